@@ -1,0 +1,2 @@
+add_executable(ebb-opt ebb-opt.cpp)
+ebb_use_mlir(ebb-opt)
