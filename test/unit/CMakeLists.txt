@@ -1,0 +1,22 @@
+include(GoogleTest)
+
+# ebb_add_unittest(NAME SOURCE... [LINK library...])
+#
+# A test of a library that uses MLIR shares that library's precompiled header.
+function(ebb_add_unittest name)
+  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  add_executable(${name} ${ARG_UNPARSED_ARGUMENTS})
+  set_target_properties(${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+  target_link_libraries(${name} PRIVATE ${ARG_LINK} GTest::gtest_main)
+  foreach(library IN LISTS ARG_LINK)
+    get_target_property(header ${library} PRECOMPILE_HEADERS_REUSE_FROM)
+    if(header)
+      ebb_use_mlir(${name})
+      break()
+    endif()
+  endforeach()
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  add_dependencies(check-ebb ${name})
+endfunction()
