@@ -1,0 +1,35 @@
+//===- Ebb.h - The ebb dialect and its ops ----------------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_DIALECT_EBB_H
+#define EBB_DIALECT_EBB_H
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpDefinition.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+namespace mlir::ebb {
+
+/// What a barrier claims to write. No other op touches it.
+struct BarrierResource : SideEffects::Resource::Base<BarrierResource> {
+  StringRef getName() final { return "ebb.barrier"; }
+};
+
+/// Replaces each `ebb.barrier` within `root` by its operands. On tensors this
+/// lets CSE undo the recomputation, so it belongs after bufferization.
+void eraseBarriers(Operation *root);
+
+} // namespace mlir::ebb
+
+#include "ebb/Dialect/EbbDialect.h.inc"
+
+#define GET_OP_CLASSES
+#include "ebb/Dialect/EbbOps.h.inc"
+
+#endif // EBB_DIALECT_EBB_H

@@ -1,0 +1,4 @@
+ebb_add_library(EbbDialect
+  Bufferization.cpp
+  Ebb.cpp
+  DEPENDS EbbDialectIncGen)

@@ -1,0 +1,104 @@
+//===- Ebb.cpp - The ebb dialect and its ops ------------------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "ebb/Dialect/Ebb.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/Transforms/InliningUtils.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+#include "ebb/Dialect/EbbDialect.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "ebb/Dialect/EbbOps.cpp.inc"
+
+//===----------------------------------------------------------------------===//
+// EbbDialect
+//===----------------------------------------------------------------------===//
+
+namespace {
+struct EbbInlinerInterface : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+
+  bool isLegalToInline(Operation *op, Region *dest, bool wouldBeCloned,
+                       IRMapping &mapping) const final {
+    return true;
+  }
+};
+} // namespace
+
+void EbbDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "ebb/Dialect/EbbOps.cpp.inc"
+      >();
+  addInterfaces<EbbInlinerInterface>();
+}
+
+static bool isDuration(Attribute attr) {
+  if (auto real = dyn_cast<FloatAttr>(attr))
+    return real.getValue().isFinite() && real.getValueAsDouble() >= 0;
+  auto integer = dyn_cast<IntegerAttr>(attr);
+  if (!integer || isa<BoolAttr>(attr))
+    return false;
+  return integer.getType().isUnsignedInteger() ||
+         integer.getValue().isNonNegative();
+}
+
+LogicalResult EbbDialect::verifyOperationAttribute(Operation *op,
+                                                   NamedAttribute attr) {
+  if (attr.getName() == kRecomputedAttrName) {
+    if (isa<UnitAttr>(attr.getValue()))
+      return success();
+    return op->emitError() << "'" << kRecomputedAttrName << "' takes no value";
+  }
+  if (attr.getName() == kCostAttrName) {
+    if (isDuration(attr.getValue()))
+      return success();
+    return op->emitError() << "'" << kCostAttrName
+                           << "' must be a non-negative number of seconds, got "
+                           << attr.getValue();
+  }
+  return op->emitError() << "unknown attribute '" << attr.getName().getValue()
+                         << "'; expected '" << kRecomputedAttrName << "' or '"
+                         << kCostAttrName << "'";
+}
+
+LogicalResult EbbDialect::verifyRegionArgAttribute(Operation *op,
+                                                   unsigned regionIndex,
+                                                   unsigned argIndex,
+                                                   NamedAttribute attr) {
+  return op->emitError() << "'" << attr.getName().getValue()
+                         << "' is not allowed on an argument";
+}
+
+LogicalResult EbbDialect::verifyRegionResultAttribute(Operation *op,
+                                                      unsigned regionIndex,
+                                                      unsigned resultIndex,
+                                                      NamedAttribute attr) {
+  return op->emitError() << "'" << attr.getName().getValue()
+                         << "' is not allowed on a result";
+}
+
+//===----------------------------------------------------------------------===//
+// BarrierOp
+//===----------------------------------------------------------------------===//
+
+LogicalResult BarrierOp::verify() {
+  if (getInputs().empty())
+    return emitOpError("needs at least one operand");
+  return success();
+}
+
+void ebb::eraseBarriers(Operation *root) {
+  root->walk([](BarrierOp barrier) {
+    barrier.replaceAllUsesWith(barrier.getInputs());
+    barrier.erase();
+  });
+}
