@@ -19,6 +19,10 @@ target_precompile_headers(EbbPrecompiled PRIVATE
   <mlir/IR/PatternMatch.h>
   <mlir/Pass/Pass.h>)
 
+# All that clang-tidy needs of a build: the precompiled and generated headers.
+add_custom_target(ebb-headers)
+add_dependencies(ebb-headers EbbPrecompiled)
+
 # Makes `target` use MLIR, and the internal headers under lib/.
 function(ebb_use_mlir target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
@@ -39,5 +43,6 @@ function(ebb_add_library name)
   target_link_libraries(${name} PUBLIC ${ARG_LINK})
   if(ARG_DEPENDS)
     add_dependencies(${name} ${ARG_DEPENDS})
+    add_dependencies(ebb-headers ${ARG_DEPENDS})
   endif()
 endfunction()
