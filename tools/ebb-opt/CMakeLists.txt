@@ -1,3 +1,3 @@
 add_executable(ebb-opt ebb-opt.cpp)
 ebb_use_mlir(ebb-opt)
-target_link_libraries(ebb-opt PRIVATE EbbDialect)
+target_link_libraries(ebb-opt PRIVATE EbbDialect EbbStableHLO)

@@ -7,6 +7,7 @@
 
 #include "ebb/Dialect/Bufferization.h"
 #include "ebb/Dialect/Ebb.h"
+#include "ebb/StableHLO/Dialects.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
@@ -19,6 +20,7 @@ int main(int argc, char **argv) {
   mlir::registerAllExtensions(registry);
   registry.insert<mlir::ebb::EbbDialect>();
   mlir::ebb::registerBufferizationExternalModels(registry);
+  mlir::ebb::registerStableHLODialects(registry);
   mlir::registerAllPasses();
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "ebb optimizer driver\n", registry));
