@@ -39,7 +39,7 @@ need_packages() {
   say "installing with apt: ${missing[*]}"
   # One unreachable source fails the update, though the others may be enough.
   "${apt[@]}" update || true
-  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" ||
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
     die "could not install the missing packages; $advice"
 }
 
