@@ -1,3 +1,9 @@
-add_executable(ebb-opt ebb-opt.cpp)
+add_executable(ebb-opt
+  Diagnostics.cpp
+  Driver.cpp
+  Input.cpp
+  Output.cpp
+  TextScan.cpp
+  ebb-opt.cpp)
 ebb_use_mlir(ebb-opt)
 target_link_libraries(ebb-opt PRIVATE EbbDialect EbbStableHLO)

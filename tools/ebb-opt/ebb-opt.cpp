@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Driver.h"
 #include "ebb/Dialect/Bufferization.h"
 #include "ebb/Dialect/Ebb.h"
 #include "ebb/StableHLO/Dialects.h"
@@ -13,8 +14,10 @@
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/InitLLVM.h"
 
 int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
   mlir::DialectRegistry registry;
   mlir::registerAllDialects(registry);
   mlir::registerAllExtensions(registry);
@@ -22,6 +25,8 @@ int main(int argc, char **argv) {
   mlir::ebb::registerBufferizationExternalModels(registry);
   mlir::ebb::registerStableHLODialects(registry);
   mlir::registerAllPasses();
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "ebb optimizer driver\n", registry));
+
+  auto [input, output] = mlir::registerAndParseCLIOptions(
+      argc, argv, "ebb optimizer driver", registry);
+  return mlir::asMainReturnCode(mlir::ebb::runDriver(input, output, registry));
 }

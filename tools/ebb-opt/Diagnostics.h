@@ -1,0 +1,32 @@
+//===- Diagnostics.h - Prints diagnostics for people ------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_TOOLS_EBB_OPT_DIAGNOSTICS_H
+#define EBB_TOOLS_EBB_OPT_DIAGNOSTICS_H
+
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+
+namespace mlir::ebb {
+
+/// Prints a context's diagnostics as `mlir-opt` does, while it lives. But it
+/// shows only part of a long source line, since one of JAX's can run to
+/// megabytes, and it suggests a name for an unknown op.
+class DiagnosticPrinter {
+public:
+  DiagnosticPrinter(llvm::SourceMgr &sources, MLIRContext &context,
+                    const MlirOptMainConfig &config);
+
+private:
+  SourceMgrDiagnosticHandler printer;
+  /// Being the later handler, it sees each diagnostic first.
+  ScopedDiagnosticHandler editor;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_TOOLS_EBB_OPT_DIAGNOSTICS_H
