@@ -218,7 +218,7 @@ static Attribute parseBounds(AsmParser &parser, StringRef dialect, bool named) {
                      "bounds<" + llvm::join(bounds, ", ") + ">");
 }
 
-/// Shardy reuses no mnemonic of the others, so the dialect does not matter.
+/// Where two dialects share one of these mnemonics, they share its syntax too.
 static bool isChecked(StringRef mnemonic) {
   return !getFields(mnemonic).empty() || !getEnumCases(mnemonic).empty() ||
          mnemonic == "conv" || mnemonic == "bounds" ||

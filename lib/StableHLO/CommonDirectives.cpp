@@ -178,6 +178,19 @@ static void printTypes(const OpWriter &writer) {
     writer.printer << " : " << writer.op->getOperandTypes();
 }
 
+// @values: ` %a, %b : A, B` if there are operands, for an op without results.
+
+static ParseResult parseValues(OpReader &reader) {
+  return failure(reader.parser.parseOperandList(reader.operands) ||
+                 parseTypes(reader));
+}
+
+static void printValues(const OpWriter &writer) {
+  if (writer.op->getNumOperands() > 0)
+    writer.printer << ' ' << writer.op->getOperands();
+  printTypes(writer);
+}
+
 // @barrier: ` %a, %b : A, B` with a result like each operand, or else `()`.
 
 static ParseResult parseBarrier(OpReader &reader) {
@@ -192,9 +205,9 @@ static ParseResult parseBarrier(OpReader &reader) {
 }
 
 static void printBarrier(const OpWriter &writer) {
-  writer.printer << (writer.op->getNumOperands() == 0 ? "()" : " ");
-  printOperands(writer);
-  printTypes(writer);
+  if (writer.op->getNumOperands() == 0)
+    writer.printer << "()";
+  printValues(writer);
 }
 
 static bool keepsTypes(Operation *op) {
@@ -212,6 +225,7 @@ ArrayRef<Directive> hlo::getCommonDirectives() {
       {"same", parseSame, printSame},
       {"select", parseSelect, printSelect},
       {"tuple", parseTuple, printTuple},
-      {"types", parseTypes, printTypes}};
+      {"types", parseTypes, printTypes},
+      {"values", parseValues, printValues}};
   return kDirectives;
 }

@@ -177,9 +177,7 @@ void mlir::ebb::hlo::addShardyOps(OpTable &t) {
       .syntax("<$name>(@operands){ in_shardings=$in_shardings}{ "
               "out_shardings=$out_shardings} @body@dict : @functional")
       .check(verifyComputation);
-  t.op("return", kAny, 0)
-      .is(AnyTypes | Terminator)
-      .syntax("@dict @operands@types");
+  t.op("return", kAny, 0).is(AnyTypes | Terminator).syntax("@dict@values");
 
   // Shardy gives each use of a constant a copy, to shard them separately.
   t.op("constant", 0)

@@ -23,6 +23,10 @@
 using namespace mlir;
 using namespace mlir::ebb::hlo;
 
+/// Starts an op's properties in bytecode. The real StableHLO encodes them in
+/// another way, which must not be misread as an op without attributes.
+static constexpr uint64_t kBytecodeTag = 0xEBB0EBB0;
+
 /// An op's properties are one dictionary, null when empty. So it keeps even an
 /// attribute that a newer StableHLO has added.
 static DictionaryAttr &getDictionary(OpaqueProperties properties) {
@@ -45,13 +49,12 @@ static bool isEffectfulCustomCall(Operation *op) {
          llvm::any_of(op->getResultTypes(), isToken);
 }
 
-namespace mlir::ebb::hlo {
-/// The trait by which `getSpec` knows an op of the tables.
-template <typename ConcreteType>
-struct FromTable {};
-} // namespace mlir::ebb::hlo
-
 namespace {
+
+/// The trait by which `getSpec` knows an op of the tables.
+struct FromTable {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FromTable)
+};
 
 /// Implements the interfaces for every op of the tables.
 class TableOp : public Op<TableOp, MemoryEffectOpInterface::Trait,
@@ -114,11 +117,15 @@ public:
 
   static LogicalResult readProperties(DialectBytecodeReader &reader,
                                       OperationState &state) {
+    uint64_t tag = 0;
+    if (failed(reader.readVarInt(tag)) || tag != kBytecodeTag)
+      return reader.emitError("'") << state.name << "' was not written by ebb";
     return reader.readOptionalAttribute(
         state.getOrAddProperties<DictionaryAttr>());
   }
 
   void writeProperties(DialectBytecodeWriter &writer) {
+    writer.writeVarInt(kBytecodeTag);
     writer.writeOptionalAttribute(getDictionary(getOperation()));
   }
 };
@@ -248,7 +255,7 @@ void mlir::ebb::hlo::registerOp(Dialect &dialect, OpSpec spec, TypeID typeID) {
 }
 
 const OpSpec *mlir::ebb::hlo::getSpec(OperationName name) {
-  if (!name.hasTrait<FromTable>())
+  if (!name.hasTrait(TypeID::get<FromTable>()))
     return nullptr;
   auto *impl = static_cast<OperationName::Impl *>(name.getAsOpaquePointer());
   return &static_cast<OpModel *>(impl)->getSpec();

@@ -133,7 +133,10 @@ void Scanner::scanAlias() {
   // One that is not yet defined can only be the whole location of an op.
   Expansion used = aliases.lookup(name);
   reach(brackets.size() + used.depth);
-  if (defining && (defining->uses += used.uses + 1) > kMaxAliasUses)
+  if (!defining)
+    return;
+  defining->uses += used.uses + 1;
+  if (defining->uses > kMaxAliasUses)
     fail("this alias nests more than " + Twine(kMaxAliasUses) +
          " uses of other aliases");
 }
@@ -189,6 +192,8 @@ void Scanner::scanToken() {
   default:
     if (llvm::isAlnum(c) || c == '_')
       scanWord();
+    else if (c == '\x1b' && peek() == '[')
+      fail("the input has a terminal's colour codes in it");
     else if (static_cast<unsigned char>(c) < ' ')
       fail("the input is binary, not MLIR text");
   }
