@@ -30,21 +30,23 @@ Syntax::Syntax(const OpSpec &spec) : spec(spec) {
     rest = rest.drop_front(word.size());
     return word;
   };
-  std::optional<size_t> group;
+  size_t group = 0;
+  bool inGroup = false;
   while (!rest.empty()) {
     if (rest.consume_front("{")) {
       group = elements.size();
+      inGroup = true;
       elements.push_back({Element::Group, {}});
-    } else if (group && rest.consume_front("}")) {
-      elements[*group].size = elements.size() - *group - 1;
-      group.reset();
+    } else if (inGroup && rest.consume_front("}")) {
+      elements[group].size = elements.size() - group - 1;
+      inGroup = false;
     } else if (rest.consume_front("$")) {
       const AttrSpec *attr = spec.findAttr(takeWord());
       assert(attr && "a format names an undeclared attribute");
       elements.push_back({Element::Attr, {}, attr});
       elided.push_back(attr->name);
-      if (group)
-        elements[*group].attr = attr;
+      if (inGroup)
+        elements[group].attr = attr;
     } else if (rest.consume_front("@")) {
       const Directive *directive = findDirective(takeWord());
       elements.push_back({Element::Custom, {}, nullptr, directive});
