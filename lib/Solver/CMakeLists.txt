@@ -1,0 +1,10 @@
+add_library(EbbSolver STATIC
+  GreedyOrder.cpp
+  Moves.cpp
+  PlanCheck.cpp
+  Search.cpp
+  Timeline.cpp)
+target_include_directories(EbbSolver PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+target_link_libraries(EbbSolver PUBLIC LLVM)
+# A fused multiply-add rounds differently, and would change the plan.
+target_compile_options(EbbSolver PRIVATE -ffp-contract=off)

@@ -1,0 +1,298 @@
+//===- Moves.cpp - Random edits that keep a plan valid --------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Solver/Moves.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <cmath>
+
+using namespace mlir::ebb::solver;
+
+static constexpr Timeline::StepId kNone = Timeline::kNone;
+
+Moves::Moves(const Problem &problem, Timeline &timeline, Random &random)
+    : problem(problem), timeline(timeline), random(random),
+      followers(problem.nodes.size()), inChain(problem.nodes.size()) {
+  for (auto [id, node] : llvm::enumerate(problem.nodes)) {
+    for (NodeId earlier : node.after)
+      followers[earlier].push_back(id);
+    if (node.variants.size() > 1)
+      nodesWithVariants.push_back(id);
+  }
+
+  auto getWeight = [&](const Value &value) {
+    return problem.nodes[value.producer].repeatable ? std::sqrt(value.size) : 0;
+  };
+  double total = 0;
+  for (const Value &value : problem.values)
+    total += getWeight(value);
+  double ticketsPerWeight =
+      16 * static_cast<double>(problem.values.size()) / std::max(total, 1.0);
+  for (auto [id, value] : llvm::enumerate(problem.values))
+    valueTickets.insert(
+        valueTickets.end(),
+        static_cast<size_t>(std::ceil(getWeight(value) * ticketsPerWeight)),
+        id);
+}
+
+//===----------------------------------------------------------------------===//
+// Recomputing and keeping
+//===----------------------------------------------------------------------===//
+
+ValueId Moves::pickValue() {
+  return valueTickets[random.below(valueTickets.size())];
+}
+
+bool Moves::recomputeAcross(StepId crowded) {
+  if (valueTickets.empty())
+    return false;
+  Time time = timeline.getTime(crowded);
+  for (int attempt = 0; attempt < 48; ++attempt) {
+    ValueId value = pickValue();
+    if (!timeline.isLive(value, time))
+      continue;
+    StepId reader =
+        timeline.getReads(value)[timeline.findRead(value, time)].step;
+    if (reader != crowded)
+      return recompute(value, reader, time);
+  }
+  return false;
+}
+
+bool Moves::recomputeAnywhere() {
+  if (valueTickets.empty())
+    return false;
+  ValueId value = pickValue();
+  llvm::ArrayRef<Timeline::Read> reads = timeline.getReads(value);
+  if (reads.empty())
+    return false;
+  Timeline::Read read = reads[random.below(reads.size())];
+  return recompute(value, read.step, read.time);
+}
+
+bool Moves::recompute(ValueId value, StepId reader, Time gap) {
+  NodeId producer = problem.values[value].producer;
+  if (!makeWay(producer, reader))
+    return false;
+
+  Reach reach;
+  reach.time = timeline.getTime(reader);
+  reach.cheapAfter = random.chance(70) ? gap : reach.time;
+  reach.keepUpTo = problem.values[value].size >> random.below(7);
+  reach.nodesLeft = size_t(1) << random.below(8);
+  chain.clear();
+  collectChain(producer, reach);
+  for (NodeId node : chain)
+    inChain[node] = false;
+
+  Time spacing = findSpacing(reader, chain.size());
+  if (spacing == 0)
+    return false;
+  Time start = timeline.getTime(timeline.getPrevious(reader)), time = start;
+  for (NodeId node : chain) {
+    Step step = timeline.getStep(timeline.findRunBefore(node, reach.time));
+    timeline.insert(step, reader, time += spacing);
+  }
+
+  // The new steps take over readers from earlier runs, and can also serve those
+  // of the next run.
+  bool replacesNext = random.chance(50);
+  for (NodeId node : llvm::reverse(chain)) {
+    StepId next = timeline.findRunAfter(node, time);
+    if (replacesNext && next != Timeline::kExit)
+      eraseWithInputs(next);
+    StepId earlier = timeline.findRunBefore(node, start + 1);
+    if (earlier != kNone && isRedundant(earlier))
+      eraseWithInputs(earlier);
+  }
+  return true;
+}
+
+void Moves::collectChain(NodeId node, Reach &reach) {
+  inChain[node] = true;
+  --reach.nodesLeft;
+  for (Input input : problem.nodes[node].inputs) {
+    const Value &value = problem.values[input.value];
+    if (reach.nodesLeft == 0)
+      break;
+    if (value.size <= reach.keepUpTo || inChain[value.producer] ||
+        !problem.nodes[value.producer].repeatable ||
+        timeline.isLive(input.value, reach.time) ||
+        isTooLate(value.producer, reach.time))
+      continue;
+    size_t index = timeline.findRead(input.value, reach.time);
+    if (index == 0 ||
+        timeline.getReads(input.value)[index - 1].time < reach.cheapAfter)
+      collectChain(value.producer, reach);
+  }
+  chain.push_back(node);
+}
+
+bool Moves::isTooLate(NodeId node, Time time) const {
+  return llvm::any_of(followers[node], [&](NodeId follower) {
+    return timeline.getTime(timeline.getRuns(follower).front()) < time;
+  });
+}
+
+bool Moves::makeWay(NodeId node, StepId next) {
+  Time time = timeline.getTime(next);
+  for (NodeId follower : followers[node]) {
+    StepId run = timeline.getRuns(follower).front();
+    if (timeline.getTime(run) >= time)
+      continue;
+    if (timeline.getTime(findUpperBound(run)) <= time ||
+        problem.nodes[follower].repeatable ||
+        moveBefore(run, timeline.getNext(next)) == kNone)
+      return false;
+  }
+  // Moving a step can make others redundant.
+  return llvm::is_contained(timeline.getRuns(timeline.getStep(next).node),
+                            next) ||
+         next == Timeline::kExit;
+}
+
+bool Moves::keep() {
+  llvm::ArrayRef<NodeId> nodes = timeline.getRepeatedNodes();
+  if (nodes.empty())
+    return false;
+  llvm::ArrayRef<StepId> runs =
+      timeline.getRuns(nodes[random.below(nodes.size())]);
+  eraseWithInputs(runs[1 + random.below(runs.size() - 1)]);
+  return true;
+}
+
+bool Moves::isRedundant(StepId step) const {
+  return timeline.getRuns(timeline.getStep(step).node).size() > 1 &&
+         timeline.findFirstReader(step) == kNone;
+}
+
+void Moves::eraseWithInputs(StepId step) {
+  llvm::SmallVector<StepId, 16> erased = {step};
+  timeline.erase(step);
+  while (!erased.empty()) {
+    StepId reader = erased.pop_back_val();
+    for (Input input : problem.nodes[timeline.getStep(reader).node].inputs) {
+      StepId run = timeline.findRunBefore(problem.values[input.value].producer,
+                                          timeline.getTime(reader));
+      if (run != kNone && isRedundant(run)) {
+        timeline.erase(run);
+        erased.push_back(run);
+      }
+    }
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Reordering
+//===----------------------------------------------------------------------===//
+
+Moves::StepId Moves::findLowerBound(StepId step) const {
+  NodeId id = timeline.getStep(step).node;
+  StepId bound = Timeline::kEntry;
+  auto follow = [&](NodeId node) {
+    StepId run = timeline.findRunBefore(node, timeline.getTime(step));
+    if (run != kNone && timeline.getTime(run) > timeline.getTime(bound))
+      bound = run;
+  };
+  follow(id);
+  for (Input input : problem.nodes[id].inputs)
+    follow(problem.values[input.value].producer);
+  for (NodeId earlier : problem.nodes[id].after)
+    follow(earlier);
+  return bound;
+}
+
+Moves::StepId Moves::findUpperBound(StepId step) const {
+  NodeId id = timeline.getStep(step).node;
+  StepId bound = timeline.findFirstReader(step);
+  if (bound == kNone)
+    bound = timeline.findRunAfter(id, timeline.getTime(step));
+  for (NodeId follower : followers[id]) {
+    StepId run = timeline.getRuns(follower).front();
+    if (timeline.getTime(run) < timeline.getTime(bound))
+      bound = run;
+  }
+  return bound;
+}
+
+Moves::Time Moves::findSpacing(StepId next, size_t count) {
+  Time room =
+      timeline.getTime(next) - timeline.getTime(timeline.getPrevious(next));
+  outOfRoom |= room <= count;
+  return room / (count + 1);
+}
+
+Moves::StepId Moves::moveBefore(StepId step, StepId next) {
+  if (next == step || next == timeline.getNext(step))
+    return kNone;
+  Time spacing = findSpacing(next, 1);
+  if (spacing == 0)
+    return kNone;
+  StepId moved = timeline.insert(timeline.getStep(step), next,
+                                 timeline.getTime(next) - spacing);
+  eraseWithInputs(step);
+  return moved;
+}
+
+void Moves::pullReaders(StepId step) {
+  llvm::SmallVector<NodeId, 16> nodes = {timeline.getStep(step).node};
+  Time time = timeline.getTime(step);
+  for (size_t index = 0; index < nodes.size() && index < 8; ++index) {
+    for (ValueId result : problem.nodes[nodes[index]].results) {
+      size_t first = timeline.findRead(result, time);
+      // Reads change places as they move, so this may visit one twice.
+      for (size_t read = first;
+           read < std::min(first + 4, timeline.getReads(result).size());
+           ++read) {
+        StepId reader = timeline.getReads(result)[read].step;
+        if (reader == Timeline::kExit)
+          break;
+        NodeId node = timeline.getStep(reader).node;
+        if (moveBefore(reader, timeline.getNext(findLowerBound(reader))) !=
+            kNone)
+          nodes.push_back(node);
+      }
+    }
+  }
+}
+
+bool Moves::shift() {
+  llvm::ArrayRef<StepId> runs =
+      timeline.getRuns(random.below(problem.nodes.size()));
+  StepId step = runs[random.below(runs.size())];
+  bool earlier = random.chance(50);
+  StepId farthest =
+      earlier ? timeline.getNext(findLowerBound(step)) : findUpperBound(step);
+  StepId next = farthest;
+  if (random.chance(40)) {
+    next = earlier ? step : timeline.getNext(step);
+    for (size_t hops = 1 + random.below(8); hops > 0 && next != farthest;
+         --hops)
+      next = earlier ? timeline.getPrevious(next) : timeline.getNext(next);
+  }
+  StepId moved = moveBefore(step, next);
+  if (moved == kNone)
+    return false;
+  if (earlier && random.chance(30))
+    pullReaders(moved);
+  return true;
+}
+
+bool Moves::switchVariant() {
+  NodeId node = nodesWithVariants[random.below(nodesWithVariants.size())];
+  llvm::ArrayRef<StepId> runs = timeline.getRuns(node);
+  StepId step = runs[random.below(runs.size())];
+  auto variant =
+      static_cast<uint32_t>(random.below(problem.nodes[node].variants.size()));
+  Time spacing = findSpacing(step, 1);
+  if (spacing == 0 || variant == timeline.getStep(step).variant)
+    return false;
+  timeline.insert({node, variant}, step, timeline.getTime(step) - spacing);
+  timeline.erase(step);
+  return true;
+}

@@ -1,0 +1,94 @@
+//===- Moves.h - Random edits that keep a plan valid ------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_SOLVER_MOVES_H
+#define EBB_LIB_SOLVER_MOVES_H
+
+#include "Solver/Random.h"
+#include "Solver/Timeline.h"
+
+namespace mlir::ebb::solver {
+
+/// The neighbourhood of the search. Each move leaves its edits uncommitted, and
+/// returns false if it found nothing to do; the caller then rolls back.
+class Moves {
+public:
+  using StepId = Timeline::StepId;
+  using Time = Timeline::Time;
+
+  Moves(const Problem &problem, Timeline &timeline, Random &random);
+
+  /// Drops a value that is alive but unused at `crowded`, and computes it again
+  /// for its next reader, with as much of its history as it takes.
+  bool recomputeAcross(StepId crowded);
+  /// Likewise, before any read of any value.
+  bool recomputeAnywhere();
+  /// Keeps a value instead of computing it again.
+  bool keep();
+  /// Runs a step earlier or later.
+  bool shift();
+  /// Runs a step of a node with several variants in another way.
+  bool switchVariant();
+
+  bool hasVariants() const { return !nodesWithVariants.empty(); }
+  /// Whether a move has failed for lack of a free time between two steps, since
+  /// the last call.
+  bool takeOutOfRoom() { return std::exchange(outOfRoom, false); }
+
+private:
+  /// How far back a recomputation reaches. An input that is not recomputed
+  /// stays alive for longer instead.
+  struct Reach {
+    /// When the chain runs.
+    Time time;
+    /// An input that is read after this time is alive for long enough.
+    Time cheapAfter;
+    Bytes keepUpTo;
+    size_t nodesLeft;
+  };
+
+  /// Large values are picked more often.
+  ValueId pickValue();
+  bool recompute(ValueId value, StepId reader, Time gap);
+  /// Appends `node` to `chain`, after the nodes that it needs.
+  void collectChain(NodeId node, Reach &reach);
+  /// Moves the nodes that must follow `node`, but would not if it ran just
+  /// before `next`, to after `next`.
+  bool makeWay(NodeId node, StepId next);
+  /// Whether a node that must follow `node` runs before `time`.
+  bool isTooLate(NodeId node, Time time) const;
+
+  /// The last step that `step` must follow, and the first that it must precede.
+  StepId findLowerBound(StepId step) const;
+  StepId findUpperBound(StepId step) const;
+  /// Runs `step` just before `next` instead. Returns the new step, or kNone.
+  StepId moveBefore(StepId step, StepId next);
+  /// Moves the readers of `step`, and theirs, as early as they can run.
+  void pullReaders(StepId step);
+
+  /// Returns the time between `count` new steps before `next`, or 0.
+  Time findSpacing(StepId next, size_t count);
+  /// Erases `step`, and then the repeated steps that nothing reads any more.
+  void eraseWithInputs(StepId step);
+  bool isRedundant(StepId step) const;
+
+  const Problem &problem;
+  Timeline &timeline;
+  Random &random;
+  /// The inverse of `Node::after`.
+  std::vector<llvm::SmallVector<NodeId, 1>> followers;
+  /// The values of repeatable nodes; each appears by its weight.
+  std::vector<ValueId> valueTickets;
+  std::vector<NodeId> nodesWithVariants;
+  std::vector<NodeId> chain;
+  std::vector<bool> inChain;
+  bool outOfRoom = false;
+};
+
+} // namespace mlir::ebb::solver
+
+#endif // EBB_LIB_SOLVER_MOVES_H

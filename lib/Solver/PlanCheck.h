@@ -1,0 +1,47 @@
+//===- PlanCheck.h - Checks and measures a plan -----------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_SOLVER_PLANCHECK_H
+#define EBB_LIB_SOLVER_PLANCHECK_H
+
+#include "Solver/Problem.h"
+
+#include "llvm/Support/Error.h"
+
+namespace mlir::ebb::solver {
+
+/// The steps, both included, over which one computation of a value is alive.
+/// An output's `last` is the number of steps.
+struct Lifetime {
+  ValueId value;
+  size_t first;
+  size_t last;
+};
+
+struct Measurement {
+  Bytes peak = 0;
+  Cost cost = 0;
+  /// The first step that reaches the peak; 0 if there are no steps.
+  size_t peakStep = 0;
+  /// The memory in use while each step runs.
+  std::vector<Bytes> memory;
+  std::vector<Lifetime> lifetimes;
+};
+
+/// Names the first rule of the problem that `plan` breaks. This and `measure`
+/// share no code with the search, so that they can judge it.
+llvm::Error checkPlan(const Problem &problem, const Plan &plan);
+
+/// Returns the lifetimes in a valid plan, in order of `first`.
+std::vector<Lifetime> findLifetimes(const Problem &problem, const Plan &plan);
+
+/// Returns the memory and the cost of a valid plan.
+Measurement measure(const Problem &problem, const Plan &plan);
+
+} // namespace mlir::ebb::solver
+
+#endif // EBB_LIB_SOLVER_PLANCHECK_H

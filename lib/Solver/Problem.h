@@ -1,0 +1,91 @@
+//===- Problem.h - What the solver plans ------------------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_SOLVER_PROBLEM_H
+#define EBB_LIB_SOLVER_PROBLEM_H
+
+#include "llvm/ADT/SmallVector.h"
+
+#include <cstdint>
+#include <vector>
+
+namespace mlir::ebb::solver {
+
+using NodeId = uint32_t;
+using ValueId = uint32_t;
+using Bytes = int64_t;
+/// Costs have no unit. They are integers, so that sums do not drift.
+using Cost = int64_t;
+
+/// A result of a node. It takes memory from the step that computes it to the
+/// last step that reads that computation.
+struct Value {
+  Bytes size = 0;
+  NodeId producer = 0;
+};
+
+struct Input {
+  ValueId value = 0;
+  /// Whether the node can write its results over the value when it is the
+  /// value's last reader.
+  bool reusable = false;
+};
+
+/// One way to run a node. A loop or a call can trade memory for cost inside.
+struct Variant {
+  Bytes workspace = 0;
+  Cost cost = 0;
+};
+
+struct Node {
+  /// Each value at most once.
+  llvm::SmallVector<Input, 4> inputs;
+  llvm::SmallVector<ValueId, 1> results;
+  /// Every step of this node follows every step of these nodes.
+  llvm::SmallVector<NodeId, 1> after;
+  /// Never empty. The first is the cheapest.
+  llvm::SmallVector<Variant, 1> variants;
+  /// How many bytes of the results can take the place of reusable inputs.
+  Bytes inPlaceBytes = 0;
+  bool repeatable = true;
+};
+
+/// A graph whose nodes are listed in a valid order. The sum of all its sizes
+/// must not overflow.
+struct Problem {
+  std::vector<Node> nodes;
+  std::vector<Value> values;
+  /// The values that stay alive after the last step, each at most once.
+  std::vector<ValueId> outputs;
+  /// Memory that is taken from start to end.
+  Bytes resident = 0;
+};
+
+struct Step {
+  NodeId node = 0;
+  uint32_t variant = 0;
+
+  bool operator==(const Step &other) const {
+    return node == other.node && variant == other.variant;
+  }
+};
+
+/// Runs each node at least once. A step reads the latest computation of each
+/// of its inputs.
+using Plan = std::vector<Step>;
+
+/// Returns the plan that runs each node once, in the listed order.
+inline Plan getListedOrder(const Problem &problem) {
+  Plan plan(problem.nodes.size());
+  for (NodeId node = 0; node < plan.size(); ++node)
+    plan[node].node = node;
+  return plan;
+}
+
+} // namespace mlir::ebb::solver
+
+#endif // EBB_LIB_SOLVER_PROBLEM_H
