@@ -1,0 +1,31 @@
+//===- CustomCalls.h - The custom call targets that we know -----*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_MODEL_CUSTOMCALLS_H
+#define EBB_LIB_MODEL_CUSTOMCALLS_H
+
+#include "Model/OpModel.h"
+
+namespace mlir::ebb {
+
+/// Returns the `call_target_name` of a `stablehlo.custom_call`, and nothing for
+/// any other op.
+StringRef getCustomCallTarget(Operation *op);
+
+/// A call without `has_side_effect` is repeated only if its target is known:
+/// JAX's `pure_callback` looks just like a LAPACK call.
+Mobility getCustomCallMobility(Operation *op);
+
+/// Returns the reserve that cuDNN's backward RNN call overwrites, or null.
+Value getClobberedReserve(Operation *op);
+
+/// Returns the flops of the matrix products in a cuDNN call, or 0.
+double getCustomCallFlops(Operation *op);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_MODEL_CUSTOMCALLS_H

@@ -1,0 +1,59 @@
+//===- OpModel.cpp - What one op means for memory and work ----------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Model/OpModel.h"
+
+#include "Model/StableHLOModel.h"
+#include "Model/UpstreamModel.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+const OpModel &OpModel::get(Operation *op) {
+  return isStableHLO(op) ? getStableHLOModel() : getUpstreamModel();
+}
+
+Value ebb::getForwardedValue(Value value) {
+  auto result = dyn_cast<OpResult>(value);
+  if (!result)
+    return {};
+  Operation *op = result.getOwner();
+  const OpModel &model = OpModel::get(op);
+  OpTraits traits = model.getTraits(op);
+  unsigned index = result.getResultNumber();
+  if (traits.kind == OpKind::Barrier)
+    return op->getOperand(index);
+  if (traits.kind == OpKind::View)
+    return model.getSelectedValue(result);
+  if (traits.control == Control::Loop)
+    if (std::optional<Carries> carries = model.getCarries(op))
+      if (carries->isInvariant(index))
+        return carries->starts[index].get();
+  return {};
+}
+
+Value ebb::stripForwarding(Value value) {
+  while (Value earlier = getForwardedValue(value))
+    value = earlier;
+  return value;
+}
+
+OpOperand *ebb::getInPlaceOperand(OpResult result) {
+  const OpModel &model = OpModel::get(result.getOwner());
+  if (std::optional<Carries> carries = model.getCarries(result.getOwner()))
+    return &carries->starts[result.getResultNumber()];
+  return model.getUpdatedOperand(result);
+}
+
+SmallVector<Value> ebb::getReadValues(Operation *op) {
+  llvm::SmallSetVector<Value, 8> values(op->operand_begin(), op->operand_end());
+  visitUsedValuesDefinedAbove(op->getRegions(), [&](OpOperand *operand) {
+    values.insert(operand->get());
+  });
+  return SmallVector<Value>(values.begin(), values.end());
+}

@@ -1,0 +1,171 @@
+//===- OpModel.h - What one op means for memory and work --------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_MODEL_OPMODEL_H
+#define EBB_LIB_MODEL_OPMODEL_H
+
+// Ops of StableHLO, CHLO and Shardy are known by name, since a host may link
+// any implementation of them. All others are known through MLIR's interfaces.
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/Operation.h"
+
+#include <optional>
+
+namespace mlir::ebb {
+
+/// How an op relates to buffers.
+enum class OpKind : uint8_t {
+  /// A scalar, or one element repeated. Takes no memory unless a reader needs a
+  /// buffer.
+  Splat,
+  /// Any other constant. It is resident.
+  Literal,
+  /// A shape without contents, which never takes memory.
+  Placeholder,
+  /// Its results are its operands' buffers.
+  View,
+  /// A view that its readers must follow, and that ends fusion.
+  Barrier,
+  /// Fusible, and each element depends on the same element of the operands.
+  Elementwise,
+  /// Fusible, and moves elements or reads only some.
+  Rearrangement,
+  /// Fuses its operands, but writes its results to memory.
+  FusionRoot,
+  /// Reads and writes buffers: a library call, a control op, an unknown op.
+  Kernel,
+};
+
+/// What a plan may do with an op, from the most freedom to the least.
+enum class Mobility : uint8_t {
+  Repeatable,
+  /// May move, but runs exactly once.
+  Once,
+  /// Runs exactly once, and in order with the other effects.
+  Effect,
+};
+
+/// How an op runs its regions and callees.
+enum class Control : uint8_t {
+  None,
+  /// Per element, as a reduction runs its body.
+  Parallel,
+  /// Each once.
+  Call,
+  /// One of them, once.
+  Branch,
+  /// In the order of the regions, any number of times.
+  Loop,
+  /// In a way that we do not know, so their contents are left alone.
+  Opaque,
+};
+
+struct OpTraits {
+  OpKind kind = OpKind::Kernel;
+  /// Of the op alone, whatever its regions and callees hold.
+  Mobility mobility = Mobility::Effect;
+  Control control = Control::None;
+};
+
+/// A loop whose carries keep their position and type from the start values
+/// through the body to the results.
+struct Carries {
+  MutableArrayRef<OpOperand> starts;
+  Block *body = nullptr;
+  /// The body's arguments and its terminator's operands, one per result.
+  ValueRange arguments, yielded;
+
+  bool isInvariant(unsigned index) const {
+    return arguments[index] == yielded[index];
+  }
+};
+
+/// The work of an op's own arithmetic.
+struct Work {
+  /// Of matrix products and convolutions.
+  double matrixFlops = 0;
+  double otherFlops = 0;
+};
+
+/// The answers for one family of dialects. The defaults are the safe ones.
+class OpModel {
+public:
+  /// Returns the model that knows `op`.
+  static const OpModel &get(Operation *op);
+
+  virtual OpTraits getTraits(Operation *op) const = 0;
+  virtual Work getWork(Operation *op) const = 0;
+
+  /// The functions that `op` runs.
+  virtual SmallVector<SymbolRefAttr> getCallees(Operation *op) const = 0;
+  virtual std::optional<Carries> getCarries(Operation *op) const = 0;
+  /// How often a loop runs its body, if that is fixed.
+  virtual std::optional<uint64_t> getTripCount(Operation *op) const = 0;
+
+  /// The operand whose buffer `result` takes over if nothing reads it later,
+  /// and copies otherwise. Not for loops, which have `getCarries`.
+  virtual OpOperand *getUpdatedOperand(OpResult result) const = 0;
+  /// An operand that `op` overwrites without saying so.
+  virtual Value getClobberedOperand(Operation *op) const { return {}; }
+  /// The earlier value that a view's `result` is, type and all.
+  virtual Value getSelectedValue(OpResult result) const { return {}; }
+  /// The op that waits for the work that `op` starts asynchronously.
+  virtual Operation *getWait(Operation *op) const { return nullptr; }
+
+  /// Whether the kernel that owns `operand` can read the operand of its
+  /// defining op instead, as a matrix product reads through a transpose.
+  virtual bool readsThrough(OpOperand &operand, Operation *definition) const {
+    return false;
+  }
+  /// Whether `op` reads no more elements than it has results.
+  virtual bool readsPart(Operation *op) const { return false; }
+
+  /// Whether a later op can write over a result of `op`. XLA does that only
+  /// for direct results, not for those that a library returns in a tuple.
+  virtual bool hasReusableResults(Operation *op) const { return true; }
+  /// The scratch memory of `op` itself, in bytes.
+  virtual double getWorkspace(Operation *op) const { return 0; }
+  /// A scalar that `op` fills its result with before it updates that.
+  virtual Value getFillValue(Operation *op) const { return {}; }
+
+  /// Builds an op whose results are `values`, and that no optimizer looks
+  /// through.
+  virtual Operation *buildBarrier(OpBuilder &builder, Location loc,
+                                  ValueRange values) const = 0;
+  /// Builds the splat `op` anew from a scalar, which a barrier can then hide.
+  /// Returns null if the dialect has no use for that.
+  virtual Value buildFromScalar(OpBuilder &builder, Operation *op) const {
+    return {};
+  }
+
+protected:
+  ~OpModel() = default;
+};
+
+inline OpTraits getTraits(Operation *op) {
+  return OpModel::get(op).getTraits(op);
+}
+
+/// Returns the earlier value that `value` is, with the same type, or null: a
+/// barrier's operand, a tuple's element, or a carry that a loop never changes.
+Value getForwardedValue(Value value);
+
+/// Follows `getForwardedValue` to its end.
+Value stripForwarding(Value value);
+
+/// Returns the operand that `result` updates in place, or the start value of a
+/// loop's carry, or null.
+OpOperand *getInPlaceOperand(OpResult result);
+
+/// Returns the operands of `op` and the values that its regions capture, each
+/// once.
+SmallVector<Value> getReadValues(Operation *op);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_MODEL_OPMODEL_H

@@ -1,0 +1,65 @@
+//===- Placement.cpp - Donation and memory spaces -------------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Model/Placement.h"
+
+#include "Model/CustomCalls.h"
+#include "Model/Sizes.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+SmallVector<BlockArgument> ebb::findDonors(FunctionOpInterface entry) {
+  ArrayRef<Type> types = entry.getResultTypes();
+  SmallVector<BlockArgument> donors(types.size());
+  auto lend = [&](BlockArgument argument, uint64_t result) {
+    if (result >= types.size() || donors[result] ||
+        getByteSize(types[result], Target::XLA) !=
+            getByteSize(argument.getType(), Target::XLA) ||
+        getDeclaredSpace(entry.getResultAttrDict(result)) !=
+            getDeclaredSpace(entry.getArgAttrDict(argument.getArgNumber())))
+      return false;
+    donors[result] = argument;
+    return true;
+  };
+
+  SmallVector<BlockArgument> unpaired;
+  for (BlockArgument argument : entry.getArguments()) {
+    unsigned index = argument.getArgNumber();
+    auto donor = entry.getArgAttrOfType<BoolAttr>(index, "jax.buffer_donor");
+    if (auto result =
+            entry.getArgAttrOfType<IntegerAttr>(index, "tf.aliasing_output"))
+      lend(argument, result.getValue().getLimitedValue());
+    else if (donor && donor.getValue())
+      unpaired.push_back(argument);
+  }
+  // A donor that names no result goes to the first free one of its size.
+  for (BlockArgument argument : unpaired)
+    for (uint64_t result = 0; result < types.size(); ++result)
+      if (lend(argument, result))
+        break;
+  return donors;
+}
+
+static MemorySpace parseSpace(DictionaryAttr attributes, StringRef key) {
+  auto kind = attributes ? attributes.getAs<StringAttr>(key) : nullptr;
+  // "unpinned_host" is the default memory of a CPU, so it is the device's.
+  return kind && kind == "pinned_host" ? MemorySpace::Host
+                                       : MemorySpace::Device;
+}
+
+MemorySpace ebb::getDeclaredSpace(DictionaryAttr attributes) {
+  return parseSpace(attributes, "mhlo.memory_kind");
+}
+
+std::optional<MemorySpace> ebb::getDestinationSpace(Operation *op) {
+  if (getCustomCallTarget(op) != "annotate_device_placement")
+    return std::nullopt;
+  return parseSpace(
+      op->getAttrOfType<DictionaryAttr>("mhlo.frontend_attributes"),
+      "_xla_buffer_placement");
+}

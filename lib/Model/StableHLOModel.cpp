@@ -1,0 +1,294 @@
+//===- StableHLOModel.cpp - Ops known by name -----------------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Model/StableHLOModel.h"
+
+#include "Model/CustomCalls.h"
+#include "Model/Sizes.h"
+#include "Model/StableHLOAttributes.h"
+#include "Model/StableHLOLoops.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+bool ebb::isStableHLO(Operation *op) {
+  StringRef dialect = op->getName().getDialectNamespace();
+  return dialect == "stablehlo" || dialect == "chlo" || dialect == "sdy";
+}
+
+bool ebb::isStableHLOOp(Operation *op, StringRef mnemonic) {
+  StringRef name = op->getName().getStringRef();
+  return name.consume_front("stablehlo.") && name == mnemonic;
+}
+
+/// An op that is not listed is an effect: collectives, transfers, `rng`.
+static llvm::StringMap<OpTraits> makeTraitsTable() {
+  llvm::StringMap<OpTraits> table;
+  auto add = [&](StringRef dialect, StringRef names, OpKind kind,
+                 Control control = Control::None,
+                 Mobility mobility = Mobility::Repeatable) {
+    for (StringRef name : llvm::split(names, ' '))
+      table[(dialect + "." + name).str()] = {kind, mobility, control};
+  };
+  add("stablehlo",
+      "abs add and atan2 bitcast_convert cbrt ceil clamp compare complex "
+      "convert cosine count_leading_zeros divide exponential "
+      "exponential_minus_one floor imag is_finite log log_plus_one logistic "
+      "maximum minimum multiply negate not or popcnt power real "
+      "reduce_precision remainder round_nearest_afz round_nearest_even rsqrt "
+      "select shift_left shift_right_arithmetic shift_right_logical sign sine "
+      "sqrt subtract tan tanh uniform_dequantize uniform_quantize xor",
+      OpKind::Elementwise);
+  add("chlo",
+      "acos acosh asin asinh atan atanh bessel_i1e conj cosh digamma erf "
+      "erf_inv erfc is_inf is_neg_inf is_pos_inf lgamma mulhi next_after "
+      "polygamma sinh square tan zeta",
+      OpKind::Elementwise);
+  add("stablehlo",
+      "batch_norm_inference broadcast broadcast_in_dim concatenate "
+      "dynamic_broadcast_in_dim dynamic_gather dynamic_iota dynamic_pad "
+      "dynamic_slice gather get_dimension_size iota pad partition_id "
+      "real_dynamic_slice replica_id reverse slice torch_index_select "
+      "transpose",
+      OpKind::Rearrangement);
+  add("chlo",
+      "broadcast_add broadcast_and broadcast_atan2 broadcast_compare "
+      "broadcast_complex broadcast_divide broadcast_maximum broadcast_minimum "
+      "broadcast_multiply broadcast_next_after broadcast_or "
+      "broadcast_polygamma broadcast_power broadcast_remainder "
+      "broadcast_select broadcast_shift_left broadcast_shift_right_arithmetic "
+      "broadcast_shift_right_logical broadcast_subtract broadcast_xor "
+      "broadcast_zeta constant_like",
+      OpKind::Rearrangement);
+  add("stablehlo", "get_tuple_element reshape tuple", OpKind::View);
+  add("sdy", "propagation_barrier reshard sharding_constraint", OpKind::View);
+  add("stablehlo", "optimization_barrier", OpKind::Barrier, Control::None,
+      Mobility::Once);
+  for (StringRef dialect : {"stablehlo", "chlo", "sdy"})
+    add(dialect, "constant", OpKind::Literal);
+  add("stablehlo", "dynamic_update_slice", OpKind::FusionRoot);
+  add("stablehlo", "map reduce reduce_window scatter select_and_scatter",
+      OpKind::FusionRoot, Control::Parallel);
+  add("stablehlo",
+      "batch_norm_grad batch_norm_training cholesky convolution custom_call "
+      "dot dot_general dynamic_conv dynamic_reshape einsum fft return "
+      "rng_bit_generator set_dimension_size triangular_solve unary_einsum",
+      OpKind::Kernel);
+  add("chlo", "ragged_dot top_k", OpKind::Kernel);
+  add("sdy", "return", OpKind::Kernel);
+  add("stablehlo", "sort", OpKind::Kernel, Control::Parallel);
+  add("stablehlo", "all_reduce reduce_scatter", OpKind::Kernel,
+      Control::Parallel, Mobility::Effect);
+  add("stablehlo", "while", OpKind::Kernel, Control::Loop);
+  add("stablehlo", "case if", OpKind::Kernel, Control::Branch);
+  add("stablehlo", "composite", OpKind::Kernel, Control::Call);
+  add("sdy", "named_computation", OpKind::Kernel, Control::Call);
+  // Running a sharded region twice could communicate twice.
+  add("sdy", "manual_computation", OpKind::Kernel, Control::Call,
+      Mobility::Once);
+  return table;
+}
+
+static bool isToken(Type type) {
+  if (auto tuple = dyn_cast<TupleType>(type))
+    return llvm::any_of(tuple.getTypes(), isToken);
+  return !isa<TensorType>(type);
+}
+
+static double getMatrixFlops(Operation *op) {
+  double depth = 0;
+  if (isStableHLOOp(op, "dot_general"))
+    depth = getContractedElements(op);
+  else if (isStableHLOOp(op, "convolution") ||
+           isStableHLOOp(op, "dynamic_conv"))
+    depth = getWindowElements(op);
+  else if (isStableHLOOp(op, "dot") ||
+           op->getName().getStringRef() == "chlo.ragged_dot")
+    depth = getExtent(op->getOperand(0), -1);
+  else if (isStableHLOOp(op, "custom_call"))
+    return getCustomCallFlops(op);
+  return depth == 0 ? 0 : 2 * depth * countElements(op->getResult(0));
+}
+
+namespace {
+class StableHLOModel final : public OpModel {
+public:
+  OpTraits getTraits(Operation *op) const override {
+    auto found = table.find(op->getName().getStringRef());
+    if (found == table.end())
+      return {OpKind::Kernel, Mobility::Effect,
+              op->getNumRegions() ? Control::Opaque : Control::None};
+    OpTraits traits = found->second;
+    if (traits.kind == OpKind::Literal) {
+      if (isa_and_nonnull<SplatElementsAttr>(op->getAttr("value")))
+        traits.kind = OpKind::Splat;
+    } else if (isStableHLOOp(op, "custom_call")) {
+      traits.mobility = getCustomCallMobility(op);
+      traits.control = getCallees(op).empty() ? Control::None : Control::Call;
+    } else if (traits.kind == OpKind::View && op->use_empty() &&
+               op->getName().getDialectNamespace() == "sdy") {
+      // A constraint that nothing reads applies to its operand.
+      return {};
+    }
+    if (traits.kind != OpKind::View && !isStableHLOOp(op, "return") &&
+        (llvm::any_of(op->getOperandTypes(), isToken) ||
+         llvm::any_of(op->getResultTypes(), isToken)))
+      traits.mobility = Mobility::Effect;
+    return traits;
+  }
+
+  Work getWork(Operation *op) const override {
+    if (double flops = getMatrixFlops(op))
+      return {flops, 0};
+    OpKind kind = getTraits(op).kind;
+    if (kind == OpKind::Elementwise)
+      return {0, countElements(op->getResult(0))};
+    if (kind == OpKind::FusionRoot && !getUpdatedOperand(op->getOpResult(0)))
+      return {0, countElements(op->getOperand(0))};
+    return {};
+  }
+
+  SmallVector<SymbolRefAttr> getCallees(Operation *op) const override {
+    SmallVector<SymbolRefAttr> callees;
+    if (isStableHLOOp(op, "composite")) {
+      if (auto callee = op->getAttrOfType<SymbolRefAttr>("decomposition"))
+        callees.push_back(callee);
+    } else if (isStableHLOOp(op, "custom_call")) {
+      if (auto list = op->getAttrOfType<ArrayAttr>("called_computations"))
+        for (Attribute element : list)
+          if (auto callee = dyn_cast<SymbolRefAttr>(element))
+            callees.push_back(callee);
+    }
+    return callees;
+  }
+
+  std::optional<Carries> getCarries(Operation *op) const override {
+    if (!isStableHLOOp(op, "while"))
+      return std::nullopt;
+    Block &body = op->getRegion(1).front();
+    return Carries{op->getOpOperands(), &body, body.getArguments(),
+                   body.back().getOperands()};
+  }
+
+  std::optional<uint64_t> getTripCount(Operation *op) const override {
+    std::optional<Carries> carries = getCarries(op);
+    return carries ? getWhileTripCount(op, *carries) : std::nullopt;
+  }
+
+  OpOperand *getUpdatedOperand(OpResult result) const override {
+    Operation *op = result.getOwner();
+    unsigned index = result.getResultNumber();
+    if (isStableHLOOp(op, "dynamic_update_slice") ||
+        isStableHLOOp(op, "scatter") || isStableHLOOp(op, "sort") ||
+        isStableHLOOp(op, "all_reduce"))
+      return &op->getOpOperand(index);
+    if (isStableHLOOp(op, "custom_call"))
+      return getAliasedOperand(result);
+    return nullptr;
+  }
+
+  Value getClobberedOperand(Operation *op) const override {
+    return isStableHLOOp(op, "custom_call") ? getClobberedReserve(op) : Value();
+  }
+
+  Value getSelectedValue(OpResult result) const override {
+    Operation *op = result.getOwner();
+    if (!isStableHLOOp(op, "get_tuple_element"))
+      return {};
+    Operation *tuple = op->getOperand(0).getDefiningOp();
+    auto index = op->getAttrOfType<IntegerAttr>("index");
+    if (!tuple || !isStableHLOOp(tuple, "tuple") || !index ||
+        index.getValue().uge(tuple->getNumOperands()))
+      return {};
+    Value element = tuple->getOperand(index.getValue().getZExtValue());
+    return element.getType() == result.getType() ? element : Value();
+  }
+
+  Operation *getWait(Operation *op) const override {
+    if (isStableHLOOp(op, "async_start"))
+      for (Operation *user : op->getUsers())
+        if (isStableHLOOp(user, "async_done") &&
+            user->getBlock() == op->getBlock())
+          return user;
+    return nullptr;
+  }
+
+  bool readsThrough(OpOperand &operand, Operation *definition) const override {
+    Operation *op = operand.getOwner();
+    if (isStableHLOOp(op, "dot_general"))
+      return isStableHLOOp(definition, "transpose");
+    return isStableHLOOp(op, "convolution") &&
+           (isStableHLOOp(definition, "transpose") ||
+            isStableHLOOp(definition, "reverse"));
+  }
+
+  bool readsPart(Operation *op) const override {
+    return isStableHLOOp(op, "slice") || isStableHLOOp(op, "dynamic_slice") ||
+           isStableHLOOp(op, "gather") ||
+           isStableHLOOp(op, "get_dimension_size");
+  }
+
+  bool hasReusableResults(Operation *op) const override {
+    return !isStableHLOOp(op, "convolution") && op->getNumResults() == 1;
+  }
+
+  double getWorkspace(Operation *op) const override {
+    // XLA first finds each window's pick: its value and an index per dimension.
+    if (!isStableHLOOp(op, "select_and_scatter"))
+      return 0;
+    Value source = op->getOperand(1);
+    auto rank = cast<ShapedType>(source.getType()).getRank();
+    return countElements(source) * 4 * static_cast<double>(rank + 1);
+  }
+
+  Value getFillValue(Operation *op) const override {
+    return isStableHLOOp(op, "select_and_scatter") ? op->getOperand(2)
+                                                   : Value();
+  }
+
+  Operation *buildBarrier(OpBuilder &builder, Location loc,
+                          ValueRange values) const override {
+    OperationState state(loc, "stablehlo.optimization_barrier");
+    state.addOperands(values);
+    state.addTypes(values.getTypes());
+    return builder.create(state);
+  }
+
+  Value buildFromScalar(OpBuilder &builder, Operation *op) const override {
+    auto value = op->getAttrOfType<SplatElementsAttr>("value");
+    auto type = dyn_cast<RankedTensorType>(op->getResult(0).getType());
+    if (!isStableHLOOp(op, "constant") || !value || value.getType() != type ||
+        type.getRank() == 0)
+      return {};
+    auto scalarType = RankedTensorType::get({}, type.getElementType());
+    OperationState scalar(op->getLoc(), "stablehlo.constant");
+    scalar.addAttribute("value", value.resizeSplat(scalarType));
+    scalar.addTypes(scalarType);
+
+    OperationState broadcast(op->getLoc(), "stablehlo.broadcast_in_dim");
+    broadcast.addOperands(builder.create(scalar)->getResult(0));
+    for (NamedAttribute attribute : op->getAttrs())
+      if (attribute.getName() != "value")
+        broadcast.attributes.push_back(attribute);
+    broadcast.addAttribute("broadcast_dimensions",
+                           builder.getDenseI64ArrayAttr({}));
+    broadcast.addTypes(type);
+    return builder.create(broadcast)->getResult(0);
+  }
+
+private:
+  llvm::StringMap<OpTraits> table = makeTraitsTable();
+};
+} // namespace
+
+const OpModel &ebb::getStableHLOModel() {
+  static const StableHLOModel model;
+  return model;
+}
