@@ -1,0 +1,200 @@
+//===- BufferLiveness.cpp - Which buffers can share memory ----------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Analysis/BufferLiveness.h"
+
+#include "Model/Placement.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+/// Whether `site` passes its operands to `callee`, and takes its results, one
+/// for one and with their types.
+static bool isPlainCall(Operation *site, Block *callee) {
+  return getTraits(site).control == Control::Call &&
+         llvm::equal(site->getOperandTypes(), callee->getArgumentTypes()) &&
+         llvm::equal(site->getResultTypes(), callee->back().getOperandTypes());
+}
+
+static bool takesMemory(Value value) {
+  return isa<TensorType, TupleType>(value.getType());
+}
+
+BufferLiveness::BufferLiveness(const ModuleOrdering &ordering)
+    : ordering(ordering), contexts(ordering.getContexts()) {
+  // A region is visited from its op, once all that it captures is known.
+  for (const Computation &computation : contexts.getComputations()) {
+    if (!computation.sequential ||
+        !isa<FunctionOpInterface>(computation.block->getParentOp()))
+      continue;
+    defineArguments(computation);
+    for (Operation &op : *computation.block)
+      visit(&op);
+  }
+  resident.insert_range(contexts.getEntryBlock()->getArguments());
+  for (BlockArgument donor : findDonors(contexts.getEntry()))
+    resident.erase(donor);
+}
+
+void BufferLiveness::defineArguments(const Computation &computation) {
+  Block *block = computation.block;
+  bool borrows = !computation.sites.empty() &&
+                 llvm::all_of(computation.sites, [&](Operation *site) {
+                   return isPlainCall(site, block);
+                 });
+  Operation *parent = block->getParentOp();
+  std::optional<Carries> carries = OpModel::get(parent).getCarries(parent);
+  for (BlockArgument argument : block->getArguments()) {
+    if (!takesMemory(argument))
+      continue;
+    if (carries) {
+      // The carries are the last arguments, and one buffer in every region.
+      unsigned index = argument.getArgNumber() + carries->starts.size() -
+                       block->getNumArguments();
+      Value buffer = carries->arguments[index];
+      if (carries->isInvariant(index)) {
+        auto startSources = sources.lookup(carries->starts[index].get());
+        sources[argument] = std::move(startSources);
+      } else {
+        sources[argument] = {buffer};
+        uses[buffer];
+      }
+      continue;
+    }
+    sources[argument] = {argument};
+    if (!borrows)
+      uses[argument];
+  }
+}
+
+std::optional<SmallVector<Value>>
+BufferLiveness::getAliasedValues(OpResult result) const {
+  Operation *op = result.getOwner();
+  if (Value earlier = getForwardedValue(result))
+    return SmallVector<Value>{earlier};
+  OpKind kind = getTraits(op).kind;
+  if (kind == OpKind::View || kind == OpKind::Placeholder)
+    return SmallVector<Value>(op->getOperands());
+
+  ArrayRef<Block *> callees = contexts.getCallees(op);
+  if (callees.size() != 1 || !isPlainCall(op, callees.front()))
+    return std::nullopt;
+  SmallVector<Value> operands;
+  Value returned = callees.front()->back().getOperand(result.getResultNumber());
+  for (Value source : sources.lookup(returned)) {
+    auto argument = dyn_cast<BlockArgument>(source);
+    if (!argument || argument.getOwner() != callees.front())
+      return std::nullopt;
+    operands.push_back(op->getOperand(argument.getArgNumber()));
+  }
+  return operands;
+}
+
+void BufferLiveness::addUse(Value value, Operation *op, bool handsOver) {
+  for (Value source : sources.lookup(value)) {
+    auto *found = uses.find(source);
+    if (found == uses.end())
+      continue;
+    // The next trip reads it again, and a parallel body has no steps.
+    Use use = {op, handsOver};
+    Operation *home = source.getParentBlock()->getParentOp();
+    for (Operation *outer = op->getParentOp(); outer != home;
+         outer = outer->getParentOp())
+      if (Control control = getTraits(outer).control;
+          control != Control::Branch && control != Control::Call)
+        use = {outer, false};
+    found->second.push_back(use);
+  }
+}
+
+void BufferLiveness::visit(Operation *op) {
+  DenseSet<OpOperand *> handedOver;
+  for (OpResult result : op->getResults())
+    if (OpOperand *operand = getInPlaceOperand(result))
+      if (!getForwardedValue(result))
+        handedOver.insert(operand);
+  Operation *wait = OpModel::get(op).getWait(op);
+  for (OpOperand &operand : op->getOpOperands())
+    addUse(operand.get(), wait ? wait : op, handedOver.contains(&operand));
+
+  for (Block *callee : contexts.getCallees(op)) {
+    if (callee->getParentOp() != op)
+      continue;
+    if (!contexts.get(callee).sequential) {
+      for (Value value : getReadValues(op))
+        if (!llvm::is_contained(op->getOperands(), value))
+          addUse(value, op, false);
+      continue;
+    }
+    defineArguments(contexts.get(callee));
+    for (Operation &inner : *callee)
+      visit(&inner);
+  }
+
+  for (OpResult result :
+       llvm::make_filter_range(op->getResults(), takesMemory)) {
+    llvm::SmallSetVector<Value, 2> buffers;
+    if (std::optional<SmallVector<Value>> values = getAliasedValues(result)) {
+      for (Value value : *values)
+        buffers.insert_range(sources.lookup(value));
+    } else {
+      buffers.insert(result);
+      uses[result];
+    }
+    sources[result].assign(buffers.begin(), buffers.end());
+  }
+}
+
+SmallVector<Value> BufferLiveness::getBuffers(Value value) const {
+  llvm::SetVector<Value> reached;
+  reached.insert_range(sources.lookup(value));
+  SmallVector<Value> buffers;
+  for (size_t index = 0; index < reached.size(); ++index) {
+    if (uses.contains(reached[index])) {
+      buffers.push_back(reached[index]);
+      continue;
+    }
+    auto argument = cast<BlockArgument>(reached[index]);
+    for (Operation *site : contexts.get(argument.getOwner()).sites)
+      reached.insert_range(
+          sources.lookup(site->getOperand(argument.getArgNumber())));
+  }
+  return buffers;
+}
+
+/// Returns the op at which `buffer` comes to life. A carry is there before the
+/// first op of its loop.
+static Operation *getDefinition(Value buffer) {
+  if (Operation *op = buffer.getDefiningOp())
+    return op;
+  return &buffer.getParentBlock()->getParentOp()->getRegion(0).front().front();
+}
+
+bool BufferLiveness::endsBefore(Value first, Value second) const {
+  Operation *start = getDefinition(second);
+  bool isResult = isa<OpResult>(second);
+  auto isOver = [&](Use use) {
+    Order order = ordering.compare(use.op, start);
+    if (order == Order::Before || order == Order::Exclusive)
+      return true;
+    // The results of a control op take over from what it runs.
+    if (order == Order::Within)
+      return isResult;
+    if (order == Order::Encloses)
+      return use.handsOver;
+    return order == Order::Same && isResult && use.handsOver;
+  };
+  if (Operation *op = first.getDefiningOp())
+    if (!isOver({op, false}))
+      return false;
+  return llvm::all_of(getUses(first), isOver);
+}
+
+bool BufferLiveness::interfere(Value lhs, Value rhs) const {
+  return lhs != rhs && (isResident(lhs) || isResident(rhs) ||
+                        !(endsBefore(lhs, rhs) || endsBefore(rhs, lhs)));
+}

@@ -1,0 +1,13 @@
+ebb_add_library(EbbAnalysis
+  BufferLiveness.cpp
+  CallContexts.cpp
+  Describe.cpp
+  Flatten.cpp
+  Fusion.cpp
+  InstructionGraph.cpp
+  MemorySpaces.cpp
+  ModuleOrdering.cpp
+  PeakExplanation.cpp
+  PeakMemory.cpp
+  ResultStorage.cpp
+  LINK EbbModel EbbSolver)

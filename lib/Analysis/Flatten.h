@@ -1,0 +1,34 @@
+//===- Flatten.h - The module as an optimizer leaves it ---------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_ANALYSIS_FLATTEN_H
+#define EBB_LIB_ANALYSIS_FLATTEN_H
+
+// These edit a private copy of the user's module.
+
+#include "Analysis/CallContexts.h"
+
+namespace mlir::ebb {
+
+/// The attribute that marks an op as a clone.
+constexpr StringLiteral kRecomputedAttrName = "ebb.recomputed";
+
+/// Inlines the calls that `contexts` reaches, as far as the module stays of a
+/// reasonable size, and erases the private functions that this leaves unused. A
+/// call stays if inlining would lose an attribute. Invalidates `contexts`.
+void inlineCalls(const CallContexts &contexts);
+
+/// Merges the equal ops of each block, and erases the unused ones, where they
+/// are repeatable. Invalidates `contexts`.
+void removeRedundantOps(const CallContexts &contexts);
+
+/// Returns a copy of `module` after both.
+OwningOpRef<ModuleOp> flatten(ModuleOp module, StringRef entryName);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_ANALYSIS_FLATTEN_H

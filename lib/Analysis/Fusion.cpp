@@ -1,0 +1,151 @@
+//===- Fusion.cpp - Which ops of a block write memory ---------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Analysis/Fusion.h"
+
+#include "Model/Sizes.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+/// A shared op is stored if its inputs are this many times its own size.
+static constexpr double kMaxInputRatio = 1.3;
+/// Bounds on what one instruction fuses. They keep the duplicated work, and the
+/// time of the analysis, in proportion to the program.
+static constexpr unsigned kMaxInputs = 64, kMaxSharedDepth = 24;
+
+bool ebb::needsBuffer(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  OpKind kind = getTraits(op).kind;
+  if (kind == OpKind::FusionRoot)
+    return llvm::any_of(op->getOpResults(), [&](OpResult result) {
+      return getInPlaceOperand(result) == &operand;
+    });
+  return kind == OpKind::Kernel || kind == OpKind::Barrier;
+}
+
+Fusion::Fusion(Block &block, const CallContexts &contexts, Target target)
+    : block(block), target(target) {
+  for (Operation &op : block) {
+    OpKind kind = kinds[&op] = getTraits(&op).kind;
+    for (Value result : op.getResults())
+      if (Value earlier = getForwardedValue(result)) {
+        Value source = getSource(earlier);
+        sources[result] = source;
+      }
+
+    if (kind == OpKind::FusionRoot) {
+      for (OpOperand &operand : op.getOpOperands())
+        if (needsBuffer(operand))
+          requireBuffer(operand.get(), &operand);
+    } else if (kind == OpKind::Kernel || kind == OpKind::Barrier) {
+      for (OpOperand &operand : op.getOpOperands())
+        requireBuffer(operand.get(), &operand);
+      for (Value captured : getReadValues(&op))
+        if (op.getNumRegions() > 0)
+          requireBuffer(captured, nullptr);
+    } else if (contexts.getMobility(&op) == Mobility::Repeatable &&
+               op.getNumResults() == 1 && op.getNumRegions() == 0) {
+      continue;
+    }
+    roots.insert(&op);
+  }
+  limitDuplication();
+}
+
+Operation *Fusion::getFusedDefinition(Value value) const {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getBlock() != &block || isRoot(op) ||
+      kinds.at(op) == OpKind::Literal)
+    return nullptr;
+  return op;
+}
+
+void Fusion::requireBuffer(Value value, OpOperand *reader) {
+  SmallVector<Value> worklist = {value};
+  while (!worklist.empty()) {
+    Value next = getSource(worklist.pop_back_val());
+    Operation *op = getFusedDefinition(next);
+    if (!op)
+      continue;
+    OpKind kind = kinds.at(op);
+    if (reader && OpModel::get(reader->getOwner()).readsThrough(*reader, op))
+      worklist.push_back(op->getOperand(0));
+    else if (kind == OpKind::View && viewsOfBuffers.insert(op).second)
+      llvm::append_range(worklist, op->getOperands());
+    else if (kind == OpKind::Elementwise || kind == OpKind::Rearrangement ||
+             (kind == OpKind::Splat && countElements(next) > 1))
+      roots.insert(op);
+  }
+}
+
+/// Returns the fused ops at which the paths to different instructions part.
+DenseSet<Operation *> Fusion::findSharedOps() const {
+  DenseSet<Operation *> shared;
+  // The root or shared op through which all of an op's readers go.
+  DenseMap<Operation *, Operation *> owners;
+  for (Operation &op : llvm::reverse(block)) {
+    Operation *owner =
+        isRoot(&op) || shared.contains(&op) ? &op : owners.lookup(&op);
+    if (!owner)
+      continue;
+    for (Value operand : op.getOperands()) {
+      Operation *definition = getFusedDefinition(getSource(operand));
+      if (definition &&
+          owners.try_emplace(definition, owner).first->second != owner)
+        shared.insert(definition);
+    }
+  }
+  return shared;
+}
+
+void Fusion::limitDuplication() {
+  struct Expression {
+    llvm::SmallSetVector<Value, 4> inputs;
+    unsigned depth = 0;
+  };
+  DenseSet<Operation *> shared = findSharedOps();
+  DenseMap<Operation *, Expression> expressions;
+  auto getBytes = [&](Value value) {
+    return static_cast<double>(getByteSize(value.getType(), target));
+  };
+
+  for (Operation &op : block) {
+    if (isRoot(&op) || op.getNumOperands() == 0 || op.getNumResults() != 1)
+      continue;
+    Expression expression;
+    for (Value operand : op.getOperands()) {
+      Value source = getSource(operand);
+      Operation *definition = getFusedDefinition(source);
+      if (!definition) {
+        expression.inputs.insert(source);
+      } else if (auto found = expressions.find(definition);
+                 found != expressions.end()) {
+        expression.inputs.insert_range(found->second.inputs);
+        expression.depth = std::max(expression.depth, found->second.depth);
+      }
+    }
+    ++expression.depth;
+
+    double inputBytes = 0;
+    for (Value input : expression.inputs)
+      inputBytes += getBytes(input);
+    bool tooCostly = shared.contains(&op) &&
+                     (expression.depth > kMaxSharedDepth ||
+                      inputBytes > kMaxInputRatio * getBytes(op.getResult(0)));
+    if (!tooCostly && expression.inputs.size() <= kMaxInputs) {
+      expressions[&op] = std::move(expression);
+      continue;
+    }
+    // What is stored is the value under the views.
+    requireBuffer(op.getResult(0), nullptr);
+    if (!isRoot(&op))
+      for (Value operand : op.getOperands())
+        expressions[&op].inputs.insert(getSource(operand));
+  }
+}

@@ -1,0 +1,52 @@
+//===- Fusion.h - Which ops of a block write memory -------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_ANALYSIS_FUSION_H
+#define EBB_LIB_ANALYSIS_FUSION_H
+
+#include "Analysis/CallContexts.h"
+#include "Model/Target.h"
+
+namespace mlir::ebb {
+
+/// Decides which ops of a block are the roots of instructions. Every other op
+/// is fused: each instruction that needs it computes it again, in registers.
+///
+/// Besides kernels, reductions and updates, an op is a root if a kernel or the
+/// terminator reads it, or if several instructions do and its inputs are much
+/// larger than it is. Like XLA, this fuses an op into all its readers or none.
+class Fusion {
+public:
+  Fusion(Block &block, const CallContexts &contexts, Target target);
+
+  bool isRoot(Operation *op) const { return roots.contains(op); }
+
+  /// Returns the op of this block that defines `value` and is fused, or null.
+  Operation *getFusedDefinition(Value value) const;
+
+  /// `stripForwarding` within this block, in constant time.
+  Value getSource(Value value) const { return sources.lookup_or(value, value); }
+
+private:
+  void requireBuffer(Value value, OpOperand *reader);
+  DenseSet<Operation *> findSharedOps() const;
+  void limitDuplication();
+
+  Block &block;
+  Target target;
+  DenseSet<Operation *> roots;
+  DenseMap<Operation *, OpKind> kinds;
+  DenseMap<Value, Value> sources;
+  DenseSet<Operation *> viewsOfBuffers;
+};
+
+/// Whether the owner of `operand` must find it in memory.
+bool needsBuffer(OpOperand &operand);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_ANALYSIS_FUSION_H

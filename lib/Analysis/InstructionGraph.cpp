@@ -1,0 +1,331 @@
+//===- InstructionGraph.cpp - The launches and buffers of a block ---------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Analysis/InstructionGraph.h"
+
+#include "Analysis/Fusion.h"
+#include "Analysis/ResultStorage.h"
+#include "Model/Sizes.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/MapVector.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+namespace {
+/// How an instruction reads a value.
+struct Access {
+  /// Whether each element is dead by the time its place is written.
+  bool reusable;
+  int64_t bytes;
+};
+
+class GraphBuilder {
+public:
+  GraphBuilder(Block &block, const CallContexts &contexts,
+               const MemorySpaces &spaces, GraphOptions options)
+      : contexts(contexts), spaces(spaces), options(options),
+        fusion(block, contexts, options.target) {
+    graph.block = &block;
+  }
+
+  FailureOr<InstructionGraph> run();
+
+private:
+  using Accesses = llvm::SmallMapVector<Value, Access, 8>;
+
+  int64_t getSize(Value value) const {
+    return getByteSize(value.getType(), options.target);
+  }
+  BufferId getBuffer(Value value);
+  void defineResults(Operation *op);
+  /// Finds the fused ops and the inputs of `instruction`, and its cost.
+  void complete(Instruction &instruction);
+  /// Returns the values in memory that computing `reads` comes down to.
+  Accesses collectFused(Instruction &instruction, Accesses reads);
+  Accesses getRootReads(Instruction &instruction);
+  void estimateTime(Instruction &instruction, double bytesRead);
+  void orderEffects();
+  void protectClobberedBuffers();
+  LogicalResult checkTotalSize();
+
+  const CallContexts &contexts;
+  const MemorySpaces &spaces;
+  GraphOptions options;
+  Fusion fusion;
+  InstructionGraph graph;
+  DenseMap<Value, BufferId> bufferIds;
+  DenseMap<Operation *, InstructionId> instructionIds;
+  /// For the wait of asynchronous work, its start.
+  DenseMap<Operation *, Operation *> starts;
+};
+} // namespace
+
+template <typename Map>
+static void addAccess(Map &accesses, Value value, Access access) {
+  auto [entry, isNew] = accesses.try_emplace(value, access);
+  entry->second.reusable &= access.reusable;
+  entry->second.bytes = std::max(entry->second.bytes, access.bytes);
+}
+
+BufferId GraphBuilder::getBuffer(Value value) {
+  auto [entry, isNew] = bufferIds.try_emplace(value, graph.buffers.size());
+  if (isNew) {
+    bool isConstant =
+        value.getParentBlock() == graph.block && isa<OpResult>(value);
+    graph.buffers.push_back(
+        {value, getSize(value), spaces.get(value),
+         isConstant ? Buffer::Storage::Constant : Buffer::Storage::External});
+  }
+  return entry->second;
+}
+
+void GraphBuilder::defineResults(Operation *op) {
+  InstructionId id = instructionIds[op] = graph.instructions.size();
+  Instruction &instruction = graph.instructions.emplace_back();
+  instruction.root = op;
+  instruction.repeatable = contexts.getMobility(op) == Mobility::Repeatable;
+  for (Value result : op->getResults()) {
+    if (fusion.getSource(result) != result)
+      continue;
+    instruction.results.push_back(bufferIds[result] = graph.buffers.size());
+    graph.buffers.push_back({result, getSize(result), spaces.get(result),
+                             Buffer::Storage::Temporary, id});
+  }
+  if (Operation *wait = OpModel::get(op).getWait(op))
+    starts[wait] = op;
+}
+
+GraphBuilder::Accesses GraphBuilder::getRootReads(Instruction &instruction) {
+  Operation *root = instruction.root;
+  OpKind kind = getTraits(root).kind;
+  DenseSet<OpOperand *> updated;
+  for (BufferId result : instruction.results) {
+    OpOperand *operand =
+        getInPlaceOperand(cast<OpResult>(graph.buffers[result].value));
+    if (operand)
+      updated.insert(operand);
+    if (operand || kind == OpKind::Elementwise)
+      instruction.inPlace.push_back(result);
+  }
+
+  Accesses reads;
+  int64_t most = OpModel::get(root).readsPart(root)
+                     ? getSize(root->getResult(0))
+                     : kMaxBytes;
+  for (OpOperand &operand : root->getOpOperands()) {
+    Value value = operand.get();
+    if (updated.contains(&operand))
+      addAccess(reads, value, {true, 0});
+    else
+      addAccess(reads, value,
+                {kind == OpKind::Elementwise &&
+                     countElements(value) == countElements(root->getResult(0)),
+                 std::min(getSize(value), most)});
+  }
+  root->walk([&](Operation *inner) {
+    for (Value value : inner->getOperands())
+      if (inner != root &&
+          !root->isAncestor(value.getParentBlock()->getParentOp()))
+        addAccess(reads, value, {false, 0});
+  });
+  if (Operation *start = starts.lookup(root))
+    for (Value value : getReadValues(start))
+      addAccess(reads, value, {false, 0});
+  return reads;
+}
+
+GraphBuilder::Accesses GraphBuilder::collectFused(Instruction &instruction,
+                                                  Accesses reads) {
+  // Latest first, so that all the readers of an op are known when it is due.
+  auto isEarlier = [](Operation *lhs, Operation *rhs) {
+    return lhs->isBeforeInBlock(rhs);
+  };
+  SmallVector<Operation *> heap;
+  DenseMap<Value, Access> pending;
+  Accesses inputs;
+  auto read = [&](Value value, Access access) {
+    Value source = fusion.getSource(value);
+    for (; value != source; value = getForwardedValue(value)) {
+      if (getTraits(value.getDefiningOp()).kind == OpKind::Barrier) {
+        instruction.after.push_back(instructionIds.at(value.getDefiningOp()));
+        break;
+      }
+    }
+    Operation *op = fusion.getFusedDefinition(source);
+    if (!op)
+      return addAccess(inputs, source, access);
+    if (!pending.contains(op->getResult(0))) {
+      heap.push_back(op);
+      std::push_heap(heap.begin(), heap.end(), isEarlier);
+    }
+    addAccess(pending, op->getResult(0), access);
+  };
+
+  for (auto [value, access] : reads)
+    read(value, access);
+  while (!heap.empty()) {
+    std::pop_heap(heap.begin(), heap.end(), isEarlier);
+    Operation *op = heap.pop_back_val();
+    instruction.fused.push_back(op);
+    Value result = op->getResult(0);
+    Access access = pending.at(result);
+    OpKind kind = getTraits(op).kind;
+    bool keepsPlaces = kind == OpKind::Elementwise || kind == OpKind::View;
+    bool readsPart = OpModel::get(op).readsPart(op);
+    double share = static_cast<double>(access.bytes) /
+                   static_cast<double>(std::max<int64_t>(getSize(result), 1));
+    for (Value operand : op->getOperands()) {
+      int64_t whole =
+          std::min(getSize(operand), readsPart ? getSize(result) : kMaxBytes);
+      read(operand, {access.reusable && keepsPlaces &&
+                         countElements(operand) == countElements(result),
+                     static_cast<int64_t>(share * static_cast<double>(whole))});
+    }
+  }
+  std::reverse(instruction.fused.begin(), instruction.fused.end());
+  return inputs;
+}
+
+void GraphBuilder::estimateTime(Instruction &instruction, double bytesRead) {
+  Operation *root = instruction.root;
+  OpTraits traits = getTraits(root);
+  Work work = OpModel::get(root).getWork(root);
+  for (Operation *op : instruction.fused)
+    work.otherFlops += OpModel::get(op).getWork(op).otherFlops;
+  instruction.matrixFlops = work.matrixFlops;
+
+  if (Attribute given = root->getDiscardableAttr("ebb.cost")) {
+    if (auto seconds = dyn_cast<FloatAttr>(given))
+      instruction.seconds = seconds.getValueAsDouble();
+    else if (auto seconds = dyn_cast<IntegerAttr>(given))
+      instruction.seconds = seconds.getValue().roundToDouble();
+    return;
+  }
+  if (traits.kind == OpKind::Barrier)
+    return;
+  if (traits.control != Control::None && traits.control != Control::Parallel) {
+    instruction.seconds = estimateSeconds(0, {}, 0, 0);
+    return;
+  }
+  double bytes = bytesRead;
+  for (BufferId result : instruction.results) {
+    auto size = static_cast<double>(graph.buffers[result].size);
+    // An update writes about as much as it reads.
+    bool updatesPart = traits.kind == OpKind::FusionRoot &&
+                       llvm::is_contained(instruction.inPlace, result);
+    bytes += updatesPart ? std::min(size, bytesRead) : size;
+  }
+  Type elementType = root->getNumOperands()
+                         ? getElementTypeOrSelf(root->getOperand(0))
+                         : Type();
+  instruction.seconds =
+      estimateSeconds(work.matrixFlops, elementType, work.otherFlops, bytes);
+}
+
+void GraphBuilder::complete(Instruction &instruction) {
+  Operation *root = instruction.root;
+  bool isElementwise = getTraits(root).kind == OpKind::Elementwise;
+  double bytesRead = 0;
+  for (auto [value, access] :
+       collectFused(instruction, getRootReads(instruction))) {
+    Operation *producer = value.getDefiningOp();
+    if (isElementwise)
+      access.reusable &= getSize(value) == getSize(root->getResult(0)) &&
+                         (options.target != Target::XLA || !producer ||
+                          OpModel::get(producer).hasReusableResults(producer));
+    instruction.inputs.push_back({getBuffer(value), access.reusable});
+    bytesRead += static_cast<double>(access.bytes);
+  }
+  if (options.target == Target::XLA)
+    instruction.workspace = static_cast<int64_t>(std::min(
+        OpModel::get(root).getWorkspace(root), static_cast<double>(kMaxBytes)));
+  estimateTime(instruction, bytesRead);
+}
+
+void GraphBuilder::orderEffects() {
+  std::optional<InstructionId> last;
+  for (auto [id, instruction] : llvm::enumerate(graph.instructions)) {
+    if (contexts.getMobility(instruction.root) != Mobility::Effect)
+      continue;
+    if (last)
+      instruction.after.push_back(*last);
+    last = id;
+  }
+}
+
+/// The readers of a buffer that one of them overwrites see different contents,
+/// so they keep their order and all read the one computation of it.
+void GraphBuilder::protectClobberedBuffers() {
+  for (Instruction &writer : graph.instructions) {
+    for (Value value : contexts.getClobberedValues(writer.root)) {
+      Instruction probe;
+      Accesses reads;
+      reads.try_emplace(value, Access{false, 0});
+      for (auto [source, access] : collectFused(probe, reads)) {
+        BufferId buffer = getBuffer(source);
+        std::optional<InstructionId> last;
+        for (auto [id, reader] : llvm::enumerate(graph.instructions)) {
+          if (llvm::none_of(reader.inputs, [&](solver::Input input) {
+                return input.value == buffer;
+              }))
+            continue;
+          reader.repeatable = false;
+          if (last)
+            reader.after.push_back(*last);
+          if (last && graph.buffers[buffer].isComputed())
+            graph.instructions[graph.buffers[buffer].producer].repeatable =
+                false;
+          last = id;
+        }
+      }
+    }
+  }
+}
+
+LogicalResult GraphBuilder::checkTotalSize() {
+  int64_t total = 0;
+  auto add = [&](Value value) {
+    total += getSize(value);
+    if (total <= kMaxBytes)
+      return true;
+    emitError(value.getLoc()) << "the sizes of the buffers up to here "
+                                 "overflow: they add up to more than "
+                              << formatBytes(kMaxBytes);
+    return false;
+  };
+  return success(llvm::all_of(graph.block->getArguments(), add) &&
+                 llvm::all_of(graph.buffers,
+                              [&](const Buffer &buffer) {
+                                return isa<BlockArgument>(buffer.value) ||
+                                       add(buffer.value);
+                              }) &&
+                 llvm::all_of(graph.exit.root->getOperands(), add));
+}
+
+FailureOr<InstructionGraph> GraphBuilder::run() {
+  for (Operation &op : llvm::drop_end(*graph.block))
+    if (fusion.isRoot(&op))
+      defineResults(&op);
+  for (Instruction &instruction : graph.instructions)
+    complete(instruction);
+  graph.exit.root = &graph.block->back();
+  complete(graph.exit);
+  if (failed(checkTotalSize()))
+    return failure();
+
+  orderEffects();
+  protectClobberedBuffers();
+  placeResults(graph, contexts, fusion, options);
+  return std::move(graph);
+}
+
+FailureOr<InstructionGraph>
+ebb::buildInstructionGraph(Block &block, const CallContexts &contexts,
+                           const MemorySpaces &spaces, GraphOptions options) {
+  return GraphBuilder(block, contexts, spaces, options).run();
+}

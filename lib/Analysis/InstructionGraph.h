@@ -1,0 +1,91 @@
+//===- InstructionGraph.h - The launches and buffers of a block -*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_ANALYSIS_INSTRUCTIONGRAPH_H
+#define EBB_LIB_ANALYSIS_INSTRUCTIONGRAPH_H
+
+#include "Analysis/MemorySpaces.h"
+#include "Model/Target.h"
+#include "Solver/Problem.h"
+
+namespace mlir::ebb {
+
+/// Buffers are numbered as the solver's values are, and instructions as its
+/// nodes.
+using BufferId = solver::ValueId;
+using InstructionId = solver::NodeId;
+
+struct Buffer {
+  enum class Storage : uint8_t {
+    /// Takes memory while it is alive.
+    Temporary,
+    /// Lies in memory that is there anyway: a donated argument's, a carry's, or
+    /// that which XLA sets aside for a result.
+    Borrowed,
+    /// An argument of the block, or a value from around it.
+    External,
+    Constant,
+  };
+
+  Value value;
+  int64_t size = 0;
+  MemorySpace space = MemorySpace::Device;
+  Storage storage = Storage::Temporary;
+  /// Only for a temporary or borrowed buffer.
+  InstructionId producer = 0;
+
+  bool isComputed() const {
+    return storage == Storage::Temporary || storage == Storage::Borrowed;
+  }
+};
+
+/// What gets launched: a root op and the ops fused into it.
+struct Instruction {
+  Operation *root = nullptr;
+  /// In the order of the block. Other instructions may fuse them too.
+  SmallVector<Operation *> fused;
+  SmallVector<solver::Input> inputs;
+  SmallVector<BufferId, 1> results;
+  /// Those of the results that can take the place of a reusable input.
+  SmallVector<BufferId, 1> inPlace;
+  SmallVector<InstructionId, 1> after;
+  bool repeatable = true;
+  /// These leave out the computations that the root runs.
+  int64_t workspace = 0;
+  double seconds = 0;
+  double matrixFlops = 0;
+};
+
+struct InstructionGraph {
+  Block *block = nullptr;
+  /// The computed ones come first.
+  std::vector<Buffer> buffers;
+  /// In a valid order, which is the written one unless the graph was built with
+  /// `mayReorder`.
+  std::vector<Instruction> instructions;
+  /// The terminator, which launches nothing.
+  Instruction exit;
+  /// Memory for results that no temporary and no donor provides, per space.
+  int64_t resultBytes[2] = {0, 0};
+};
+
+struct GraphOptions {
+  Target target = Target::XLA;
+  /// Whether the ops may run in another order than the written one, so that an
+  /// update in place can wait for the last reader of the old value.
+  bool mayReorder = false;
+};
+
+/// Emits an error if the sizes add up to more than `kMaxBytes`.
+FailureOr<InstructionGraph> buildInstructionGraph(Block &block,
+                                                  const CallContexts &contexts,
+                                                  const MemorySpaces &spaces,
+                                                  GraphOptions options);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_ANALYSIS_INSTRUCTIONGRAPH_H

@@ -1,0 +1,101 @@
+//===- ModuleOrdering.h - Which op runs before which ------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_ANALYSIS_MODULEORDERING_H
+#define EBB_LIB_ANALYSIS_MODULEORDERING_H
+
+#include "Analysis/CallContexts.h"
+
+namespace mlir::ebb {
+
+/// How one op stands to another.
+enum class Order : uint8_t {
+  /// It finishes before the other starts.
+  Before,
+  After,
+  Same,
+  /// The other runs as a part of it.
+  Encloses,
+  Within,
+  /// They are in different branches, so at most one of them runs.
+  Exclusive,
+  Unordered,
+};
+
+StringRef getName(Order order);
+
+/// Orders any two ops that the entry function reaches. Ops in different
+/// computations stand as their call sites do in the nearest computation that
+/// runs both. Ops in one loop or one callee are compared within one run of it.
+class ModuleOrdering {
+public:
+  explicit ModuleOrdering(const CallContexts &contexts) : contexts(contexts) {}
+  virtual ~ModuleOrdering() = default;
+
+  /// The order must hold at every call site, so a callee with several sites is
+  /// unordered against whatever lies between them.
+  Order compare(Operation *lhs, Operation *rhs) const;
+
+  /// Compares two particular runs. A path lists the ops through which the entry
+  /// reaches an op, outermost first, and ends with that op.
+  Order compare(ArrayRef<Operation *> lhs, ArrayRef<Operation *> rhs) const;
+
+  /// The ops of its block that `op` directly waits for.
+  virtual SmallVector<Operation *> getPredecessors(Operation *op) const = 0;
+
+  const CallContexts &getContexts() const { return contexts; }
+
+protected:
+  /// Whether `later` must wait for `earlier`, which is written before it in the
+  /// same block.
+  virtual bool mustWait(Operation *earlier, Operation *later) const = 0;
+
+private:
+  /// An op, and the callee of it that the query came from, if any.
+  using Point = std::pair<Operation *, Block *>;
+  using Memo = DenseMap<std::pair<Point, Point>, Order>;
+
+  Order climb(Point lhs, Point rhs, Memo &memo) const;
+  Order compareInBlock(Point lhs, Point rhs) const;
+
+  const CallContexts &contexts;
+};
+
+/// The ops of a block run in the order in which they are written.
+class SequenceOrdering final : public ModuleOrdering {
+public:
+  using ModuleOrdering::ModuleOrdering;
+
+  SmallVector<Operation *> getPredecessors(Operation *op) const override {
+    if (Operation *previous = op->getPrevNode())
+      return {previous};
+    return {};
+  }
+
+private:
+  bool mustWait(Operation *, Operation *) const override { return true; }
+};
+
+/// Only what every valid order has in common: an op follows the values that it
+/// reads, an effect follows the earlier effects, and a terminator comes last.
+class DependenceOrdering final : public ModuleOrdering {
+public:
+  explicit DependenceOrdering(const CallContexts &contexts);
+
+  SmallVector<Operation *> getPredecessors(Operation *op) const override {
+    return predecessors.at(op);
+  }
+
+private:
+  bool mustWait(Operation *earlier, Operation *later) const override;
+
+  DenseMap<Operation *, SmallVector<Operation *>> predecessors;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_ANALYSIS_MODULEORDERING_H

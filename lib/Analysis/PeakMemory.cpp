@@ -1,0 +1,188 @@
+//===- PeakMemory.cpp - The peak memory of each computation ---------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Analysis/PeakMemory.h"
+
+#include "Analysis/Flatten.h"
+#include "Model/Sizes.h"
+#include "Solver/GreedyOrder.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+/// Keeps the cost of a plan of a million steps within 64 bits.
+static constexpr double kMaxNanoseconds = 4e12;
+
+PeakMemory::PeakMemory(CallContexts contexts, Target target)
+    : contexts(std::move(contexts)), spaces(this->contexts), target(target),
+      schedules(this->contexts.getComputations().size()) {}
+
+std::unique_ptr<PeakMemory>
+PeakMemory::analyze(ModuleOp module, StringRef entryName, Target target) {
+  if (target != Target::XLA)
+    return analyzeInPlace(module, entryName, target);
+  OwningOpRef<ModuleOp> flat = flatten(module, entryName);
+  if (!flat)
+    return nullptr;
+  std::unique_ptr<PeakMemory> result = analyzeInPlace(*flat, entryName, target);
+  if (result)
+    result->copy = std::move(flat);
+  return result;
+}
+
+std::unique_ptr<PeakMemory> PeakMemory::analyzeInPlace(ModuleOp module,
+                                                       StringRef entryName,
+                                                       Target target,
+                                                       bool mayReorderEntry) {
+  FailureOr<CallContexts> contexts = CallContexts::build(module, entryName);
+  if (failed(contexts))
+    return nullptr;
+  std::unique_ptr<PeakMemory> result(
+      new PeakMemory(std::move(*contexts), target));
+  for (const Computation &computation : result->contexts.getComputations()) {
+    bool mayReorder =
+        target == Target::XLA || (mayReorderEntry && computation.sites.empty());
+    if (computation.sequential &&
+        failed(result->schedule(computation.block, mayReorder)))
+      return nullptr;
+  }
+  return result;
+}
+
+CalleeUse PeakMemory::getCalleeUse(const InstructionGraph &graph,
+                                   const Instruction &instruction,
+                                   MemorySpace space) const {
+  Operation *op = instruction.root;
+  Control control = getTraits(op).control;
+  if (control == Control::None || control == Control::Parallel)
+    return {};
+  CalleeUse use;
+  use.blocks = contexts.getCallees(op);
+  use.isBranch = control == Control::Branch;
+  const OpModel &model = OpModel::get(op);
+  if (control == Control::Loop)
+    use.trips = static_cast<double>(model.getTripCount(op).value_or(1));
+  // A body works in the memory of its carries, which are the loop's results.
+  if (model.getCarries(op))
+    return use;
+
+  for (BufferId result : instruction.results)
+    if (graph.buffers[result].space == space)
+      use.overlap += graph.buffers[result].size;
+  if (control == Control::Loop && !use.blocks.empty())
+    for (Value argument : use.blocks.front()->getArguments())
+      if (spaces.get(argument) == space)
+        use.overlap -= getByteSize(argument.getType(), target);
+  return use;
+}
+
+solver::Variant PeakMemory::getVariant(const Instruction &instruction,
+                                       const CalleeUse &use,
+                                       ArrayRef<solver::Variant> callees) {
+  int64_t inner = 0;
+  double once = 0;
+  for (solver::Variant callee : callees) {
+    inner = std::max(inner, callee.workspace - use.overlap);
+    auto cost = static_cast<double>(callee.cost);
+    once = use.isBranch ? std::max(once, cost) : once + cost;
+  }
+  double cost = instruction.seconds * 1e9 + use.trips * once;
+  return {instruction.workspace + inner,
+          static_cast<solver::Cost>(std::min(cost, kMaxNanoseconds))};
+}
+
+solver::Problem PeakMemory::makeProblem(const InstructionGraph &graph,
+                                        MemorySpace space) const {
+  solver::Problem problem;
+  bool onDevice = space == MemorySpace::Device;
+  problem.resident = graph.resultBytes[llvm::to_underlying(space)];
+  if (graph.block == contexts.getEntryBlock())
+    problem.resident += argumentBytes[llvm::to_underlying(space)] +
+                        (onDevice ? constantBytes : 0);
+  for (const Buffer &buffer : graph.buffers) {
+    bool counts =
+        buffer.space == space && buffer.storage == Buffer::Storage::Temporary;
+    if (buffer.isComputed())
+      problem.values.push_back({counts ? buffer.size : 0, buffer.producer});
+  }
+  for (solver::Input input : graph.exit.inputs)
+    if (graph.buffers[input.value].isComputed())
+      problem.outputs.push_back(input.value);
+
+  for (const Instruction &instruction : graph.instructions) {
+    solver::Node &node = problem.nodes.emplace_back();
+    for (solver::Input input : instruction.inputs)
+      if (graph.buffers[input.value].isComputed())
+        node.inputs.push_back(input);
+    node.results = instruction.results;
+    node.after = instruction.after;
+    node.repeatable = instruction.repeatable;
+    for (BufferId result : instruction.inPlace)
+      node.inPlaceBytes += problem.values[result].size;
+
+    CalleeUse use = getCalleeUse(graph, instruction, space);
+    auto callees = llvm::map_to_vector(use.blocks, [&](Block *block) {
+      const Schedule &callee = getSchedule(block);
+      return solver::Variant{onDevice ? callee.measurement.peak
+                                      : callee.hostPeak,
+                             callee.measurement.cost};
+    });
+    node.variants.push_back(getVariant(instruction, use, callees));
+    if (!onDevice)
+      node.variants.back().workspace -= instruction.workspace;
+  }
+  return problem;
+}
+
+void PeakMemory::collectResidents(const InstructionGraph &graph) {
+  for (const Buffer &buffer : graph.buffers) {
+    if (buffer.storage == Buffer::Storage::Constant &&
+        seenConstants.insert(buffer.value.getDefiningOp()->getAttrDictionary())
+            .second) {
+      constants.push_back(buffer.value);
+      constantBytes = std::min(constantBytes + buffer.size, kMaxBytes);
+    }
+  }
+  if (graph.block == contexts.getEntryBlock())
+    for (Value argument : graph.block->getArguments())
+      argumentBytes[llvm::to_underlying(spaces.get(argument))] +=
+          getByteSize(argument.getType(), target);
+}
+
+LogicalResult PeakMemory::schedule(Block *block, bool mayReorder) {
+  FailureOr<InstructionGraph> graph =
+      buildInstructionGraph(*block, contexts, spaces, {target, mayReorder});
+  if (failed(graph))
+    return failure();
+  collectResidents(*graph);
+
+  Schedule &result = schedules[contexts.getIndex(block)];
+  result.problem = makeProblem(*graph, MemorySpace::Device);
+  result.order = target == Target::XLA ? solver::orderGreedily(result.problem)
+                                       : solver::getListedOrder(result.problem);
+  result.measurement = solver::measure(result.problem, result.order);
+  if (spaces.usesHost())
+    result.hostPeak =
+        solver::measure(makeProblem(*graph, MemorySpace::Host), result.order)
+            .peak;
+  if (std::max(result.measurement.peak, result.hostPeak) > kMaxBytes)
+    return emitError(block->getParentOp()->getLoc())
+           << "the peak memory overflows: it is more than "
+           << formatBytes(kMaxBytes);
+
+  for (const Instruction &instruction : graph->instructions) {
+    CalleeUse use = getCalleeUse(*graph, instruction);
+    double once = 0;
+    for (Block *callee : use.blocks) {
+      double flops = getSchedule(callee).matrixFlops;
+      once = use.isBranch ? std::max(once, flops) : once + flops;
+    }
+    result.matrixFlops += instruction.matrixFlops + use.trips * once;
+  }
+  result.graph = std::move(*graph);
+  return success();
+}

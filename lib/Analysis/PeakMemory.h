@@ -1,0 +1,107 @@
+//===- PeakMemory.h - The peak memory of each computation -------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_ANALYSIS_PEAKMEMORY_H
+#define EBB_LIB_ANALYSIS_PEAKMEMORY_H
+
+#include "Analysis/InstructionGraph.h"
+#include "Solver/PlanCheck.h"
+
+#include <memory>
+
+namespace mlir::ebb {
+
+/// A computation, as its target runs it.
+struct Schedule {
+  InstructionGraph graph;
+  /// The graph on the device. Costs are in nanoseconds. The workspace of a node
+  /// covers what its callees take.
+  solver::Problem problem;
+  solver::Plan order;
+  /// Only the entry's peak includes its arguments and the module's constants.
+  solver::Measurement measurement;
+  int64_t hostPeak = 0;
+  /// Callees included, loops trip by trip.
+  double matrixFlops = 0;
+};
+
+/// How the callees of an instruction add to its workspace and its cost.
+struct CalleeUse {
+  ArrayRef<Block *> blocks;
+  /// What a callee's peak has that the caller counts already, as results, less
+  /// what neither counts, as the arguments of a region.
+  int64_t overlap = 0;
+  /// Branches cost as much as the dearest; others as all together.
+  bool isBranch = false;
+  double trips = 1;
+};
+
+/// The memory that each sequential computation takes, callees included.
+class PeakMemory {
+public:
+  /// Analyzes `module` as `target` runs it. XLA inlines calls and merges equal
+  /// ops first, so its schedules are those of a private copy.
+  static std::unique_ptr<PeakMemory>
+  analyze(ModuleOp module, StringRef entryName, Target target);
+
+  /// Analyzes the computations of `module` itself. With `mayReorderEntry`, the
+  /// entry need not run in the written order, whatever the target.
+  static std::unique_ptr<PeakMemory>
+  analyzeInPlace(ModuleOp module, StringRef entryName, Target target,
+                 bool mayReorderEntry = false);
+
+  Target getTarget() const { return target; }
+  const CallContexts &getContexts() const { return contexts; }
+  const Schedule &getSchedule(Block *block) const {
+    return schedules[contexts.getIndex(block)];
+  }
+  const Schedule &getEntry() const { return schedules.back(); }
+
+  /// These are all on the device.
+  int64_t getPeak() const { return getEntry().measurement.peak; }
+  int64_t getArgumentBytes() const { return argumentBytes[0]; }
+  int64_t getConstantBytes() const { return constantBytes; }
+  int64_t getResultBytes() const { return getEntry().graph.resultBytes[0]; }
+  /// What no plan can lower: the sum of the three above.
+  int64_t getResidentBytes() const { return getEntry().problem.resident; }
+  /// The constants, each once.
+  ArrayRef<Value> getConstants() const { return constants; }
+
+  /// Returns the computations that `instruction` runs as steps of its own.
+  CalleeUse getCalleeUse(const InstructionGraph &graph,
+                         const Instruction &instruction,
+                         MemorySpace space = MemorySpace::Device) const;
+
+  /// Returns the way to run `instruction` when its callees run as `callees`,
+  /// whose workspaces are their peaks.
+  static solver::Variant getVariant(const Instruction &instruction,
+                                    const CalleeUse &use,
+                                    ArrayRef<solver::Variant> callees);
+
+private:
+  PeakMemory(CallContexts contexts, Target target);
+
+  LogicalResult schedule(Block *block, bool mayReorder);
+  void collectResidents(const InstructionGraph &graph);
+  solver::Problem makeProblem(const InstructionGraph &graph,
+                              MemorySpace space) const;
+
+  OwningOpRef<ModuleOp> copy;
+  CallContexts contexts;
+  MemorySpaces spaces;
+  Target target;
+  /// Parallel to the computations; empty for those that are not sequential.
+  std::vector<Schedule> schedules;
+  int64_t argumentBytes[2] = {0, 0};
+  int64_t constantBytes = 0;
+  SmallVector<Value> constants;
+  DenseSet<Attribute> seenConstants;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_ANALYSIS_PEAKMEMORY_H
