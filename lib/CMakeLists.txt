@@ -1,2 +1,6 @@
+add_subdirectory(Analysis)
 add_subdirectory(Dialect)
+add_subdirectory(Model)
+add_subdirectory(Solver)
 add_subdirectory(StableHLO)
+add_subdirectory(Transforms)

@@ -6,4 +6,4 @@ add_executable(ebb-opt
   TextScan.cpp
   ebb-opt.cpp)
 ebb_use_mlir(ebb-opt)
-target_link_libraries(ebb-opt PRIVATE EbbDialect EbbStableHLO)
+target_link_libraries(ebb-opt PRIVATE EbbDialect EbbStableHLO EbbTransforms)

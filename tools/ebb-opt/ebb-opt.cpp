@@ -9,6 +9,7 @@
 #include "ebb/Dialect/Bufferization.h"
 #include "ebb/Dialect/Ebb.h"
 #include "ebb/StableHLO/Dialects.h"
+#include "ebb/Transforms/Passes.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
@@ -25,6 +26,7 @@ int main(int argc, char **argv) {
   mlir::ebb::registerBufferizationExternalModels(registry);
   mlir::ebb::registerStableHLODialects(registry);
   mlir::registerAllPasses();
+  mlir::ebb::registerEbbPasses();
 
   auto [input, output] = mlir::registerAndParseCLIOptions(
       argc, argv, "ebb optimizer driver", registry);

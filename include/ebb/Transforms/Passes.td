@@ -1,0 +1,131 @@
+//===- Passes.td - ebb's passes ----------------------------*- tablegen -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_TRANSFORMS_PASSES_TD
+#define EBB_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+defvar entryOption = Option<"entry", "entry", "std::string", [{""}],
+    "The entry function (default: main, or the only public one)">;
+
+defvar targetOption = Option<"target", "target", "std::string", [{""}],
+    "Who runs the module: xla (default for StableHLO) or ebb">;
+
+defvar budgetOptions = [
+  Option<"budget", "budget", "std::string", [{""}],
+      "The most memory to use: 40GiB, 40GB, 1.5e9, 60% or min">,
+  Option<"maxWork", "max-work", "double", "4",
+      "The most that the result may cost, as a multiple of the original">,
+  Option<"bestEffort", "best-effort", "bool", "false",
+      "If the budget cannot be met, warn and give the least peak found">,
+  targetOption,
+  entryOption,
+];
+
+defvar cloneStatistics = [
+  Statistic<"numRecomputed", "num-recomputed",
+      "Number of instructions that run again">,
+];
+
+def FitPass : Pass<"ebb-fit", "::mlir::ModuleOp"> {
+  let summary = "Reorder and recompute until the program fits a memory budget";
+  let description = [{
+    Seeks the plan of least estimated time whose peak is within `budget`, and
+    rewrites the module to follow it. Results do not change, and effects run
+    once each and in their order. A module that fits already is left alone. A
+    budget that cannot be met is an error. Prints a summary on stderr.
+  }];
+  let options = budgetOptions;
+  let statistics = cloneStatistics;
+  let dependentDialects = ["::mlir::ebb::EbbDialect"];
+}
+
+def RematerializePass : Pass<"ebb-rematerialize", "::mlir::ModuleOp"> {
+  let summary = "Recompute values until the program fits a memory budget";
+  let description = [{
+    As `ebb-fit`, but starts from the order in which the target runs the module
+    and does not search for a better one. A callee or a loop body gets the
+    budget that is left at its tightest call site.
+  }];
+  let options = budgetOptions;
+  let statistics = cloneStatistics;
+  let dependentDialects = ["::mlir::ebb::EbbDialect"];
+}
+
+def SchedulePass : Pass<"ebb-schedule", "::mlir::ModuleOp"> {
+  let summary = "Reorder the program for the least peak memory";
+  let description = [{
+    Runs nothing twice. Leaves the module alone if no order is better. XLA
+    ignores the order of the text, so for that target calls are inlined and
+    barriers pin the new order.
+  }];
+  let options = [targetOption, entryOption];
+  let dependentDialects = ["::mlir::ebb::EbbDialect"];
+}
+
+def ReportPass : Pass<"ebb-report", "::mlir::ModuleOp"> {
+  let summary = "Report the peak memory and what holds it";
+  let description = [{
+    Prints on stderr the peak, where it falls, and the largest buffers that are
+    alive there, with their source lines and why they are alive.
+  }];
+  let options = [
+    Option<"json", "json", "std::string", [{""}],
+        "Also write the report to this file as JSON; - is stdout">,
+    Option<"top", "top", "unsigned", "10", "How many buffers to print">,
+    targetOption,
+    entryOption,
+  ];
+}
+
+def StripPass : Pass<"ebb-strip"> {
+  let summary = "Erase ebb's barriers and marks";
+  let description = [{
+    Replaces each `ebb.barrier` by its operands, and removes the `ebb`
+    attributes, so that tools without the dialect can read the module. Run it
+    after bufferization: on tensors, CSE could then merge the clones back.
+  }];
+}
+
+def PrintOrderingPass : Pass<"ebb-print-ordering", "::mlir::ModuleOp"> {
+  let summary = "Print the call contexts and the order of ops";
+  let description = [{
+    Prints on stderr each computation with its context, its call sites and its
+    ops, and then the order of each pair of ops that have a `tag` attribute.
+  }];
+  let options = [
+    Option<"by", "by", "std::string", [{"sequence"}],
+        "The ordering: sequence or dependence">,
+    entryOption,
+  ];
+}
+
+def PrintLivenessPass : Pass<"ebb-print-liveness", "::mlir::ModuleOp"> {
+  let summary = "Print the buffers, their aliases, uses and interference";
+  let description = [{
+    Prints on stderr each buffer with its aliases and uses, and then which
+    buffers interfere. If some ops have a `tag` attribute, only their results
+    and the arguments of their regions are compared.
+  }];
+  let options = [
+    Option<"by", "by", "std::string", [{"sequence"}],
+        "The ordering: sequence or dependence">,
+    entryOption,
+  ];
+}
+
+def PrintPeaksPass : Pass<"ebb-print-peaks", "::mlir::ModuleOp"> {
+  let summary = "Print the instructions and the peak of each computation";
+  let description = [{
+    Prints on stderr each sequential computation with its peak, callees
+    included, and the memory in use at each of its instructions.
+  }];
+  let options = [targetOption, entryOption];
+}
+
+#endif // EBB_TRANSFORMS_PASSES_TD

@@ -1,0 +1,79 @@
+//===- Planner.h - Plans all computations of a module -----------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_TRANSFORMS_PLANNER_H
+#define EBB_LIB_TRANSFORMS_PLANNER_H
+
+#include "Analysis/PeakMemory.h"
+#include "Solver/Search.h"
+
+namespace mlir::ebb {
+
+struct ModulePlan {
+  /// The plans of the computations that change. The entry is always one.
+  DenseMap<Block *, solver::Plan> plans;
+  /// The entry's plan again, with its peak and its cost.
+  solver::Solution entry;
+};
+
+struct PlannerOptions {
+  /// As a multiple of the present cost.
+  double maxWork = 4;
+  bool reorder = true;
+  bool recompute = true;
+};
+
+/// A loop or a call is one node of its caller's problem. So that the caller can
+/// weigh the memory inside against its own, each callee is first planned for a
+/// few budgets, which become the node's variants. Once the caller has its plan,
+/// the callee is planned again for what is really left at its tightest site.
+class Planner {
+public:
+  Planner(const PeakMemory &memory, PlannerOptions options);
+
+  /// Seeks the least cost within `budget`, from an earlier plan if one is
+  /// given.
+  ModulePlan planWithin(int64_t budget, const ModulePlan *start = nullptr);
+  ModulePlan planLeastPeak();
+
+  /// The problem that the plans of `block` solve.
+  const solver::Problem &getProblem(Block *block) const {
+    return units[memory.getContexts().getIndex(block)].problem;
+  }
+
+  /// Returns a peak that no plan can go below.
+  int64_t getLowerBound() const;
+
+private:
+  struct Unit {
+    solver::Problem problem;
+    /// From the plan as it is to the least peak found.
+    std::vector<solver::Solution> menu;
+  };
+
+  Unit &getUnit(Block *block) {
+    return units[memory.getContexts().getIndex(block)];
+  }
+  void addVariants(const Schedule &schedule, solver::Problem &problem);
+  void extendMenu(Unit &unit);
+  solver::SearchOptions getSearchOptions(const Unit &unit, double effort) const;
+  /// Returns the cheapest plan found for a callee within `budget`.
+  solver::Solution planCallee(const Unit &unit, int64_t budget) const;
+  /// Plans the callees for what the entry's `solution` leaves of `budget`.
+  ModulePlan planCallees(solver::Solution solution, int64_t budget);
+
+  const PeakMemory &memory;
+  PlannerOptions options;
+  /// Parallel to the computations.
+  std::vector<Unit> units;
+  /// The share of the usual effort that a callee gets.
+  double calleeEffort = 1;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_TRANSFORMS_PLANNER_H

@@ -1,0 +1,29 @@
+//===- Report.h - Tells where the memory goes -------------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_TRANSFORMS_REPORT_H
+#define EBB_LIB_TRANSFORMS_REPORT_H
+
+#include "Analysis/PeakExplanation.h"
+
+namespace mlir::ebb {
+
+/// Prints the peak, where it falls, and the `top` largest buffers there.
+void printReport(raw_ostream &os, const PeakMemory &memory,
+                 const PeakExplanation &explanation, unsigned top);
+
+/// Writes the same, with all the buffers, as JSON.
+void writeJSONReport(raw_ostream &os, const PeakMemory &memory,
+                     const PeakExplanation &explanation);
+
+/// Adds notes that say what holds the peak.
+void attachExplanation(InFlightDiagnostic &diagnostic, const PeakMemory &memory,
+                       const PeakExplanation &explanation);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_TRANSFORMS_REPORT_H

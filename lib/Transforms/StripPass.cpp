@@ -1,0 +1,31 @@
+//===- StripPass.cpp - Erases ebb's barriers and marks --------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "ebb/Transforms/Passes.h"
+
+#include "ebb/Dialect/Ebb.h"
+
+namespace mlir::ebb {
+#define GEN_PASS_DEF_STRIPPASS
+#include "ebb/Transforms/Passes.h.inc"
+} // namespace mlir::ebb
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+namespace {
+struct StripPass : ebb::impl::StripPassBase<StripPass> {
+  void runOnOperation() override {
+    eraseBarriers(getOperation());
+    getOperation()->walk([](Operation *op) {
+      for (NamedAttribute attribute : op->getDiscardableAttrDictionary())
+        if (attribute.getName().strref().starts_with("ebb."))
+          op->removeDiscardableAttr(attribute.getName());
+    });
+  }
+};
+} // namespace
