@@ -26,3 +26,5 @@ else()
   message(WARNING
     "The unit tests are off: they need GoogleTest (Debian: libgtest-dev).")
 endif()
+
+add_subdirectory(EndToEnd)

@@ -8,7 +8,7 @@ import lit.formats
 config.name = "ebb"
 config.test_format = lit.formats.ShTest(execute_external=False)
 config.suffixes = [".mlir", ".test"]
-config.excludes = ["Inputs", "unit"]
+config.excludes = ["EndToEnd", "Inputs", "unit"]
 config.test_source_root = os.path.dirname(__file__)
 
 # ebb-opt, then FileCheck, not, count, split-file, mlir-opt and mlir-runner.

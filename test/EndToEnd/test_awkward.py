@@ -1,0 +1,99 @@
+"""Programs with callbacks, sharding, branches, float8 and odd scans, run through JAX."""
+
+import copy
+import re
+
+import jax
+import numpy as np
+import pytest
+from jax.extend.mlir import ir
+
+import judge
+from awkward import PROGRAMS, text_of
+from ebb_opt import Refused
+
+# By default XLA:CPU merges the clones again, and keeps extra precision inside a fusion.
+OPTIONS = {"xla_disable_hlo_passes": "cse_barrier_expander", "xla_allow_excess_precision": False}
+
+
+def run(lowered, text):
+    """Runs `text` in place of the lowered module, with that module's callbacks and shardings."""
+    lowered = copy.copy(lowered)
+    lowered._lowering = copy.copy(lowered._lowering)
+    lowered._lowering._hlo = ir.Module.parse(text, lowered._lowering._hlo.context)
+
+    random = np.random.default_rng(0)
+
+    def argument(info):
+        spread = 0.2 if np.issubdtype(info.dtype, np.floating) else 5
+        return random.uniform(-0.7 * spread, spread, info.shape).astype(info.dtype)
+
+    arguments, _ = jax.tree.map(argument, lowered.args_info)
+    results = [
+        np.asarray(r, np.float64) for r in jax.tree.leaves(lowered.compile(OPTIONS)(*arguments))
+    ]
+    jax.effects_barrier()
+    return results
+
+
+def difference(expected, actual):
+    pairs = list(zip(expected, actual, strict=True))
+    assert all(np.isfinite(a).all() and np.isfinite(b).all() for a, b in pairs)
+    return max(np.linalg.norm(a - b) / max(np.linalg.norm(a), 1e-30) for a, b in pairs)
+
+
+def collectives_in(text):
+    return re.findall(r"stablehlo\.(all_gather|all_reduce|reduce_scatter)\b", text)
+
+
+@pytest.mark.parametrize("name", sorted(PROGRAMS.keys() - {"host_offload", "symbolic_batch"}))
+def test_results_stay(ebb, name):
+    lowered = PROGRAMS[name]()
+    text = text_of(lowered)
+    fitted = ebb.fit(text, "min")
+    assert difference(run(lowered, text), run(lowered, fitted)) <= judge.TOLERANCE
+    assert collectives_in(fitted) == collectives_in(text)
+
+
+def test_host_offload(ebb):
+    """It is lowered for a GPU, so JAX will not compile it here, but XLA:CPU takes the text."""
+    text = text_of(PROGRAMS["host_offload"]())
+    fitted = ebb.fit(text, "min")
+    assert judge.difference(text, fitted) <= judge.TOLERANCE
+    placement = r'_xla_buffer_placement = "(\w+)"'
+    assert sorted(re.findall(placement, fitted)) == sorted(re.findall(placement, text))
+
+
+def test_callbacks_run_once_and_in_order(ebb, capsys, monkeypatch):
+    sine = np.sin
+
+    def noisy_sine(x):
+        print(f"sine of {np.asarray(x).std():.4f}")
+        return sine(x)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(np, "sin", noisy_sine)
+        lowered = PROGRAMS["callbacks"]()
+
+    def printed(text):
+        run(lowered, text)
+        lines = capsys.readouterr().out.splitlines()
+        # Only the prints that hold a token have an order at run time.
+        return [line for line in lines if line.startswith("mean")], sorted(lines)
+
+    text = text_of(lowered)
+    ordered, everything = printed(text)
+    assert (len(set(ordered)), len(everything)) == (4, 12)
+    assert printed(ebb.fit(text, "min")) == (ordered, everything)
+
+
+def test_symbolic_batch_is_refused(ebb):
+    with pytest.raises(Refused, match=r"error: .*dynamic"):
+        ebb.fit(text_of(PROGRAMS["symbolic_batch"]()), "min")
+
+
+def test_the_given_text_is_what_runs():
+    lowered = PROGRAMS["auto_sharding"]()
+    text = text_of(lowered)
+    wrong = text.replace("stablehlo.tanh", "stablehlo.sine", 1)
+    assert difference(run(lowered, text), run(lowered, wrong)) > judge.TOLERANCE

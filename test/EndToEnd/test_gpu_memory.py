@@ -1,0 +1,31 @@
+"""What XLA:GPU allocates for full-size steps on an H100. Slow; select with `-m gpu_memory`."""
+
+import subprocess
+
+import pytest
+
+import table
+from bench import JUDGE, Bench
+
+pytestmark = pytest.mark.gpu_memory
+
+
+@pytest.fixture(scope="module")
+def bench(paths, tmp_path_factory):
+    judge = subprocess.run([JUDGE, "python", "-c", ""], capture_output=True, text=True)
+    if judge.returncode:
+        pytest.skip(f"the judge cannot be installed: {judge.stderr.strip()}")
+    return Bench(paths["ebb-opt"], None, tmp_path_factory.mktemp("gpu_memory"))
+
+
+def missed(rows):
+    return [row for row in rows if row.met is False]
+
+
+@pytest.mark.parametrize("name", ["mlp", "gpt2", "unet"])
+def test_xla_follows_the_plan(bench, name):
+    assert not missed([*table.model_rows(bench, [name]), *table.budget_rows(bench, [name])])
+
+
+def test_cudnn(bench):
+    assert not missed(table.cudnn_rows(bench, table.CUDNN))
