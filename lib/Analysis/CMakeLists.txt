@@ -4,6 +4,7 @@ ebb_add_library(EbbAnalysis
   Describe.cpp
   Flatten.cpp
   Fusion.cpp
+  Hoisting.cpp
   InstructionGraph.cpp
   MemorySpaces.cpp
   ModuleOrdering.cpp

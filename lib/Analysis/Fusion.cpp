@@ -13,11 +13,18 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
-/// A shared op is stored if its inputs are this many times its own size.
-static constexpr double kMaxInputRatio = 1.3;
 /// Bounds on what one instruction fuses. They keep the duplicated work, and the
 /// time of the analysis, in proportion to the program.
 static constexpr unsigned kMaxInputs = 64, kMaxSharedDepth = 24;
+
+/// Whether storing an op moves fewer bytes than fusing it into each reader: its
+/// inputs are read once instead of `numReaders` times, and it is written once
+/// and read `numReaders` times.
+static bool isWorthStoring(double inputBytes, double bytes, size_t numReaders) {
+  // Readers often have some of the inputs at hand, so many count as a few.
+  auto readers = static_cast<double>(std::min<size_t>(numReaders, 8));
+  return (readers - 1) * inputBytes > (readers + 1) * bytes;
+}
 
 bool ebb::needsBuffer(OpOperand &operand) {
   Operation *op = operand.getOwner();
@@ -84,22 +91,26 @@ void Fusion::requireBuffer(Value value, OpOperand *reader) {
   }
 }
 
-/// Returns the fused ops at which the paths to different instructions part.
-DenseSet<Operation *> Fusion::findSharedOps() const {
-  DenseSet<Operation *> shared;
-  // The root or shared op through which all of an op's readers go.
-  DenseMap<Operation *, Operation *> owners;
+/// Returns, for each fused op at which the paths to different instructions
+/// part, how many ways they go.
+DenseMap<Operation *, size_t> Fusion::findSharedOps() const {
+  DenseMap<Operation *, size_t> shared;
+  // The roots and shared ops through which an op's readers go.
+  DenseMap<Operation *, llvm::SmallDenseSet<Operation *, 2>> owners;
   for (Operation &op : llvm::reverse(block)) {
-    Operation *owner =
-        isRoot(&op) || shared.contains(&op) ? &op : owners.lookup(&op);
-    if (!owner)
-      continue;
-    for (Value operand : op.getOperands()) {
-      Operation *definition = getFusedDefinition(getSource(operand));
-      if (definition &&
-          owners.try_emplace(definition, owner).first->second != owner)
-        shared.insert(definition);
+    Operation *owner = &op;
+    if (!isRoot(&op)) {
+      auto found = owners.find(&op);
+      if (found == owners.end())
+        continue;
+      if (found->second.size() > 1)
+        shared[&op] = found->second.size();
+      else
+        owner = *found->second.begin();
     }
+    for (Value operand : op.getOperands())
+      if (Operation *definition = getFusedDefinition(getSource(operand)))
+        owners[definition].insert(owner);
   }
   return shared;
 }
@@ -109,7 +120,7 @@ void Fusion::limitDuplication() {
     llvm::SmallSetVector<Value, 4> inputs;
     unsigned depth = 0;
   };
-  DenseSet<Operation *> shared = findSharedOps();
+  DenseMap<Operation *, size_t> shared = findSharedOps();
   DenseMap<Operation *, Expression> expressions;
   auto getBytes = [&](Value value) {
     return static_cast<double>(getByteSize(value.getType(), target));
@@ -135,9 +146,10 @@ void Fusion::limitDuplication() {
     double inputBytes = 0;
     for (Value input : expression.inputs)
       inputBytes += getBytes(input);
-    bool tooCostly = shared.contains(&op) &&
-                     (expression.depth > kMaxSharedDepth ||
-                      inputBytes > kMaxInputRatio * getBytes(op.getResult(0)));
+    bool tooCostly =
+        shared.contains(&op) &&
+        (expression.depth > kMaxSharedDepth ||
+         isWorthStoring(inputBytes, getBytes(op.getResult(0)), shared[&op]));
     if (!tooCostly && expression.inputs.size() <= kMaxInputs) {
       expressions[&op] = std::move(expression);
       continue;

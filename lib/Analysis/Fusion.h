@@ -33,7 +33,7 @@ public:
 
 private:
   void requireBuffer(Value value, OpOperand *reader);
-  DenseSet<Operation *> findSharedOps() const;
+  DenseMap<Operation *, size_t> findSharedOps() const;
   void limitDuplication();
 
   Block &block;

@@ -8,6 +8,7 @@
 #include "Analysis/InstructionGraph.h"
 
 #include "Analysis/Fusion.h"
+#include "Analysis/Hoisting.h"
 #include "Analysis/ResultStorage.h"
 #include "Model/Sizes.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -148,11 +149,16 @@ GraphBuilder::Accesses GraphBuilder::collectFused(Instruction &instruction,
   SmallVector<Operation *> heap;
   DenseMap<Value, Access> pending;
   Accesses inputs;
+  // XLA updates in place through a barrier, but does not choose to.
+  bool barriersEndReuse =
+      options.target == Target::XLA && instruction.root &&
+      getTraits(instruction.root).kind == OpKind::Elementwise;
   auto read = [&](Value value, Access access) {
     Value source = fusion.getSource(value);
     for (; value != source; value = getForwardedValue(value)) {
       if (getTraits(value.getDefiningOp()).kind == OpKind::Barrier) {
         instruction.after.push_back(instructionIds.at(value.getDefiningOp()));
+        access.reusable &= !barriersEndReuse;
         break;
       }
     }
@@ -321,6 +327,8 @@ FailureOr<InstructionGraph> GraphBuilder::run() {
   orderEffects();
   protectClobberedBuffers();
   placeResults(graph, contexts, fusion, options);
+  if (options.target == Target::XLA && !options.willBePinned)
+    hoistScratch(graph);
   return std::move(graph);
 }
 

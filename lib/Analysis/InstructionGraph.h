@@ -37,6 +37,8 @@ struct Buffer {
   Storage storage = Storage::Temporary;
   /// Only for a temporary or borrowed buffer.
   InstructionId producer = 0;
+  /// Whether it is not `value` itself, but memory that computing it takes.
+  bool isScratch = false;
 
   bool isComputed() const {
     return storage == Storage::Temporary || storage == Storage::Borrowed;
@@ -62,10 +64,9 @@ struct Instruction {
 
 struct InstructionGraph {
   Block *block = nullptr;
-  /// The computed ones come first.
   std::vector<Buffer> buffers;
-  /// In a valid order, which is the written one unless the graph was built with
-  /// `mayReorder`.
+  /// In a valid order, which is the written one unless the options allow
+  /// another.
   std::vector<Instruction> instructions;
   /// The terminator, which launches nothing.
   Instruction exit;
@@ -75,9 +76,11 @@ struct InstructionGraph {
 
 struct GraphOptions {
   Target target = Target::XLA;
-  /// Whether the ops may run in another order than the written one, so that an
-  /// update in place can wait for the last reader of the old value.
-  bool mayReorder = false;
+  /// Whether a plan will choose the order and pin it with barriers.
+  bool willBePinned = false;
+
+  /// Whether an update in place can wait for the last reader of the old value.
+  bool mayReorder() const { return target == Target::XLA || willBePinned; }
 };
 
 /// Emits an error if the sizes add up to more than `kMaxBytes`.

@@ -120,6 +120,13 @@ static Block *addTemporaries(const PeakMemory &memory, const Schedule &schedule,
       continue;
     bool isCarry = lifetime.first == now &&
                    getTraits(instruction.root).control == Control::Loop;
+    if (const Buffer &buffer = schedule.graph.buffers[lifetime.value];
+        buffer.isScratch) {
+      explanation.buffers.push_back(
+          {size, buffer.value.getLoc(), Type(), getOrigin(buffer.value),
+           "its workspace, which XLA takes early", false});
+      continue;
+    }
     explanation.buffers.push_back(makeLiveBuffer(
         schedule.graph.buffers[lifetime.value].value, size,
         isCarry ? "carried by the loop" : getReason(schedule, lifetime, now),

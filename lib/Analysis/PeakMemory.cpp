@@ -37,17 +37,17 @@ PeakMemory::analyze(ModuleOp module, StringRef entryName, Target target) {
 std::unique_ptr<PeakMemory> PeakMemory::analyzeInPlace(ModuleOp module,
                                                        StringRef entryName,
                                                        Target target,
-                                                       bool mayReorderEntry) {
+                                                       bool forPlanning) {
   FailureOr<CallContexts> contexts = CallContexts::build(module, entryName);
   if (failed(contexts))
     return nullptr;
   std::unique_ptr<PeakMemory> result(
       new PeakMemory(std::move(*contexts), target));
   for (const Computation &computation : result->contexts.getComputations()) {
-    bool mayReorder =
-        target == Target::XLA || (mayReorderEntry && computation.sites.empty());
+    bool willBePinned =
+        forPlanning && (target == Target::XLA || computation.sites.empty());
     if (computation.sequential &&
-        failed(result->schedule(computation.block, mayReorder)))
+        failed(result->schedule(computation.block, willBePinned)))
       return nullptr;
   }
   return result;
@@ -106,8 +106,7 @@ solver::Problem PeakMemory::makeProblem(const InstructionGraph &graph,
   for (const Buffer &buffer : graph.buffers) {
     bool counts =
         buffer.space == space && buffer.storage == Buffer::Storage::Temporary;
-    if (buffer.isComputed())
-      problem.values.push_back({counts ? buffer.size : 0, buffer.producer});
+    problem.values.push_back({counts ? buffer.size : 0, buffer.producer});
   }
   for (solver::Input input : graph.exit.inputs)
     if (graph.buffers[input.value].isComputed())
@@ -153,9 +152,9 @@ void PeakMemory::collectResidents(const InstructionGraph &graph) {
           getByteSize(argument.getType(), target);
 }
 
-LogicalResult PeakMemory::schedule(Block *block, bool mayReorder) {
+LogicalResult PeakMemory::schedule(Block *block, bool willBePinned) {
   FailureOr<InstructionGraph> graph =
-      buildInstructionGraph(*block, contexts, spaces, {target, mayReorder});
+      buildInstructionGraph(*block, contexts, spaces, {target, willBePinned});
   if (failed(graph))
     return failure();
   collectResidents(*graph);

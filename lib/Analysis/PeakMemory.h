@@ -48,11 +48,12 @@ public:
   static std::unique_ptr<PeakMemory>
   analyze(ModuleOp module, StringRef entryName, Target target);
 
-  /// Analyzes the computations of `module` itself. With `mayReorderEntry`, the
-  /// entry need not run in the written order, whatever the target.
-  static std::unique_ptr<PeakMemory>
-  analyzeInPlace(ModuleOp module, StringRef entryName, Target target,
-                 bool mayReorderEntry = false);
+  /// Analyzes the computations of `module` itself. With `forPlanning`, they
+  /// are described as they will be once a plan has chosen and pinned the order.
+  static std::unique_ptr<PeakMemory> analyzeInPlace(ModuleOp module,
+                                                    StringRef entryName,
+                                                    Target target,
+                                                    bool forPlanning = false);
 
   Target getTarget() const { return target; }
   const CallContexts &getContexts() const { return contexts; }
@@ -85,7 +86,7 @@ public:
 private:
   PeakMemory(CallContexts contexts, Target target);
 
-  LogicalResult schedule(Block *block, bool mayReorder);
+  LogicalResult schedule(Block *block, bool willBePinned);
   void collectResidents(const InstructionGraph &graph);
   solver::Problem makeProblem(const InstructionGraph &graph,
                               MemorySpace space) const;

@@ -29,7 +29,12 @@ private:
   std::optional<BufferId> findBuffer(Value value) const;
   /// Whether `writer` can overwrite `old`, if it waits for the other readers.
   bool canOverwrite(InstructionId writer, BufferId old) const;
+  DenseSet<InstructionId> findDescendants(InstructionId id) const;
+  /// Leaves out the readers that wait for `writer`.
   void waitForReaders(InstructionId writer, BufferId old);
+  /// Makes the results that `writer` is computed from wait with it, so that XLA
+  /// can update a weight and its optimizer state in one kernel.
+  void keepUpdateTogether(InstructionId writer, BufferId donor);
   /// Moves `buffer`, and the buffers that it is an update of, into memory that
   /// `donor` holds at first.
   void borrow(BufferId buffer, std::optional<BufferId> donor);
@@ -82,27 +87,45 @@ bool ResultPlacer::canOverwrite(InstructionId writer, BufferId old) const {
   for (solver::Input input : graph.instructions[writer].inputs)
     if (input.value == old && !input.reusable)
       return false;
-  if (!options.mayReorder)
+  if (!options.mayReorder())
     return readers[old].empty() || readers[old].back() <= writer;
 
   // It cannot wait for a reader that waits for it.
-  SmallVector<InstructionId> worklist = {writer};
-  DenseSet<InstructionId> later;
-  while (!worklist.empty())
-    for (InstructionId successor : successors[worklist.pop_back_val()])
-      if (later.insert(successor).second)
-        worklist.push_back(successor);
+  DenseSet<InstructionId> later = findDescendants(writer);
   return llvm::none_of(readers[old], [&](InstructionId reader) {
     return later.contains(reader);
   });
 }
 
+DenseSet<InstructionId> ResultPlacer::findDescendants(InstructionId id) const {
+  SmallVector<InstructionId> worklist = {id};
+  DenseSet<InstructionId> descendants;
+  while (!worklist.empty())
+    for (InstructionId successor : successors[worklist.pop_back_val()])
+      if (descendants.insert(successor).second)
+        worklist.push_back(successor);
+  return descendants;
+}
+
 void ResultPlacer::waitForReaders(InstructionId writer, BufferId old) {
+  DenseSet<InstructionId> later = findDescendants(writer);
   for (InstructionId reader : readers[old]) {
-    if (reader == writer)
+    if (reader == writer || later.contains(reader))
       continue;
     graph.instructions[writer].after.push_back(reader);
     successors[reader].push_back(writer);
+  }
+}
+
+void ResultPlacer::keepUpdateTogether(InstructionId writer, BufferId donor) {
+  if (options.target != Target::XLA || !options.willBePinned)
+    return;
+  for (solver::Input input : graph.instructions[writer].inputs) {
+    const Buffer &state = graph.buffers[input.value];
+    if (state.isComputed() && returned.contains(input.value) &&
+        readers[input.value].size() == 1 &&
+        getTraits(state.value.getDefiningOp()).kind == OpKind::Elementwise)
+      waitForReaders(state.producer, donor);
   }
 }
 
@@ -111,8 +134,10 @@ void ResultPlacer::borrow(BufferId buffer, std::optional<BufferId> donor) {
     InstructionId writer = graph.buffers[buffer].producer;
     if (donor && !canOverwrite(writer, *donor))
       return;
-    if (donor)
+    if (donor) {
       waitForReaders(writer, *donor);
+      keepUpdateTogether(writer, *donor);
+    }
     graph.buffers[buffer].storage = Buffer::Storage::Borrowed;
     graph.instructions[writer].repeatable = false;
 

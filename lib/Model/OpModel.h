@@ -125,8 +125,9 @@ public:
   /// Whether `op` reads no more elements than it has results.
   virtual bool readsPart(Operation *op) const { return false; }
 
-  /// Whether a later op can write over a result of `op`. XLA does that only
-  /// for direct results, not for those that a library returns in a tuple.
+  /// Whether a later op can write over a result of `op`. XLA does not if the
+  /// result comes in a tuple, as a library's do, in another layout, as a
+  /// batched product's often does, or is itself an update in place.
   virtual bool hasReusableResults(Operation *op) const { return true; }
   /// The scratch memory of `op` itself, in bytes.
   virtual double getWorkspace(Operation *op) const { return 0; }

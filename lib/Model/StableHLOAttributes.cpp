@@ -57,6 +57,11 @@ double ebb::getWindowElements(Operation *op) {
   return elements;
 }
 
+bool ebb::hasBatchDimensions(Operation *dotGeneral) {
+  std::string text = print(dotGeneral->getAttr("dot_dimension_numbers"));
+  return !getList(text, "lhs_batching_dimensions=[").empty();
+}
+
 OpOperand *ebb::getAliasedOperand(OpResult result) {
   Operation *op = result.getOwner();
   auto aliases = op->getAttrOfType<ArrayAttr>("output_operand_aliases");

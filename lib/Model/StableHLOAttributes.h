@@ -21,6 +21,8 @@ double getContractedElements(Operation *op);
 /// Likewise for a `convolution`, less the zeros that dilation inserts.
 double getWindowElements(Operation *op);
 
+bool hasBatchDimensions(Operation *dotGeneral);
+
 /// Returns the operand that a custom call declares `result` to alias, or null.
 OpOperand *getAliasedOperand(OpResult result);
 

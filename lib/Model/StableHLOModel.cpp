@@ -236,16 +236,19 @@ public:
   }
 
   bool hasReusableResults(Operation *op) const override {
-    return !isStableHLOOp(op, "convolution") && op->getNumResults() == 1;
+    if (op->getNumResults() != 1 || getInPlaceOperand(op->getOpResult(0)))
+      return false;
+    return getTraits(op).kind != OpKind::Kernel ||
+           (isStableHLOOp(op, "dot_general") && !hasBatchDimensions(op));
   }
 
   double getWorkspace(Operation *op) const override {
-    // XLA first finds each window's pick: its value and an index per dimension.
+    // XLA first finds each window's pick: a 32-bit index per dimension.
     if (!isStableHLOOp(op, "select_and_scatter"))
       return 0;
     Value source = op->getOperand(1);
     auto rank = cast<ShapedType>(source.getType()).getRank();
-    return countElements(source) * 4 * static_cast<double>(rank + 1);
+    return countElements(source) * 4 * static_cast<double>(rank);
   }
 
   Value getFillValue(Operation *op) const override {

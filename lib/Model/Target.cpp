@@ -34,17 +34,20 @@ bool ebb::containsStableHLO(Operation *root) {
 
 double ebb::estimateSeconds(double matrixFlops, Type elementType,
                             double otherFlops, double bytesMoved) {
-  // Rates that kernels reach, not those of the data sheet. The matrix rate is
-  // for 32-bit floats, which run as TF32, and doubles as the width halves.
-  constexpr double kMatrixFlopsPerSecond = 300e12;
+  // Fitted to the step times of 13 training programs. 32-bit matrices run as
+  // TF32. Bytes seem to move faster than the memory allows, because XLA merges
+  // kernels that read the same buffers, and traffic overlaps with arithmetic.
   constexpr double kOtherFlopsPerSecond = 25e12;
-  constexpr double kBytesPerSecond = 2.5e12;
-  constexpr double kLaunchSeconds = 4e-6;
-
+  constexpr double kBytesPerSecond = 4.2e12;
+  constexpr double kLaunchSeconds = 1.5e-6;
   unsigned bits = elementType && elementType.isIntOrFloat()
-                      ? std::max(elementType.getIntOrFloatBitWidth(), 8U)
+                      ? elementType.getIntOrFloatBitWidth()
                       : 32;
-  double arithmetic = matrixFlops / (kMatrixFlopsPerSecond * 32 / bits) +
-                      otherFlops / kOtherFlopsPerSecond;
-  return std::max(arithmetic, bytesMoved / kBytesPerSecond) + kLaunchSeconds;
+  double matrixFlopsPerSecond = bits <= 8    ? 1300e12
+                                : bits <= 16 ? 750e12
+                                : bits <= 32 ? 240e12
+                                             : 50e12;
+  return matrixFlops / matrixFlopsPerSecond +
+         otherFlops / kOtherFlopsPerSecond + bytesMoved / kBytesPerSecond +
+         kLaunchSeconds;
 }

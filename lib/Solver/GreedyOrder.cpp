@@ -144,3 +144,32 @@ Plan solver::orderGreedily(const Problem &problem) {
   return measure(problem, greedy).peak < measure(problem, listed).peak ? greedy
                                                                        : listed;
 }
+
+Plan solver::hastenFreeSteps(const Problem &problem, const Plan &plan) {
+  // Steps are sorted by the step that they go with, and then as before.
+  std::vector<std::pair<size_t, size_t>> places;
+  std::vector<size_t> latestPlace(problem.nodes.size());
+  for (auto [index, step] : llvm::enumerate(plan)) {
+    const Node &node = problem.nodes[step.node];
+    size_t place = index;
+    if (!node.repeatable && !node.inputs.empty() && !node.results.empty() &&
+        node.variants[step.variant].workspace == 0 &&
+        llvm::all_of(node.results, [&](ValueId result) {
+          return problem.values[result].size == 0;
+        })) {
+      place = 0;
+      for (Input input : node.inputs)
+        place =
+            std::max(place, latestPlace[problem.values[input.value].producer]);
+      for (NodeId earlier : node.after)
+        place = std::max(place, latestPlace[earlier]);
+    }
+    latestPlace[step.node] = place;
+    places.emplace_back(place, index);
+  }
+  llvm::sort(places);
+  Plan result;
+  for (auto [place, index] : places)
+    result.push_back(plan[index]);
+  return result;
+}

@@ -17,6 +17,10 @@ namespace mlir::ebb::solver {
 /// needed. Returns the listed order itself unless this lowers the peak.
 Plan orderGreedily(const Problem &problem);
 
+/// Moves each step that takes no memory to just after the last step that it
+/// needs. That never raises the peak, and it keeps such steps together.
+Plan hastenFreeSteps(const Problem &problem, const Plan &plan);
+
 } // namespace mlir::ebb::solver
 
 #endif // EBB_LIB_SOLVER_GREEDYORDER_H

@@ -22,7 +22,8 @@ using Bytes = int64_t;
 using Cost = int64_t;
 
 /// A result of a node. It takes memory from the step that computes it to the
-/// last step that reads that computation.
+/// last step that reads that computation. A value that no node lists as a
+/// result is ignored; it must have size 0.
 struct Value {
   Bytes size = 0;
   NodeId producer = 0;

@@ -12,7 +12,9 @@
 
 #include "Solver/Search.h"
 
+#include "Solver/GreedyOrder.h"
 #include "Solver/Moves.h"
+#include "Solver/PlanCheck.h"
 
 #include <algorithm>
 #include <cmath>
@@ -81,9 +83,12 @@ Annealer::Annealer(const Problem &problem, const Plan &start,
   double numMoves =
       std::min(800 * static_cast<double>(problem.nodes.size()), 1e6);
   movesPerRound = static_cast<size_t>(options.effort * numMoves / kRounds) + 1;
-  for (const Value &value : problem.values)
-    meanSize += static_cast<double>(value.size) /
-                static_cast<double>(problem.values.size());
+  double totalSize = 1, numSized = 1;
+  for (const Value &value : problem.values) {
+    totalSize += static_cast<double>(value.size);
+    numSized += value.size > 0;
+  }
+  meanSize = totalSize / numSized;
 
   pressure = timeline.getPressure(0);
   best = {start, pressure.peak, timeline.getCost()};
@@ -207,7 +212,7 @@ void Annealer::run(double heat) {
     if (beatsBest())
       recordBest();
     adaptPrice(withinLimit > movesPerRound / 4);
-    temperature *= 0.99;
+    temperature *= 0.995;
   }
 }
 
@@ -231,9 +236,14 @@ static Solution search(const Problem &problem, const Plan &start,
   if (problem.nodes.empty())
     return {start, problem.resident};
   Annealer annealer(problem, start, budget, options);
-  annealer.run(budget ? 0.2 : 0.2);
+  annealer.run(budget ? 0.04 : 0.2);
   annealer.polish();
-  return annealer.takeBest();
+  Solution solution = annealer.takeBest();
+  if (options.reorder) {
+    solution.plan = hastenFreeSteps(problem, solution.plan);
+    solution.peak = measure(problem, solution.plan).peak;
+  }
+  return solution;
 }
 
 Solution solver::minimizeCost(const Problem &problem, const Plan &start,

@@ -18,6 +18,9 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
+/// For XLA, a plan leaves one part in this many unused, if it can.
+static constexpr int64_t kHeadroom = 32;
+
 namespace {
 /// A rewritten module, measured anew: barriers change what is fused, so the
 /// plan's own figure is not the last word.
@@ -80,7 +83,8 @@ LogicalResult Fitter::prepare() {
     unshareFills(*contexts);
   }
   preparedMemory = PeakMemory::analyzeInPlace(
-      *prepared, options.entry, options.target, options.planner.reorder);
+      *prepared, options.entry, options.target,
+      /*forPlanning=*/options.planner.reorder || options.target == Target::XLA);
   if (!preparedMemory)
     return failure();
   planner.emplace(*preparedMemory, options.planner);
@@ -88,9 +92,8 @@ LogicalResult Fitter::prepare() {
 }
 
 FailureOr<Candidate> Fitter::rewrite(ModulePlan plan) {
-  for (const auto &[block, steps] : plan.plans)
-    if (llvm::Error error =
-            solver::checkPlan(planner->getProblem(block), steps))
+  for (const auto &[block, part] : plan.parts)
+    if (llvm::Error error = solver::checkPlan(*part.problem, part.steps))
       return emitError(block->getParentOp()->getLoc())
              << "internal error: the plan is not valid: "
              << llvm::toString(std::move(error));
@@ -115,7 +118,11 @@ void Fitter::consider(Candidate candidate) {
 }
 
 LogicalResult Fitter::aimAtBudget(const ModulePlan *start) {
+  // XLA's heap has gaps, and it makes small copies. Both grow with the many
+  // buffers that a plan keeps, and not with the few that any plan needs.
   int64_t aim = *budget;
+  if (options.target == Target::XLA)
+    aim -= std::max<int64_t>(aim - planner->getLowerBound(), 0) / kHeadroom;
   std::optional<ModulePlan> last;
   for (int attempt = 0; attempt < 4 && aim >= planner->getLowerBound();
        ++attempt) {
@@ -167,10 +174,10 @@ LogicalResult Fitter::reportMiss(const PeakMemory &least) {
 }
 
 void Fitter::countClones(FitSummary &summary) const {
-  for (const auto &[block, plan] : best->plan.plans) {
+  for (const auto &[block, part] : best->plan.parts) {
     const InstructionGraph &graph = preparedMemory->getSchedule(block).graph;
     std::vector<bool> hasRun(graph.instructions.size());
-    for (solver::Step step : plan) {
+    for (solver::Step step : part.steps) {
       if (hasRun[step.node]) {
         Operation *root = graph.instructions[step.node].root;
         ++summary.clonesByName[root->getName().getStringRef().str()];

@@ -146,7 +146,7 @@ ModulePlan Planner::planCallees(Solution solution, int64_t budget) {
         tightest = std::min(tightest, left);
       }
     }
-    result.plans[computation.block] = std::move(plan);
+    result.parts[computation.block] = {&unit.problem, std::move(plan)};
   }
   return result;
 }

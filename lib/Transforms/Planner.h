@@ -11,11 +11,19 @@
 #include "Analysis/PeakMemory.h"
 #include "Solver/Search.h"
 
+#include "llvm/ADT/MapVector.h"
+
 namespace mlir::ebb {
 
 struct ModulePlan {
-  /// The plans of the computations that change. The entry is always one.
-  DenseMap<Block *, solver::Plan> plans;
+  struct Part {
+    /// Belongs to the planner.
+    const solver::Problem *problem;
+    solver::Plan steps;
+  };
+
+  /// The computations that change. The entry is always one.
+  llvm::MapVector<Block *, Part> parts;
   /// The entry's plan again, with its peak and its cost.
   solver::Solution entry;
 };
@@ -39,11 +47,6 @@ public:
   /// given.
   ModulePlan planWithin(int64_t budget, const ModulePlan *start = nullptr);
   ModulePlan planLeastPeak();
-
-  /// The problem that the plans of `block` solve.
-  const solver::Problem &getProblem(Block *block) const {
-    return units[memory.getContexts().getIndex(block)].problem;
-  }
 
   /// Returns a peak that no plan can go below.
   int64_t getLowerBound() const;

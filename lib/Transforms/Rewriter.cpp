@@ -56,14 +56,14 @@ private:
 
   const ModuleWriter &module;
   const Schedule &schedule;
-  const solver::Plan &plan;
+  const ModulePlan::Part &part;
   const IRMapping &outside;
   OpBuilder builder;
 
   /// The latest computation of each value, after the barriers that it passed.
   DenseMap<Value, Value> current;
-  /// The step's handle, and the barrier's result for it.
-  std::pair<Value, Value> handle;
+  /// The barrier's results for the handles of the step that is being written.
+  llvm::SmallDenseMap<Value, Value> handles;
   /// For a result of one of the program's barriers, its new operand and result.
   DenseMap<Value, std::pair<Value, Value>> passed;
   DenseMap<Value, Value> forwarded;
@@ -79,7 +79,7 @@ ModuleWriter::ModuleWriter(const PeakMemory &memory, const ModulePlan &plan,
           containsStableHLO(memory.getContexts().getEntry()->getParentOp())
               ? getStableHLOModel()
               : getUpstreamModel()) {
-  for (Block *block : llvm::make_first_range(plan.plans))
+  for (Block *block : llvm::make_first_range(plan.parts))
     for (Operation *op = block->getParentOp(); op; op = op->getParentOp())
       aroundPlans.insert(op);
 }
@@ -96,7 +96,7 @@ Operation *ModuleWriter::copy(OpBuilder &builder, Operation *op,
       for (BlockArgument argument : block.getArguments())
         mapping.map(argument, newBlock->addArgument(argument.getType(),
                                                     argument.getLoc()));
-      if (plan.plans.contains(&block)) {
+      if (plan.parts.contains(&block)) {
         BlockWriter(*this, &block, newBlock, mapping).run();
         continue;
       }
@@ -112,7 +112,7 @@ Operation *ModuleWriter::copy(OpBuilder &builder, Operation *op,
 BlockWriter::BlockWriter(const ModuleWriter &module, Block *source,
                          Block *destination, const IRMapping &outside)
     : module(module), schedule(module.memory.getSchedule(source)),
-      plan(module.plan.plans.at(source)), outside(outside),
+      part(module.plan.parts.find(source)->second), outside(outside),
       builder(source->getParentOp()->getContext()) {
   builder.setInsertionPointToEnd(destination);
   for (Operation &op : *source)
@@ -126,10 +126,10 @@ BlockWriter::BlockWriter(const ModuleWriter &module, Block *source,
 
 Value BlockWriter::lookup(Value value) {
   SmallVector<Value> chain;
-  while (value != handle.first && forwarded.contains(value))
+  while (!handles.contains(value) && forwarded.contains(value))
     value = forwarded.at(chain.emplace_back(value));
-  if (value == handle.first)
-    return handle.second;
+  if (Value hidden = handles.lookup(value))
+    return hidden;
 
   Value result = current.lookup(value);
   if (!result)
@@ -189,7 +189,7 @@ void BlockWriter::passThrough(Operation *barrier, Operation *written) {
 
 void BlockWriter::writeInstruction(const Instruction &instruction) {
   for (Operation *op : instruction.fused)
-    if (op->getResult(0) != handle.first)
+    if (!handles.contains(op->getResult(0)))
       writeFused(op);
   Operation *written = copy(instruction.root);
   if (getTraits(instruction.root).kind == OpKind::Barrier)
@@ -202,7 +202,8 @@ ValueRange BlockWriter::writeBarrier(const Stage &stage) {
     operands.push_back(lookup(schedule.graph.buffers[buffer].value));
   for (auto [step, value] : stage.handles) {
     // The handle may be fused, and so not written yet.
-    for (Operation *op : schedule.graph.instructions[plan[step].node].fused)
+    for (Operation *op :
+         schedule.graph.instructions[part.steps[step].node].fused)
       if (op->getResult(0) == value)
         writeFused(op);
     operands.push_back(lookup(value));
@@ -210,7 +211,8 @@ ValueRange BlockWriter::writeBarrier(const Stage &stage) {
   if (operands.empty())
     return {};
 
-  Operation *root = schedule.graph.instructions[plan[stage.begin].node].root;
+  Operation *root =
+      schedule.graph.instructions[part.steps[stage.begin].node].root;
   // StableHLO's barrier takes only tensors, which a mixed module may not have.
   bool allTensors =
       llvm::all_of(ValueRange(operands).getTypes(), llvm::IsaPred<TensorType>);
@@ -222,17 +224,16 @@ ValueRange BlockWriter::writeBarrier(const Stage &stage) {
 }
 
 void BlockWriter::run() {
-  for (const Stage &stage : cutIntoStages(schedule.graph, schedule.problem,
-                                          plan, module.memory.getTarget())) {
+  for (const Stage &stage :
+       cutIntoStages(schedule.graph, *part.problem, part.steps,
+                     module.memory.getTarget())) {
     ValueRange hidden = writeBarrier(stage);
     size_t next = 0;
     for (size_t step = stage.begin; step < stage.end; ++step) {
-      if (next < hidden.size() && stage.handles[next].first == step) {
-        handle = {stage.handles[next].second, hidden[next]};
-        ++next;
-      }
-      writeInstruction(schedule.graph.instructions[plan[step].node]);
-      handle = {};
+      for (; next < hidden.size() && stage.handles[next].first == step; ++next)
+        handles[stage.handles[next].second] = hidden[next];
+      writeInstruction(schedule.graph.instructions[part.steps[step].node]);
+      handles.clear();
     }
   }
   writeInstruction(schedule.graph.exit);

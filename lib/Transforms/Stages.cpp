@@ -17,6 +17,9 @@ using namespace mlir::ebb;
 /// More barriers hold XLA closer to the plan, and cost it more fusions.
 static constexpr unsigned kKernelsPerStage = 4;
 
+/// XLA does better with a smaller constant or argument if it can see it.
+static constexpr int64_t kLargeBytes = 4096;
+
 /// Tokens and tuples stay out of barriers, and so does host memory, which XLA
 /// traces from the copy out to the copy back.
 static bool canPass(const Buffer &buffer) {
@@ -62,6 +65,24 @@ static Value findHandle(const InstructionGraph &graph,
   return best == candidates.end() || getHarm(*best) == 3 ? Value() : *best;
 }
 
+/// Returns the arguments that `instruction` computes on before its root. CSE
+/// would merge that part of a clone with the original, and XLA might store it.
+static SmallVector<Value> getFusedArguments(const InstructionGraph &graph,
+                                            const Instruction &instruction) {
+  SmallVector<Value> arguments;
+  for (solver::Input input : instruction.inputs) {
+    const Buffer &buffer = graph.buffers[input.value];
+    auto computesOnIt = [&](Operation *op) {
+      return getTraits(op).kind != OpKind::View &&
+             llvm::is_contained(op->getOperands(), buffer.value);
+    };
+    if (!buffer.isComputed() && canPass(buffer) && buffer.size >= kLargeBytes &&
+        llvm::any_of(instruction.fused, computesOnIt))
+      arguments.push_back(buffer.value);
+  }
+  return arguments;
+}
+
 bool ebb::canHideClone(const InstructionGraph &graph,
                        const Instruction &instruction) {
   auto isOnHost = [&](BufferId buffer) {
@@ -86,6 +107,13 @@ private:
   /// Whether the step fills a buffer with a constant. Nothing holds that back,
   /// and CSE merges it with every other such fill.
   bool isFill(size_t step) const;
+  bool isReused(BufferId buffer, size_t step) const;
+  /// Whether a result of the step takes at least `bytes`.
+  bool hasResultOf(size_t step, int64_t bytes) const;
+  /// Whether the step overwrites a large donated buffer that one of `others`
+  /// reads. Unless a barrier orders the two, XLA copies the buffer at the
+  /// start.
+  bool mustWaitFor(size_t step, const DenseSet<InstructionId> &others) const;
   void findCuts();
   void collectOperands(Stage &stage, size_t previousBegin);
 
@@ -95,6 +123,10 @@ private:
   std::vector<bool> isClone;
   /// Per step, its results with the last step that reads each.
   std::vector<SmallVector<solver::Lifetime, 1>> results;
+  /// Per buffer, the lifetimes that must end in a reuse for the plan to keep
+  /// its peak. XLA reuses no buffer that has passed a barrier.
+  DenseMap<BufferId, SmallVector<solver::Lifetime, 1>> reused;
+  int64_t temporaryBytes = 0;
   std::vector<Stage> stages;
 };
 } // namespace
@@ -108,8 +140,34 @@ StageCutter::StageCutter(const InstructionGraph &graph,
     isClone.push_back(hasRun[step.node]);
     hasRun[step.node] = true;
   }
-  for (const solver::Lifetime &lifetime : solver::findLifetimes(problem, plan))
+  solver::Measurement measured = solver::measure(problem, plan);
+  temporaryBytes = measured.peak - problem.resident;
+  for (const solver::Lifetime &lifetime : measured.lifetimes) {
     results[lifetime.first].push_back(lifetime);
+    if (target != Target::XLA || lifetime.last == plan.size())
+      continue;
+    const Instruction &reader = getInstruction(lifetime.last);
+    int64_t size = problem.values[lifetime.value].size;
+    if (getTraits(reader.root).kind == OpKind::Elementwise &&
+        problem.nodes[plan[lifetime.last].node].inPlaceBytes > 0 &&
+        measured.memory[lifetime.last] + size > measured.peak &&
+        llvm::any_of(reader.inputs, [&](solver::Input input) {
+          return input.value == lifetime.value && input.reusable;
+        }))
+      reused[lifetime.value].push_back(lifetime);
+  }
+}
+
+bool StageCutter::isReused(BufferId buffer, size_t step) const {
+  return llvm::any_of(reused.lookup(buffer), [&](solver::Lifetime lifetime) {
+    return lifetime.first < step && step <= lifetime.last;
+  });
+}
+
+bool StageCutter::hasResultOf(size_t step, int64_t bytes) const {
+  return llvm::any_of(getInstruction(step).results, [&](BufferId result) {
+    return graph.buffers[result].size >= bytes;
+  });
 }
 
 bool StageCutter::isFill(size_t step) const {
@@ -121,11 +179,17 @@ bool StageCutter::isFill(size_t step) const {
     return op && (getTraits(op).kind == OpKind::Splat ||
                   getTraits(op).kind == OpKind::Placeholder);
   };
-  // XLA does better with a small constant that it can see.
-  int64_t least = target == Target::XLA ? 4096 : 16;
-  return llvm::all_of(instruction.inputs, isSplat) &&
-         llvm::any_of(instruction.results, [&](BufferId result) {
-           return graph.buffers[result].size >= least;
+  int64_t least = target == Target::XLA ? kLargeBytes : 16;
+  return llvm::all_of(instruction.inputs, isSplat) && hasResultOf(step, least);
+}
+
+bool StageCutter::mustWaitFor(size_t step,
+                              const DenseSet<InstructionId> &others) const {
+  return target == Target::XLA && hasResultOf(step, temporaryBytes / 256) &&
+         llvm::any_of(getInstruction(step).after, [&](InstructionId earlier) {
+           return others.contains(earlier) &&
+                  getTraits(graph.instructions[earlier].root).kind !=
+                      OpKind::Barrier;
          });
 }
 
@@ -137,8 +201,9 @@ void StageCutter::findCuts() {
     bool isKernel = target == Target::XLA && kind == OpKind::Kernel;
     if (step == 0 || (isClone[step] && !isClone[step - 1]) ||
         inStage.contains(plan[step].node) ||
-        (isFill(step) && !isFill(step - 1)) ||
-        (isKernel && numKernels >= kKernelsPerStage)) {
+        (isFill(step) && !isFill(step - 1)) || mustWaitFor(step, inStage) ||
+        (isKernel && numKernels >= kKernelsPerStage) ||
+        (target == Target::XLA && hasResultOf(step - 1, temporaryBytes / 8))) {
       stages.emplace_back().begin = step;
       inStage.clear();
       numKernels = 0;
@@ -152,7 +217,7 @@ void StageCutter::findCuts() {
 void StageCutter::collectOperands(Stage &stage, size_t previousBegin) {
   bool pinsAll = target == Target::XLA && stage.begin > 0;
   llvm::SmallSetVector<BufferId, 16> operands;
-  DenseSet<BufferId> madeHere;
+  DenseSet<BufferId> madeHere, hidesClone;
   for (size_t step = stage.begin; step < stage.end; ++step) {
     const Instruction &instruction = getInstruction(step);
     Operation *root = instruction.root;
@@ -162,18 +227,23 @@ void StageCutter::collectOperands(Stage &stage, size_t previousBegin) {
       if (isHeld && buffer.isComputed() && canPass(buffer) &&
           !madeHere.contains(input.value))
         operands.insert(input.value);
+      if (isClone[step])
+        hidesClone.insert(input.value);
     }
     madeHere.insert_range(instruction.results);
 
     Value handle = OpModel::get(root).getFillValue(root);
-    bool isLarge = llvm::any_of(instruction.results, [&](BufferId result) {
-      return graph.buffers[result].size >= 4096;
-    });
+    bool isLarge = hasResultOf(step, kLargeBytes);
     if (!handle && !readsPassingBuffer(graph, instruction) &&
         (isClone[step] || isFill(step) || (pinsAll && isLarge)))
       handle = findHandle(graph, instruction);
+    llvm::SmallSetVector<Value, 2> handles;
     if (handle)
-      stage.handles.emplace_back(step, handle);
+      handles.insert(handle);
+    if (isClone[step])
+      handles.insert_range(getFusedArguments(graph, instruction));
+    for (Value value : handles)
+      stage.handles.emplace_back(step, value);
   }
   if (!pinsAll && operands.empty() && stage.handles.empty())
     return;
@@ -189,7 +259,9 @@ void StageCutter::collectOperands(Stage &stage, size_t previousBegin) {
     if (!pinsAll && operands.size() > before)
       break;
   }
-  stage.buffers.assign(operands.begin(), operands.end());
+  for (BufferId buffer : operands)
+    if (hidesClone.contains(buffer) || !isReused(buffer, stage.begin))
+      stage.buffers.push_back(buffer);
 }
 
 std::vector<Stage> StageCutter::run() {

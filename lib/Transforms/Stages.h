@@ -22,8 +22,7 @@ struct Stage {
   size_t begin = 0, end = 0;
   /// Pass the barrier, and all later readers use its results.
   SmallVector<BufferId> buffers;
-  /// For a step that reads no buffer that could pass: a constant or argument
-  /// that passes for this step alone.
+  /// Constants and arguments that pass for one step alone, in order of steps.
   SmallVector<std::pair<size_t, Value>> handles;
 };
 
