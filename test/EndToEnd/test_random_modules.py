@@ -50,7 +50,8 @@ def test_fit(ebb, seeds, target, subtests):
 )
 def test_passes(ebb, seeds, flags, subtests):
     changed = 0
-    for seed in seeds[::4]:
+    # Many modules have no better order, so it takes several to see a change.
+    for seed in range(seeds.start, max(seeds.stop, seeds.start + 24), 4):
         with subtests.test(seed=seed):
             text = module_for(seed)
             output = ebb.run(text, *flags)
