@@ -7,6 +7,7 @@
 
 #include "Analysis/CallContexts.h"
 
+#include "Analysis/Describe.h"
 #include "Model/Sizes.h"
 #include "mlir/IR/SymbolTable.h"
 
@@ -60,7 +61,7 @@ private:
   /// Returns how many levels of computations `region` has, itself included.
   FailureOr<unsigned> visit(Region &region, Operation *site);
   FailureOr<unsigned> visitCallees(Operation *op);
-  LogicalResult check(Value value, Location loc);
+  LogicalResult check(Value value);
   LogicalResult check(Operation *op);
   void assignContexts();
 
@@ -71,10 +72,10 @@ private:
   DenseMap<Block *, unsigned> heights;
 };
 
-LogicalResult CallContexts::Builder::check(Value value, Location loc) {
+LogicalResult CallContexts::Builder::check(Value value) {
   if (!checkedTypes.insert(value.getType()).second)
     return success();
-  return checkSize(value.getType(), [&] { return emitError(loc); });
+  return checkSize(value.getType(), [&] { return emitErrorAt(value); });
 }
 
 LogicalResult CallContexts::Builder::check(Operation *op) {
@@ -86,7 +87,7 @@ LogicalResult CallContexts::Builder::check(Operation *op) {
         return emitError(op->getLoc())
                << "'" << op->getName() << "' reads a value that comes later";
   for (Value value : op->getResults())
-    if (failed(check(value, op->getLoc())))
+    if (failed(check(value)))
       return failure();
   return success();
 }
@@ -125,7 +126,7 @@ FailureOr<unsigned> CallContexts::Builder::visit(Region &region,
 
   active.insert(block);
   for (BlockArgument argument : block->getArguments())
-    if (failed(check(argument, argument.getLoc())))
+    if (failed(check(argument)))
       return failure();
   Computation computation;
   computation.block = block;

@@ -57,3 +57,15 @@ std::string ebb::describe(Block *computation) {
     role = number + 1 == op->getNumRegions() ? "the body" : "the condition";
   return role + " of " + describe(op);
 }
+
+InFlightDiagnostic ebb::emitErrorAt(Value value) {
+  if (isa<OpResult>(value))
+    return emitError(value.getLoc());
+  Location loc = value.getLoc();
+  for (Operation &op : *value.getParentBlock())
+    if (getSourceLine(loc).empty())
+      loc = op.getLoc();
+  return emitError(getSourceLocation(loc))
+         << getOrigin(value) << " of " << describe(value.getParentBlock())
+         << ": ";
+}

@@ -29,6 +29,10 @@ std::string getOrigin(Value value);
 /// Returns "@NAME" for a function, and which region of which op otherwise.
 std::string describe(Block *computation);
 
+/// Starts an error about `value`. JAX gives an argument a name but no position,
+/// so this names it, and points at an op of its block if need be.
+InFlightDiagnostic emitErrorAt(Value value);
+
 } // namespace mlir::ebb
 
 #endif // EBB_LIB_ANALYSIS_DESCRIBE_H

@@ -7,6 +7,7 @@
 
 #include "Analysis/InstructionGraph.h"
 
+#include "Analysis/Describe.h"
 #include "Analysis/Fusion.h"
 #include "Analysis/Hoisting.h"
 #include "Analysis/ResultStorage.h"
@@ -47,7 +48,7 @@ private:
   /// Finds the fused ops and the inputs of `instruction`, and its cost.
   void complete(Instruction &instruction);
   /// Returns the values in memory that computing `reads` comes down to.
-  Accesses collectFused(Instruction &instruction, Accesses reads);
+  Accesses collectFused(Instruction &instruction, const Accesses &reads);
   Accesses getRootReads(Instruction &instruction);
   void estimateTime(Instruction &instruction, double bytesRead);
   void orderEffects();
@@ -141,7 +142,7 @@ GraphBuilder::Accesses GraphBuilder::getRootReads(Instruction &instruction) {
 }
 
 GraphBuilder::Accesses GraphBuilder::collectFused(Instruction &instruction,
-                                                  Accesses reads) {
+                                                  const Accesses &reads) {
   // Latest first, so that all the readers of an op are known when it is due.
   auto isEarlier = [](Operation *lhs, Operation *rhs) {
     return lhs->isBeforeInBlock(rhs);
@@ -299,9 +300,9 @@ LogicalResult GraphBuilder::checkTotalSize() {
     total += getSize(value);
     if (total <= kMaxBytes)
       return true;
-    emitError(value.getLoc()) << "the sizes of the buffers up to here "
-                                 "overflow: they add up to more than "
-                              << formatBytes(kMaxBytes);
+    emitErrorAt(value) << "the sizes of the buffers up to here "
+                          "overflow: they add up to more than "
+                       << formatBytes(kMaxBytes);
     return false;
   };
   return success(llvm::all_of(graph.block->getArguments(), add) &&

@@ -27,7 +27,9 @@ static SmallVector<Value> getReceivers(OpOperand &use,
         receivers.push_back(site->getResult(index));
       if (OpModel::get(site).getCarries(site)) {
         enter(site);
-        receivers.push_back(site->getOperand(index));
+        // The zeros that a stack starts from may start other stacks too.
+        if (site->getOperand(index).hasOneUse())
+          receivers.push_back(site->getOperand(index));
       }
     }
     return receivers;

@@ -27,26 +27,42 @@ using namespace mlir::ebb::solver;
 static constexpr int kRounds = 512;
 
 namespace {
+struct Cooling {
+  /// The first temperature, as a share of the mean size of a value.
+  double start;
+  double perRound;
+};
+} // namespace
+
+/// A hotter start fills the plan with clones that only many moves together
+/// could take back. Near the least peak there are few plans, far apart.
+static constexpr Cooling kForBudget = {0.04, 0.995},
+                         kForLeastPeak = {0.4, 0.991};
+
+namespace {
 class Annealer {
 public:
   /// Without a budget, seeks the least peak.
   Annealer(const Problem &problem, const Plan &start,
            std::optional<Bytes> budget, const SearchOptions &options);
 
-  /// Anneals, from `heat` times the mean size of a value.
-  void run(double heat);
+  void run();
   /// Lowers the cost of the best plan without raising its peak over the budget,
   /// or over what it is now if that is more.
   void polish();
-  Solution takeBest() { return std::move(best); }
+  Solution takeBest() {
+    best.limitedByCost =
+        leastRefusedPeak < best.peak ||
+        best.cost > options.maxCost - (options.maxCost - leastCost) / 4;
+    return std::move(best);
+  }
 
 private:
-  enum class Proposal : uint8_t { None, Reordering, Other };
-
-  Proposal propose();
+  /// Makes a random move. Returns false if it found nothing to do.
+  bool propose();
   /// Tries one move. Returns whether it was taken.
   bool attempt(double temperature);
-  bool isAcceptable(Proposal proposal, Cost oldCost, double allowance);
+  bool isAcceptable(Cost oldCost, double allowance);
   bool beatsBest() const;
   void recordBest();
   void setLimit(Bytes bytes);
@@ -63,6 +79,8 @@ private:
   /// Cheap nodes could otherwise be repeated without end.
   size_t maxSteps;
   double meanSize = 1;
+  /// Of running each node once.
+  Cost leastCost = 0;
 
   Bytes limit = 0;
   /// Whether the limit is a constraint rather than a term of the energy.
@@ -71,6 +89,8 @@ private:
   double price, minPrice, maxPrice;
   Timeline::Pressure pressure = {};
   size_t movesTaken = 0;
+  /// Of the plans that cost too much.
+  Bytes leastRefusedPeak = std::numeric_limits<Bytes>::max();
   Solution best;
 };
 } // namespace
@@ -89,6 +109,8 @@ Annealer::Annealer(const Problem &problem, const Plan &start,
     numSized += value.size > 0;
   }
   meanSize = totalSize / numSized;
+  for (const Node &node : problem.nodes)
+    leastCost += node.variants.front().cost;
 
   pressure = timeline.getPressure(0);
   best = {start, pressure.peak, timeline.getCost()};
@@ -100,36 +122,31 @@ Annealer::Annealer(const Problem &problem, const Plan &start,
   price = par * (budget ? 100 : 10);
 }
 
-Annealer::Proposal Annealer::propose() {
-  auto findCrowded = [&] {
-    return timeline.findCrowdedStep(limit, random.uniform());
+bool Annealer::propose() {
+  auto relieve = [&] {
+    return moves.recomputeAcross(
+        timeline.findCrowdedStep(limit, random.uniform()));
   };
-  size_t roll = options.recompute ? random.below(100) : 0;
   if (moves.hasVariants() && random.chance(5))
-    return moves.switchVariant() ? Proposal::Other : Proposal::None;
+    return moves.switchVariant();
+  size_t roll = options.recompute ? random.below(100) : 0;
   if (roll < 25)
-    return options.reorder && moves.shift() ? Proposal::Reordering
-                                            : Proposal::None;
-  bool found;
+    return options.reorder && moves.shift();
   if (roll < 50)
-    found = moves.keep();
-  else if (roll < 70)
-    found = moves.keep() && moves.recomputeAcross(findCrowded());
-  else if (roll < 90)
-    found = moves.recomputeAcross(findCrowded());
-  else
-    found = moves.recomputeAnywhere();
-  return found ? Proposal::Other : Proposal::None;
+    return moves.keep();
+  if (roll < 70)
+    return moves.keep() && relieve();
+  return roll < 90 ? relieve() : moves.recomputeAnywhere();
 }
 
-bool Annealer::isAcceptable(Proposal proposal, Cost oldCost, double allowance) {
+bool Annealer::isAcceptable(Cost oldCost, double allowance) {
   Cost cost = timeline.getCost();
   allowance += pressure.excess - price * static_cast<double>(cost - oldCost);
   if (allowance < 0 || timeline.getNumSteps() > maxSteps)
     return false;
   Timeline::Pressure next = timeline.getPressure(limit);
   if (cost > options.maxCost && cost > oldCost) {
-    best.limitedByCost |= next.peak < best.peak;
+    leastRefusedPeak = std::min(leastRefusedPeak, next.peak);
     return false;
   }
   if (next.excess > (strict ? 0 : allowance))
@@ -145,9 +162,7 @@ bool Annealer::isAcceptable(Proposal proposal, Cost oldCost, double allowance) {
 
 bool Annealer::attempt(double temperature) {
   Cost oldCost = timeline.getCost();
-  Proposal proposal = propose();
-  if (proposal != Proposal::None &&
-      isAcceptable(proposal, oldCost, temperature * random.exponential())) {
+  if (propose() && isAcceptable(oldCost, temperature * random.exponential())) {
     timeline.commit();
     ++movesTaken;
     return true;
@@ -163,8 +178,6 @@ bool Annealer::beatsBest() const {
 }
 
 void Annealer::recordBest() {
-  best.limitedByCost &=
-      pressure.peak >= best.peak - (best.peak - problem.resident) / 20;
   best.plan = timeline.getPlan();
   best.peak = pressure.peak;
   best.cost = timeline.getCost();
@@ -185,7 +198,8 @@ void Annealer::respace() {
 
 void Annealer::adaptPrice(bool wasWithinLimit) {
   // Near the cap, work is scarce whatever the memory.
-  bool nearCap = timeline.getCost() > options.maxCost - options.maxCost / 16;
+  bool nearCap =
+      timeline.getCost() > options.maxCost - (options.maxCost - leastCost) / 8;
   if (wasWithinLimit || nearCap)
     price *= 1.1;
   else
@@ -193,8 +207,9 @@ void Annealer::adaptPrice(bool wasWithinLimit) {
   price = std::clamp(price, minPrice, maxPrice);
 }
 
-void Annealer::run(double heat) {
-  double temperature = heat * meanSize;
+void Annealer::run() {
+  Cooling cooling = budget ? kForBudget : kForLeastPeak;
+  double temperature = cooling.start * meanSize;
   // Copying the plan at every improvement would take most of the time.
   size_t recordEvery = problem.nodes.size() / 256, sinceRecord = 0;
   for (int round = 0; round < kRounds; ++round) {
@@ -212,7 +227,7 @@ void Annealer::run(double heat) {
     if (beatsBest())
       recordBest();
     adaptPrice(withinLimit > movesPerRound / 4);
-    temperature *= 0.995;
+    temperature *= cooling.perRound;
   }
 }
 
@@ -225,9 +240,7 @@ void Annealer::polish() {
     for (size_t move = 0; move < movesPerRound; ++move)
       attempt(0);
   }
-  bool limitedByCost = best.limitedByCost;
   recordBest();
-  best.limitedByCost = limitedByCost;
 }
 
 static Solution search(const Problem &problem, const Plan &start,
@@ -236,7 +249,7 @@ static Solution search(const Problem &problem, const Plan &start,
   if (problem.nodes.empty())
     return {start, problem.resident};
   Annealer annealer(problem, start, budget, options);
-  annealer.run(budget ? 0.04 : 0.2);
+  annealer.run();
   annealer.polish();
   Solution solution = annealer.takeBest();
   if (options.reorder) {

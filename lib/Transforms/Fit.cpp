@@ -13,7 +13,7 @@
 #include "Transforms/Fills.h"
 #include "Transforms/Report.h"
 #include "Transforms/Rewriter.h"
-#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Format.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -163,12 +163,13 @@ LogicalResult Fitter::reportMiss(const PeakMemory &least) {
   message << "cannot fit the budget of " << formatExactBytes(*budget)
           << ": the least peak found is " << formatExactBytes(least.getPeak())
           << ", at '" << explanation.path.back()->getName() << "'";
-  Diagnostic &note = message.attachNote(UnknownLoc::get(module.getContext()));
-  if (limitedByWork)
-    note << "max-work=" << llvm::formatv("{0:g}", options.planner.maxWork).str()
-         << " stopped the search; a higher one may reach a lower peak";
-  else
-    note << "max-work did not stop the search";
+  std::string limit;
+  llvm::raw_string_ostream(limit)
+      << "max-work=" << llvm::format("%g", options.planner.maxWork);
+  message.attachNote()
+      << limit
+      << (limitedByWork ? " stopped the search; a higher one may go lower"
+                        : " did not stop the search");
   attachExplanation(message, least, explanation);
   return success(options.bestEffort);
 }

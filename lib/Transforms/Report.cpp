@@ -142,17 +142,16 @@ void ebb::writeJSONReport(raw_ostream &os, const PeakMemory &memory,
 void ebb::attachExplanation(InFlightDiagnostic &diagnostic,
                             const PeakMemory &memory,
                             const PeakExplanation &explanation) {
-  Location nowhere = UnknownLoc::get(explanation.path.back()->getContext());
   for (Operation *site : llvm::reverse(llvm::drop_end(explanation.path)))
-    diagnostic.attachNote(nowhere) << "run by " << describe(site);
-  diagnostic.attachNote(nowhere) << describeShares(memory);
+    diagnostic.attachNote() << "run by " << describe(site);
+  diagnostic.attachNote() << describeShares(memory);
   // The residents matter only if there is nothing else to name.
   bool hasTemporaries = getTemporaryBytes(memory) > 0;
   unsigned left = 6;
   for (const LiveBuffer &buffer : explanation.buffers)
     if (buffer.isResident != hasTemporaries && left > 0) {
       --left;
-      diagnostic.attachNote(nowhere)
+      diagnostic.attachNote()
           << formatBytes(buffer.size) << ", " << describeBuffer(buffer);
     }
 }

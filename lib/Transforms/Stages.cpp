@@ -15,7 +15,8 @@ using namespace mlir;
 using namespace mlir::ebb;
 
 /// More barriers hold XLA closer to the plan, and cost it more fusions.
-static constexpr unsigned kKernelsPerStage = 4;
+static const unsigned kKernelsPerStage =
+    getenv("KPS") ? atoi(getenv("KPS")) : 4;
 
 /// XLA does better with a smaller constant or argument if it can see it.
 static constexpr int64_t kLargeBytes = 4096;
@@ -41,8 +42,9 @@ static Value findHandle(const InstructionGraph &graph,
                         const Instruction &instruction) {
   SmallVector<Value> candidates;
   for (solver::Input input : instruction.inputs)
-    if (canPass(graph.buffers[input.value]))
-      candidates.push_back(graph.buffers[input.value].value);
+    if (const Buffer &buffer = graph.buffers[input.value];
+        !buffer.isComputed() && canPass(buffer))
+      candidates.push_back(buffer.value);
   for (Operation *op : instruction.fused)
     if (op->getNumOperands() == 0)
       candidates.push_back(op->getResult(0));
@@ -101,13 +103,21 @@ public:
   std::vector<Stage> run();
 
 private:
+  using BufferSet = llvm::SmallSetVector<BufferId, 16>;
+
   const Instruction &getInstruction(size_t step) const {
     return graph.instructions[plan[step].node];
   }
+  bool isClone(size_t step) const { return previousRuns[step].has_value(); }
   /// Whether the step fills a buffer with a constant. Nothing holds that back,
   /// and CSE merges it with every other such fill.
   bool isFill(size_t step) const;
-  bool isReused(BufferId buffer, size_t step) const;
+  /// If the computation of `buffer` that is alive before `step` must end in a
+  /// reuse, returns the step that computed it.
+  std::optional<size_t> findReused(BufferId buffer, size_t step) const;
+  /// Whether the clone at `step` would equal its previous run if the buffers
+  /// that must be reused did not pass the barrier before `begin`.
+  bool needsReusedInput(size_t step, size_t begin) const;
   /// Whether a result of the step takes at least `bytes`.
   bool hasResultOf(size_t step, int64_t bytes) const;
   /// Whether the step overwrites a large donated buffer that one of `others`
@@ -115,12 +125,22 @@ private:
   /// start.
   bool mustWaitFor(size_t step, const DenseSet<InstructionId> &others) const;
   void findCuts();
+  /// Whether the barrier before the step `begin` holds every step in place, and
+  /// not only clones and fills.
+  bool pinsAll(size_t begin) const {
+    return target == Target::XLA && begin > 0;
+  }
+  SmallVector<Value> findHandles(size_t step, size_t begin) const;
+  /// Adds values that exist only once the stage before `begin` has run.
+  void addAnchors(BufferSet &operands, size_t previousBegin,
+                  size_t begin) const;
   void collectOperands(Stage &stage, size_t previousBegin);
 
   const InstructionGraph &graph;
   const solver::Plan &plan;
   Target target;
-  std::vector<bool> isClone;
+  /// Per step, the last step before it that ran the same instruction.
+  std::vector<std::optional<size_t>> previousRuns;
   /// Per step, its results with the last step that reads each.
   std::vector<SmallVector<solver::Lifetime, 1>> results;
   /// Per buffer, the lifetimes that must end in a reuse for the plan to keep
@@ -135,11 +155,9 @@ StageCutter::StageCutter(const InstructionGraph &graph,
                          const solver::Problem &problem,
                          const solver::Plan &plan, Target target)
     : graph(graph), plan(plan), target(target), results(plan.size()) {
-  std::vector<bool> hasRun(graph.instructions.size());
-  for (solver::Step step : plan) {
-    isClone.push_back(hasRun[step.node]);
-    hasRun[step.node] = true;
-  }
+  std::vector<std::optional<size_t>> latestRuns(graph.instructions.size());
+  for (auto [index, step] : llvm::enumerate(plan))
+    previousRuns.push_back(std::exchange(latestRuns[step.node], index));
   solver::Measurement measured = solver::measure(problem, plan);
   temporaryBytes = measured.peak - problem.resident;
   for (const solver::Lifetime &lifetime : measured.lifetimes) {
@@ -158,10 +176,24 @@ StageCutter::StageCutter(const InstructionGraph &graph,
   }
 }
 
-bool StageCutter::isReused(BufferId buffer, size_t step) const {
-  return llvm::any_of(reused.lookup(buffer), [&](solver::Lifetime lifetime) {
-    return lifetime.first < step && step <= lifetime.last;
-  });
+std::optional<size_t> StageCutter::findReused(BufferId buffer,
+                                              size_t step) const {
+  for (solver::Lifetime lifetime : reused.lookup(buffer))
+    if (lifetime.first < step && step <= lifetime.last)
+      return lifetime.first;
+  return std::nullopt;
+}
+
+bool StageCutter::needsReusedInput(size_t step, size_t begin) const {
+  std::optional<size_t> previous = previousRuns[step];
+  return previous &&
+         llvm::all_of(getInstruction(step).inputs, [&](solver::Input input) {
+           const Buffer &buffer = graph.buffers[input.value];
+           if (!buffer.isComputed() || !canPass(buffer))
+             return true;
+           std::optional<size_t> computed = findReused(input.value, begin);
+           return computed && *computed < *previous;
+         });
 }
 
 bool StageCutter::hasResultOf(size_t step, int64_t bytes) const {
@@ -199,7 +231,7 @@ void StageCutter::findCuts() {
   for (size_t step = 0; step < plan.size(); ++step) {
     OpKind kind = getTraits(getInstruction(step).root).kind;
     bool isKernel = target == Target::XLA && kind == OpKind::Kernel;
-    if (step == 0 || (isClone[step] && !isClone[step - 1]) ||
+    if (step == 0 || (isClone(step) && !isClone(step - 1)) ||
         inStage.contains(plan[step].node) ||
         (isFill(step) && !isFill(step - 1)) || mustWaitFor(step, inStage) ||
         (isKernel && numKernels >= kKernelsPerStage) ||
@@ -214,54 +246,60 @@ void StageCutter::findCuts() {
   }
 }
 
-void StageCutter::collectOperands(Stage &stage, size_t previousBegin) {
-  bool pinsAll = target == Target::XLA && stage.begin > 0;
-  llvm::SmallSetVector<BufferId, 16> operands;
-  DenseSet<BufferId> madeHere, hidesClone;
-  for (size_t step = stage.begin; step < stage.end; ++step) {
-    const Instruction &instruction = getInstruction(step);
-    Operation *root = instruction.root;
-    bool isHeld = pinsAll || isClone[step];
-    for (solver::Input input : instruction.inputs) {
-      const Buffer &buffer = graph.buffers[input.value];
-      if (isHeld && buffer.isComputed() && canPass(buffer) &&
-          !madeHere.contains(input.value))
-        operands.insert(input.value);
-      if (isClone[step])
-        hidesClone.insert(input.value);
-    }
-    madeHere.insert_range(instruction.results);
-
-    Value handle = OpModel::get(root).getFillValue(root);
-    bool isLarge = hasResultOf(step, kLargeBytes);
-    if (!handle && !readsPassingBuffer(graph, instruction) &&
-        (isClone[step] || isFill(step) || (pinsAll && isLarge)))
-      handle = findHandle(graph, instruction);
-    llvm::SmallSetVector<Value, 2> handles;
-    if (handle)
+SmallVector<Value> StageCutter::findHandles(size_t step, size_t begin) const {
+  const Instruction &instruction = getInstruction(step);
+  llvm::SmallSetVector<Value, 2> handles;
+  bool isHeld = isClone(step) || isFill(step) ||
+                (pinsAll(begin) && hasResultOf(step, kLargeBytes));
+  if (Value fill =
+          OpModel::get(instruction.root).getFillValue(instruction.root))
+    handles.insert(fill);
+  else if (needsReusedInput(step, begin) ||
+           (isHeld && !readsPassingBuffer(graph, instruction)))
+    if (Value handle = findHandle(graph, instruction))
       handles.insert(handle);
-    if (isClone[step])
-      handles.insert_range(getFusedArguments(graph, instruction));
-    for (Value value : handles)
-      stage.handles.emplace_back(step, value);
-  }
-  if (!pinsAll && operands.empty() && stage.handles.empty())
-    return;
+  if (isClone(step))
+    handles.insert_range(getFusedArguments(graph, instruction));
+  return {handles.begin(), handles.end()};
+}
 
-  // The anchors: values that exist only once the stage before has run.
-  for (size_t step = stage.begin; step-- > previousBegin;) {
-    size_t before = operands.size();
-    for (const solver::Lifetime &lifetime : results[step])
-      if (lifetime.last >= stage.begin &&
-          isa<TensorType>(graph.buffers[lifetime.value].value.getType()) &&
-          canPass(graph.buffers[lifetime.value]))
-        operands.insert(lifetime.value);
-    if (!pinsAll && operands.size() > before)
-      break;
+void StageCutter::addAnchors(BufferSet &operands, size_t previousBegin,
+                             size_t begin) const {
+  for (size_t step = begin; step-- > previousBegin;) {
+    bool found = false;
+    for (const solver::Lifetime &lifetime : results[step]) {
+      const Buffer &buffer = graph.buffers[lifetime.value];
+      if (lifetime.last < begin || !isa<TensorType>(buffer.value.getType()) ||
+          !canPass(buffer) || findReused(lifetime.value, begin))
+        continue;
+      operands.insert(lifetime.value);
+      found = true;
+    }
+    if (found && !pinsAll(begin))
+      return;
   }
-  for (BufferId buffer : operands)
-    if (hidesClone.contains(buffer) || !isReused(buffer, stage.begin))
-      stage.buffers.push_back(buffer);
+}
+
+void StageCutter::collectOperands(Stage &stage, size_t previousBegin) {
+  BufferSet operands;
+  DenseSet<BufferId> madeHere;
+  for (size_t step = stage.begin; step < stage.end; ++step) {
+    SmallVector<Value> handles = findHandles(step, stage.begin);
+    for (Value handle : handles)
+      stage.handles.emplace_back(step, handle);
+    bool passesReused = handles.empty() && needsReusedInput(step, stage.begin);
+    for (solver::Input input : getInstruction(step).inputs) {
+      const Buffer &buffer = graph.buffers[input.value];
+      if ((pinsAll(stage.begin) || isClone(step)) && buffer.isComputed() &&
+          canPass(buffer) && !madeHere.contains(input.value) &&
+          (passesReused || !findReused(input.value, stage.begin)))
+        operands.insert(input.value);
+    }
+    madeHere.insert_range(getInstruction(step).results);
+  }
+  if (pinsAll(stage.begin) || !operands.empty() || !stage.handles.empty())
+    addAnchors(operands, previousBegin, stage.begin);
+  stage.buffers.assign(operands.begin(), operands.end());
 }
 
 std::vector<Stage> StageCutter::run() {

@@ -14,7 +14,16 @@ using namespace mlir;
 using namespace mlir::ebb;
 
 /// Prints a diagnostic with only the part of its line around the column.
-static void printTrimmed(const llvm::SMDiagnostic &diagnostic, void *) {
+static void printTrimmed(const llvm::SMDiagnostic &diagnostic, void *context) {
+  // Without a position, the input's name is still better than "<unknown>:0".
+  if (diagnostic.getFilename() == "<unknown>:0") {
+    const auto &sources = *static_cast<const llvm::SourceMgr *>(context);
+    StringRef input =
+        sources.getMemoryBuffer(sources.getMainFileID())->getBufferIdentifier();
+    llvm::SMDiagnostic(input, diagnostic.getKind(), diagnostic.getMessage())
+        .print(nullptr, llvm::errs());
+    return;
+  }
   constexpr size_t kWidth = 160;
   StringRef line = diagnostic.getLineContents();
   if (line.size() <= kWidth || diagnostic.getColumnNo() < 0) {
@@ -101,5 +110,5 @@ DiagnosticPrinter::DiagnosticPrinter(llvm::SourceMgr &sources,
         // Failure passes the diagnostic on to the printer.
         return success(!isShown(diagnostic.getSeverity(), config));
       }) {
-  sources.setDiagHandler(printTrimmed);
+  sources.setDiagHandler(printTrimmed, &sources);
 }
