@@ -46,3 +46,13 @@ function(ebb_add_library name)
     add_dependencies(ebb-headers ${ARG_DEPENDS})
   endif()
 endfunction()
+
+# ebb_add_plain_library(NAME SOURCE... [LINK library...])
+#
+# A library without LLVM in it, which can go to a machine that has no MLIR.
+function(ebb_add_plain_library name)
+  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+  target_link_libraries(${name} PUBLIC ${ARG_LINK})
+endfunction()

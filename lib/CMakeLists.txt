@@ -1,6 +1,8 @@
 add_subdirectory(Analysis)
 add_subdirectory(Dialect)
+add_subdirectory(Formats)
 add_subdirectory(Model)
+add_subdirectory(Runtime)
 add_subdirectory(Solver)
 add_subdirectory(StableHLO)
 add_subdirectory(Transforms)

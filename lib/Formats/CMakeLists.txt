@@ -1,0 +1,2 @@
+ebb_add_plain_library(EbbFormats
+  Files.cpp)

@@ -1,0 +1,90 @@
+//===- Files.cpp - Reads and writes whole files ---------------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Formats/Files.h"
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <random>
+
+using namespace mlir::ebb;
+using namespace mlir::ebb::formats;
+namespace fs = std::filesystem;
+
+static std::error_code getErrno() { return {errno, std::generic_category()}; }
+
+static Status describe(const char *verb, const std::string &path,
+                       std::error_code error) {
+  if (!error)
+    return {};
+  return Status::error(std::string("cannot ") + verb + " '" + path +
+                       "': " + error.message());
+}
+
+Status formats::readFile(const std::string &path, size_t maxBytes,
+                         std::string &text) {
+  std::FILE *file = std::fopen(path.c_str(), "rb");
+  if (!file)
+    return describe("read", path, getErrno());
+  text.clear();
+  std::error_code error;
+  std::array<char, 16384> chunk;
+  while (!error && !std::feof(file)) {
+    text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file));
+    if (std::ferror(file))
+      error = getErrno();
+    else if (text.size() > maxBytes)
+      error = std::make_error_code(std::errc::file_too_large);
+  }
+  std::fclose(file);
+  return describe("read", path, error);
+}
+
+static std::error_code write(const fs::path &path, const char *mode,
+                             std::string_view text) {
+  std::FILE *file = std::fopen(path.c_str(), mode);
+  if (!file)
+    return getErrno();
+  std::error_code error;
+  if (std::fwrite(text.data(), 1, text.size(), file) != text.size())
+    error = getErrno();
+  if (std::fclose(file) != 0 && !error)
+    error = getErrno();
+  return error;
+}
+
+static std::error_code replace(const fs::path &path, std::string_view text) {
+  fs::path temporary =
+      path.parent_path() / (".ebb-" + std::to_string(std::random_device()()));
+  std::error_code error = write(temporary, "wbx", text), ignored;
+  // Some file systems have no permissions, which is no reason to fail.
+  if (fs::file_status old = fs::status(path, ignored); fs::exists(old))
+    fs::permissions(temporary, old.permissions(), ignored);
+  if (!error)
+    fs::rename(temporary, path, error);
+  if (error)
+    fs::remove(temporary, ignored);
+  return error;
+}
+
+Status formats::writeFile(const std::string &path, std::string_view text) {
+  std::error_code ignored;
+  if (!fs::exists(path, ignored))
+    return describe("write", path, replace(path, text));
+  bool isDescriptor = path.rfind("/dev/std", 0) == 0 ||
+                      path.rfind("/dev/fd/", 0) == 0 ||
+                      path.rfind("/proc/", 0) == 0;
+  if (isDescriptor || !fs::is_regular_file(path, ignored))
+    return describe("write", path, write(path, "ab", text));
+  // A rename would replace a read-only file too, and a link but not its target.
+  std::error_code error = write(path, "ab", "");
+  if (!error)
+    error = replace(fs::canonical(path, ignored), text);
+  return describe("write", path, error);
+}

@@ -1,0 +1,39 @@
+//===- Status.h - Success, or a message -------------------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_FORMATS_STATUS_H
+#define EBB_LIB_FORMATS_STATUS_H
+
+#include <optional>
+#include <string>
+
+namespace mlir::ebb::formats {
+
+/// What `llvm::Error` is to the layers that may link LLVM.
+class [[nodiscard]] Status {
+public:
+  /// Success.
+  Status() = default;
+
+  /// `message` starts in lower case and has no full stop.
+  static Status error(std::string message) {
+    Status status;
+    status.message = std::move(message);
+    return status;
+  }
+
+  bool failed() const { return message.has_value(); }
+  /// Only for a failure.
+  const std::string &getMessage() const { return *message; }
+
+private:
+  std::optional<std::string> message;
+};
+
+} // namespace mlir::ebb::formats
+
+#endif // EBB_LIB_FORMATS_STATUS_H

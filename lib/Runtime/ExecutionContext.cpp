@@ -1,0 +1,21 @@
+//===- ExecutionContext.cpp - What a running program uses -----------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Runtime/ExecutionContext.h"
+
+#include <utility>
+
+using namespace mlir::ebb::runtime;
+
+static thread_local ExecutionContext *current = nullptr;
+
+ExecutionContext *ExecutionContext::getCurrent() { return current; }
+
+ExecutionContext::Scope::Scope(ExecutionContext &context)
+    : outer(std::exchange(current, &context)) {}
+
+ExecutionContext::Scope::~Scope() { current = outer; }

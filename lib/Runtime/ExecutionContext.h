@@ -1,0 +1,52 @@
+//===- ExecutionContext.h - What a running program uses ---------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_RUNTIME_EXECUTIONCONTEXT_H
+#define EBB_LIB_RUNTIME_EXECUTIONCONTEXT_H
+
+#include "Runtime/Device.h"
+
+namespace mlir::ebb::runtime {
+
+class Profiler;
+
+/// What the calls of the C interface act on. Compiled code does not pass it
+/// around, so that any pipeline can emit those calls; it is found by thread.
+class ExecutionContext {
+public:
+  explicit ExecutionContext(Device &device) : stream(device.createStream()) {}
+
+  Device &getDevice() const { return stream->getDevice(); }
+  Stream &getStream() const { return *stream; }
+
+  /// Without a profiler, hooks do nothing.
+  Profiler *getProfiler() const { return profiler; }
+  void setProfiler(Profiler *newProfiler) { profiler = newProfiler; }
+
+  /// Returns the context of the calling thread's innermost scope, or null.
+  static ExecutionContext *getCurrent();
+
+  /// Makes a context the calling thread's, for as long as it lives.
+  class Scope {
+  public:
+    explicit Scope(ExecutionContext &context);
+    Scope(const Scope &) = delete;
+    Scope &operator=(const Scope &) = delete;
+    ~Scope();
+
+  private:
+    ExecutionContext *outer;
+  };
+
+private:
+  std::unique_ptr<Stream> stream;
+  Profiler *profiler = nullptr;
+};
+
+} // namespace mlir::ebb::runtime
+
+#endif // EBB_LIB_RUNTIME_EXECUTIONCONTEXT_H
