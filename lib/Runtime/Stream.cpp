@@ -8,7 +8,6 @@
 #include "Runtime/Stream.h"
 
 #include "Runtime/Device.h"
-#include "llvm/ADT/STLExtras.h"
 
 #include <algorithm>
 #include <cassert>
@@ -16,8 +15,9 @@
 using namespace mlir::ebb::runtime;
 
 Stream &Stream::fork() {
-  auto sub = llvm::find_if(
-      subStreams, [](const SubStream &any) { return any.forkNumber == 0; });
+  auto sub =
+      std::find_if(subStreams.begin(), subStreams.end(),
+                   [](const SubStream &any) { return any.forkNumber == 0; });
   if (sub == subStreams.end())
     sub = subStreams.insert(sub, {device.createEvent(), device.createStream()});
   sub->forkNumber = ++numForks;
@@ -27,9 +27,9 @@ Stream &Stream::fork() {
 }
 
 void Stream::join(Stream &subStream) {
-  auto sub = llvm::find_if(subStreams, [&](const SubStream &any) {
-    return any.stream.get() == &subStream;
-  });
+  auto sub = std::find_if(
+      subStreams.begin(), subStreams.end(),
+      [&](const SubStream &any) { return any.stream.get() == &subStream; });
   assert(sub != subStreams.end() && sub->forkNumber && "not forked from here");
   waitForSubStream(*sub);
   sub->forkNumber = 0;
