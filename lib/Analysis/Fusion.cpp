@@ -156,8 +156,16 @@ void Fusion::limitDuplication() {
     }
     // What is stored is the value under the views.
     requireBuffer(op.getResult(0), nullptr);
-    if (!isRoot(&op))
-      for (Value operand : op.getOperands())
-        expressions[&op].inputs.insert(getSource(operand));
+    if (isRoot(&op))
+      continue;
+    // Each reader walks a chain of views, so a very long one counts as a copy.
+    if (expression.depth > 4 * kMaxSharedDepth) {
+      roots.insert(&op);
+      continue;
+    }
+    expression.inputs.clear();
+    for (Value operand : op.getOperands())
+      expression.inputs.insert(getSource(operand));
+    expressions[&op] = std::move(expression);
   }
 }

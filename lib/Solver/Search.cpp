@@ -214,7 +214,8 @@ void Annealer::run() {
   size_t recordEvery = problem.nodes.size() / 256, sinceRecord = 0;
   for (int round = 0; round < kRounds; ++round) {
     respace();
-    setLimit(budget.value_or(best.peak - (best.peak - problem.resident) / 8));
+    setLimit(
+        budget.value_or(best.peak - (best.peak - problem.resident) / 8 - 1));
     size_t withinLimit = 0;
     for (size_t move = 0; move < movesPerRound; ++move, ++sinceRecord) {
       bool taken = attempt(temperature);

@@ -16,7 +16,7 @@ using namespace mlir::ebb;
 /// Prints a diagnostic with only the part of its line around the column.
 static void printTrimmed(const llvm::SMDiagnostic &diagnostic, void *context) {
   // Without a position, the input's name is still better than "<unknown>:0".
-  if (diagnostic.getFilename() == "<unknown>:0") {
+  if (diagnostic.getFilename() == "<unknown>") {
     const auto &sources = *static_cast<const llvm::SourceMgr *>(context);
     StringRef input =
         sources.getMemoryBuffer(sources.getMainFileID())->getBufferIdentifier();
