@@ -20,3 +20,7 @@ function(ebb_add_unittest name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
   add_dependencies(check-ebb ${name})
 endfunction()
+
+ebb_add_unittest(SolverTest PlanCheckTest.cpp SearchTest.cpp TimelineTest.cpp
+  LINK EbbSolver)
+ebb_add_unittest(PassesTest BudgetTest.cpp OrderingTest.cpp LINK EbbTransforms)

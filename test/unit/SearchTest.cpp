@@ -1,0 +1,113 @@
+//===- SearchTest.cpp - Tests of the search for a plan --------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Solver/Search.h"
+
+#include "RandomProblem.h"
+#include "Solver/GreedyOrder.h"
+#include "Solver/PlanCheck.h"
+#include "gtest/gtest.h"
+
+using namespace mlir::ebb::solver;
+
+/// Checks that `solution` is valid and reports its own figures.
+static void expectSound(const Problem &problem, const Solution &solution) {
+  ASSERT_EQ(llvm::toString(checkPlan(problem, solution.plan)), "");
+  Measurement measured = measure(problem, solution.plan);
+  EXPECT_EQ(solution.peak, measured.peak);
+  EXPECT_EQ(solution.cost, measured.cost);
+}
+
+TEST(Search, KeepsEveryRuleAndMostlyGains) {
+  unsigned numLower = 0;
+  for (uint64_t seed = 0; seed < 30; ++seed) {
+    SCOPED_TRACE(seed);
+    Problem problem = makeRandomProblem(seed, 30);
+    Plan listed = getListedOrder(problem);
+    Measurement before = measure(problem, listed);
+    SearchOptions options;
+    options.maxCost = 2 * before.cost;
+    Solution least = minimizePeak(problem, listed, options);
+    expectSound(problem, least);
+    EXPECT_LE(least.cost, options.maxCost);
+    EXPECT_LE(least.peak, before.peak);
+    numLower += least.peak < before.peak;
+
+    Bytes budget = (least.peak + before.peak) / 2;
+    Solution within = minimizeCost(problem, listed, budget, options);
+    expectSound(problem, within);
+    EXPECT_LE(within.peak, budget);
+  }
+  EXPECT_GE(numLower, 25U);
+}
+
+TEST(Search, RecomputesOnlyWhatTheBudgetNeeds) {
+  Problem chain = makeTrainingChain(16);
+  Plan listed = getListedOrder(chain);
+  ASSERT_EQ(measure(chain, listed).peak, 17);
+  // While few values are missing, each costs one step.
+  for (Bytes budget : {17, 16, 14, 12}) {
+    Solution solution = minimizeCost(chain, listed, budget);
+    EXPECT_LE(solution.peak, budget);
+    EXPECT_EQ(solution.cost, 32 + 17 - budget);
+  }
+}
+
+TEST(Search, RecomputesAValueSeveralTimes) {
+  // A gradient, a value and the next gradient are the least that can do.
+  Problem chain = makeTrainingChain(8);
+  Solution solution = minimizePeak(chain, getListedOrder(chain));
+  EXPECT_EQ(solution.peak, 3);
+  // Each of the first six values is computed again, from the start.
+  EXPECT_EQ(solution.cost, 16 + (6 + 5 + 4 + 3 + 2 + 1));
+  EXPECT_FALSE(solution.limitedByCost);
+}
+
+TEST(Search, SaysWhenTheCostStopsIt) {
+  Problem chain = makeTrainingChain(16);
+  SearchOptions options;
+  options.maxCost = 36;
+  Solution solution = minimizePeak(chain, getListedOrder(chain), options);
+  EXPECT_EQ(solution.peak, 13);
+  EXPECT_TRUE(solution.limitedByCost);
+}
+
+TEST(Search, PicksTheCheapestVariantThatFits) {
+  Problem problem;
+  addNode(problem, 10, 1);
+  problem.nodes[0].variants = {{100, 1}, {50, 2}, {0, 9}};
+  Solution solution = minimizeCost(problem, getListedOrder(problem), 70);
+  EXPECT_EQ(solution.plan, (Plan{{0, 1}}));
+}
+
+TEST(Search, ReordersWithoutRecomputing) {
+  // Three large values, each of which shrinks to a small one.
+  Problem problem;
+  for (int count = 0; count < 3; ++count)
+    addNode(problem, 100, 1);
+  for (ValueId large = 0; large < 3; ++large)
+    problem.outputs.push_back(addNode(problem, 1, 1, {large}));
+  SearchOptions options;
+  options.recompute = false;
+  Solution solution = minimizePeak(problem, getListedOrder(problem), options);
+  EXPECT_EQ(solution.peak, 103);
+  EXPECT_EQ(solution.plan.size(), 6U);
+  EXPECT_EQ(measure(problem, orderGreedily(problem)).peak, 103);
+}
+
+TEST(GreedyOrder, IsValidAndNeverWorse) {
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    SCOPED_TRACE(seed);
+    Problem problem = makeRandomProblem(seed, 40);
+    Bytes peak = measure(problem, getListedOrder(problem)).peak;
+    Plan plan = orderGreedily(problem);
+    for (const Plan &next : {plan, hastenFreeSteps(problem, plan)}) {
+      ASSERT_EQ(llvm::toString(checkPlan(problem, next)), "");
+      EXPECT_LE(measure(problem, next).peak, peak);
+    }
+  }
+}
