@@ -1,5 +1,15 @@
 ebb_add_plain_library(EbbRuntime
   CpuDevice.cpp
   ExecutionContext.cpp
+  Hooks.cpp
+  ProfileOutput.cpp
+  Profiler.cpp
   Stream.cpp
+  StreamTimers.cpp
   LINK EbbFormats)
+
+# The same code, for programs that another host runs.
+add_library(ebb_runtime SHARED $<TARGET_OBJECTS:EbbRuntime>)
+target_link_libraries(ebb_runtime PRIVATE EbbRuntime)
+set_target_properties(ebb_runtime PROPERTIES
+  LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -24,3 +24,7 @@ endfunction()
 ebb_add_unittest(SolverTest PlanCheckTest.cpp SearchTest.cpp TimelineTest.cpp
   LINK EbbSolver)
 ebb_add_unittest(PassesTest BudgetTest.cpp OrderingTest.cpp LINK EbbTransforms)
+ebb_add_unittest(ProfilingTest ProfileFormatTest.cpp ProfilerTest.cpp
+  LINK EbbRuntime)
+target_compile_definitions(ProfilingTest PRIVATE
+  EBB_INPUTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/Inputs")

@@ -1,0 +1,91 @@
+//===- Profile.h - Measured times, and their JSON form ----------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_FORMATS_PROFILE_H
+#define EBB_LIB_FORMATS_PROFILE_H
+
+#include "Formats/Status.h"
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace mlir::ebb::formats {
+
+/// What a hook times: an instruction, or a function or region that holds some.
+struct Site {
+  /// Tells the sites of a module apart.
+  int64_t id = 0;
+  bool isComputation = false;
+  /// The name of an instruction's root op, or what people call a computation.
+  std::string name;
+  /// "FILE:LINE", if known.
+  std::string line;
+
+  // The rest is for instructions only.
+
+  /// The result types, and the ops that are fused.
+  std::string detail;
+  /// Equal for instructions that do the same work, in whatever module. Empty
+  /// for a loop, a branch or a call.
+  std::string key;
+  /// Of one run, without the computations that it runs.
+  int64_t flops = 0, matrixFlops = 0, bytes = 0;
+  /// What is in use while it runs, on top of what its callers hold.
+  int64_t liveBytes = 0;
+  bool isRecomputed = false;
+};
+
+/// In nanoseconds, over all the runs of a site.
+struct Timing {
+  int64_t count = 0;
+  int64_t total = 0;
+  /// The total, less that of the sites that ran within.
+  int64_t self = 0;
+  /// Of one run.
+  int64_t least = 0, most = 0;
+
+  /// Returns the rate per second at which `amount` per run gets done.
+  double getRate(int64_t amount) const;
+};
+
+struct Profile {
+  struct Entry {
+    Site site;
+    Timing timing;
+  };
+
+  std::string device;
+  /// In cycles per second, or 0 if it is not known.
+  double clockRate = 0;
+  /// The sites that ran.
+  std::vector<Entry> entries;
+
+  double getCycles(const Timing &timing) const {
+    return static_cast<double>(timing.total) * 1e-9 * clockRate;
+  }
+};
+
+/// Goes up only when an older reader would misread a file. A new field does not
+/// need that, since readers skip what they do not know.
+inline constexpr int kProfileVersion = 1;
+
+std::string printProfile(const Profile &profile);
+Status parseProfile(std::string_view text, Profile &profile);
+/// Its errors name the file.
+Status readProfile(const std::string &path, Profile &profile);
+
+/// The table that a compiled program hands to `ebbStartTimer`.
+std::string printSites(const std::vector<Site> &sites);
+Status parseSites(std::string_view text, std::vector<Site> &sites);
+
+/// Returns `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD.
+std::string quote(const std::string &text);
+
+} // namespace mlir::ebb::formats
+
+#endif // EBB_LIB_FORMATS_PROFILE_H

@@ -1,0 +1,21 @@
+//===- ProfileTables.h - A profile, for people ------------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_FORMATS_PROFILETABLES_H
+#define EBB_LIB_FORMATS_PROFILETABLES_H
+
+#include "Formats/Profile.h"
+
+namespace mlir::ebb::formats {
+
+/// Returns the tables by instruction, by computation and by source line. Each
+/// shows its `maxRows` dearest rows, and sums up the others.
+std::string printTables(const Profile &profile, size_t maxRows);
+
+} // namespace mlir::ebb::formats
+
+#endif // EBB_LIB_FORMATS_PROFILETABLES_H

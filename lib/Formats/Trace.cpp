@@ -1,0 +1,66 @@
+//===- Trace.cpp - Each run of each site, for Perfetto --------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Formats/Trace.h"
+
+using namespace mlir::ebb;
+using namespace mlir::ebb::formats;
+
+/// Exact, since rounding could make a span stick out of the one around it.
+static std::string printMicroseconds(int64_t nanoseconds) {
+  std::string fraction = std::to_string(1000 + nanoseconds % 1000);
+  fraction[0] = '.';
+  return std::to_string(nanoseconds / 1000) + fraction;
+}
+
+/// Returns the fields that all spans of `site` share.
+static std::string printFields(const Site &site) {
+  const char *category = site.isComputation  ? "computation"
+                         : site.isRecomputed ? "recomputed"
+                                             : "instruction";
+  std::string name = site.name + (site.isRecomputed ? " (recomputed)" : "");
+  return R"("name":)" + quote(name) + R"(,"cat":")" + category +
+         R"(","args":{"id":)" + std::to_string(site.id) + R"(,"line":)" +
+         quote(site.line) + R"(,"detail":)" + quote(site.detail) + "}";
+}
+
+std::string formats::printTrace(const Trace &trace) {
+  std::string text =
+      R"({"displayTimeUnit":"ns","otherData":{"dropped_spans":)" +
+      std::to_string(trace.numDropped) + R"(},"traceEvents":[)";
+  text += '\n';
+  text += R"({"ph":"M","pid":1,"name":"process_name","args":{"name":)" +
+          quote(trace.device) + "}},\n";
+  text += R"({"ph":"M","pid":1,"tid":1,"name":"thread_name",)"
+          R"("args":{"name":"stream"}})";
+
+  std::vector<std::string> fields(trace.sites.size());
+  // The bytes in use within each open span, by depth. A table of sites is
+  // input, so sums wrap and do not overflow.
+  std::vector<uint64_t> inUse = {0};
+  uint64_t shown = 0;
+  for (const Trace::Span &span : trace.spans) {
+    const Site &site = trace.sites[span.site];
+    if (fields[span.site].empty())
+      fields[span.site] = printFields(site);
+    std::string start = printMicroseconds(span.start - trace.spans[0].start);
+    text.append(",\n")
+        .append(R"({"ph":"X","pid":1,"tid":1,"ts":)" + start)
+        .append(R"(,"dur":)" + printMicroseconds(span.end - span.start))
+        .append("," + fields[span.site] + "}");
+
+    inUse.resize(span.depth + 1);
+    inUse.push_back(inUse.back() + site.liveBytes);
+    if (site.isComputation || inUse.back() == shown)
+      continue;
+    shown = inUse.back();
+    text.append(",\n")
+        .append(R"({"ph":"C","pid":1,"name":"memory","ts":)" + start)
+        .append(R"(,"args":{"bytes":)" + std::to_string(shown) + "}}");
+  }
+  return text + "\n]}\n";
+}

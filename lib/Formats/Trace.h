@@ -1,0 +1,40 @@
+//===- Trace.h - Each run of each site, for Perfetto ------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_FORMATS_TRACE_H
+#define EBB_LIB_FORMATS_TRACE_H
+
+#include "Formats/Profile.h"
+
+namespace mlir::ebb::formats {
+
+/// What one stream did.
+struct Trace {
+  struct Span {
+    /// An index into `sites`.
+    uint32_t site = 0;
+    /// How many spans enclose it.
+    uint32_t depth = 0;
+    /// In nanoseconds, from any origin.
+    int64_t start = 0, end = 0;
+  };
+
+  std::string device;
+  std::vector<Site> sites;
+  /// In the order of their starts. They nest.
+  std::vector<Span> spans;
+  /// How many later spans were not kept.
+  uint64_t numDropped = 0;
+};
+
+/// Returns `trace` in the JSON format of Perfetto and Chrome, with a counter of
+/// the bytes in use.
+std::string printTrace(const Trace &trace);
+
+} // namespace mlir::ebb::formats
+
+#endif // EBB_LIB_FORMATS_TRACE_H

@@ -1,0 +1,66 @@
+//===- Hooks.cpp - The profiling calls of compiled programs ---------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Runtime/CpuDevice.h"
+#include "Runtime/ExecutionContext.h"
+#include "Runtime/ProfileOutput.h"
+#include "ebb/Formats/RuntimeInterface.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+using namespace mlir::ebb::runtime;
+
+static ProfileOutput readEnvironment() {
+  ProfileOutput output;
+  if (const char *path = std::getenv("EBB_PROFILE"))
+    output.profilePath = path;
+  if (const char *path = std::getenv("EBB_TRACE"))
+    output.tracePath = path;
+  return output;
+}
+
+namespace {
+/// Stands in for the host of a program that is run by one that knows nothing of
+/// ebb, as `mlir-runner`. It lasts from the first hook to the process's exit.
+struct ImplicitExecution {
+  ~ImplicitExecution() {
+    Status status = output.finish(profiler);
+    if (!status.failed())
+      return;
+    std::fprintf(stderr, "error: %s\n", status.getMessage().c_str());
+    // The exit is under way, and there is no other way to change its status.
+    std::fflush(nullptr);
+    std::_Exit(1);
+  }
+
+  std::thread::id thread = std::this_thread::get_id();
+  ProfileOutput output = readEnvironment();
+  CpuDevice device;
+  ExecutionContext context{device};
+  Profiler profiler{context.getStream(), output.getProfilerOptions()};
+};
+} // namespace
+
+static Profiler *getProfiler() {
+  if (ExecutionContext *context = ExecutionContext::getCurrent())
+    return context->getProfiler();
+  static ImplicitExecution execution;
+  return execution.thread == std::this_thread::get_id() ? &execution.profiler
+                                                        : nullptr;
+}
+
+void ebbStartTimer(const char *sites, uint32_t index) {
+  if (Profiler *profiler = getProfiler())
+    profiler->start(profiler->getSite(sites, index));
+}
+
+void ebbStopTimer(const char *sites, uint32_t index) {
+  if (Profiler *profiler = getProfiler())
+    profiler->stop(profiler->getSite(sites, index));
+}

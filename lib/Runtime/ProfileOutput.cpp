@@ -1,0 +1,42 @@
+//===- ProfileOutput.cpp - Ends a profiled execution ----------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Runtime/ProfileOutput.h"
+
+#include "Formats/Files.h"
+#include "Formats/ProfileTables.h"
+
+#include <iostream>
+
+using namespace mlir::ebb;
+using namespace mlir::ebb::runtime;
+
+ProfilerOptions ProfileOutput::getProfilerOptions() const {
+  ProfilerOptions options;
+  options.enabled = !profilePath.empty() || !tracePath.empty();
+  options.maxSpans = tracePath.empty() ? 0 : maxSpans;
+  return options;
+}
+
+Status ProfileOutput::finish(Profiler &profiler) const {
+  Status status = profiler.finish();
+  if (status.failed() || !getProfilerOptions().enabled)
+    return status;
+  formats::Profile profile = profiler.getProfile();
+  std::cerr << formats::printTables(profile, maxRows);
+  if (!profilePath.empty())
+    status = formats::writeFile(profilePath, formats::printProfile(profile));
+  if (tracePath.empty() || status.failed())
+    return status;
+
+  const formats::Trace &trace = profiler.getTrace();
+  if (trace.numDropped > 0)
+    std::cerr << "\nwarning: the trace keeps the first " << trace.spans.size()
+              << " spans and drops " << trace.numDropped
+              << "; the profile counts them all\n";
+  return formats::writeFile(tracePath, formats::printTrace(trace));
+}

@@ -1,0 +1,31 @@
+//===- ProfileOutput.h - Ends a profiled execution --------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_RUNTIME_PROFILEOUTPUT_H
+#define EBB_LIB_RUNTIME_PROFILEOUTPUT_H
+
+#include "Runtime/Profiler.h"
+
+namespace mlir::ebb::runtime {
+
+/// What the user wants of a profiled execution.
+struct ProfileOutput {
+  /// Empty for no such file.
+  std::string profilePath, tracePath;
+  size_t maxRows = 20;
+  /// About 25 MB of trace.
+  size_t maxSpans = 100'000;
+
+  ProfilerOptions getProfilerOptions() const;
+
+  /// Finishes `profiler`, prints its tables on stderr, and writes the files.
+  Status finish(Profiler &profiler) const;
+};
+
+} // namespace mlir::ebb::runtime
+
+#endif // EBB_LIB_RUNTIME_PROFILEOUTPUT_H

@@ -1,0 +1,106 @@
+//===- Profiler.h - Times the sites of one execution ------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_RUNTIME_PROFILER_H
+#define EBB_LIB_RUNTIME_PROFILER_H
+
+#include "Formats/Trace.h"
+#include "Runtime/StreamTimers.h"
+
+#include <unordered_map>
+
+namespace mlir::ebb::runtime {
+
+struct ProfilerOptions {
+  /// If not, the profiler touches neither the stream nor the device.
+  bool enabled = true;
+  /// How many events the host may be ahead of the stream.
+  size_t poolSize = 1024;
+  /// How many spans the trace keeps. It counts the later ones.
+  size_t maxSpans = 0;
+};
+
+/// Adds up the times of instructions and computations, for one execution on one
+/// stream. An execution may have many steps.
+///
+/// Hooks have no way to fail, so the first misuse ends the measuring, and
+/// `finish` reports it.
+class Profiler {
+public:
+  using SiteId = uint32_t;
+
+  explicit Profiler(Stream &stream, ProfilerOptions options = {});
+
+  SiteId addSite(formats::Site site);
+  /// Returns entry `index` of a compiled program's table, which is added when
+  /// it is first seen.
+  SiteId getSite(const char *table, uint32_t index) {
+    if (table == lastTable && index < lastRange.size)
+      return lastRange.first + index;
+    return findSite(table, index);
+  }
+
+  /// Sites nest, but not within themselves.
+  void start(SiteId site);
+  void stop(SiteId site);
+
+  /// Times the work that is enqueued while it lives.
+  class Scope {
+  public:
+    Scope(Profiler &profiler, SiteId site) : profiler(profiler), site(site) {
+      profiler.start(site);
+    }
+    Scope(const Scope &) = delete;
+    Scope &operator=(const Scope &) = delete;
+    ~Scope() { profiler.stop(site); }
+
+  private:
+    Profiler &profiler;
+    SiteId site;
+  };
+
+  /// Ends the execution: waits for the stream, and reads the last timers.
+  Status finish();
+
+  /// These are for after a `finish` that succeeded.
+  formats::Profile getProfile() const;
+  const formats::Trace &getTrace() const { return trace; }
+
+private:
+  struct Range {
+    SiteId first = 0;
+    uint32_t size = 0;
+  };
+  struct SiteState {
+    formats::Timing timing;
+    bool isRunning = false;
+  };
+
+  SiteId findSite(const char *table, uint32_t index);
+  void add(const StreamTimers::Reading &reading);
+  void fail(std::string message);
+  std::string describe(SiteId site) const;
+
+  Stream &stream;
+  ProfilerOptions options;
+  /// Also holds the sites, to which `states` is parallel.
+  formats::Trace trace;
+  std::vector<SiteState> states;
+  std::unordered_map<const char *, Range> tables;
+  const char *lastTable = nullptr;
+  Range lastRange;
+
+  /// Only if enabled.
+  std::optional<StreamTimers> timers;
+  bool isMeasuring;
+  bool isFinished = false;
+  Status status;
+};
+
+} // namespace mlir::ebb::runtime
+
+#endif // EBB_LIB_RUNTIME_PROFILER_H
