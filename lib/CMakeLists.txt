@@ -1,4 +1,5 @@
 add_subdirectory(Analysis)
+add_subdirectory(Conversion)
 add_subdirectory(Dialect)
 add_subdirectory(Formats)
 add_subdirectory(Model)

@@ -21,9 +21,14 @@ config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 config.substitutions += [
     ("%python", f'"{config.python}"'),
     ("%ebb_source_dir", config.ebb_source_dir),
+    ("%ebb_runtime", f"{config.ebb_tools_dir}/../lib/libebb_runtime.so"),
     ("%mlir_c_runner_utils", f"{config.llvm_lib_dir}/libmlir_c_runner_utils.so"),
     ("%mlir_runner_utils", f"{config.llvm_lib_dir}/libmlir_runner_utils.so"),
 ]
+
+# mlir-runner cannot load a library that needs a sanitizer's runtime.
+if "-fsanitize" in config.cxx_flags:
+    config.available_features.add("sanitizers")
 
 FIND_JAX = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('jax'))"
 if subprocess.run([config.python, "-c", FIND_JAX], check=False).returncode == 0:

@@ -1,14 +1,18 @@
 ebb_add_library(EbbAnalysis
   BufferLiveness.cpp
   CallContexts.cpp
+  CostKeys.cpp
   Describe.cpp
   Flatten.cpp
   Fusion.cpp
   Hoisting.cpp
   InstructionGraph.cpp
+  MeasuredCosts.cpp
   MemorySpaces.cpp
   ModuleOrdering.cpp
   PeakExplanation.cpp
   PeakMemory.cpp
   ResultStorage.cpp
-  LINK EbbModel EbbSolver)
+  Sites.cpp
+  DEPENDS EbbDialectIncGen
+  LINK EbbFormats EbbModel EbbSolver)

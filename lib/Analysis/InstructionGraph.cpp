@@ -10,6 +10,7 @@
 #include "Analysis/Describe.h"
 #include "Analysis/Fusion.h"
 #include "Analysis/Hoisting.h"
+#include "Analysis/MeasuredCosts.h"
 #include "Analysis/ResultStorage.h"
 #include "Model/Sizes.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -51,6 +52,8 @@ private:
   Accesses collectFused(Instruction &instruction, const Accesses &reads);
   Accesses getRootReads(Instruction &instruction);
   void estimateTime(Instruction &instruction, double bytesRead);
+  /// Takes the time from `ebb.cost` or from a profile, if there is one.
+  void overrideTime(Instruction &instruction) const;
   void orderEffects();
   void protectClobberedBuffers();
   LogicalResult checkTotalSize();
@@ -206,13 +209,6 @@ void GraphBuilder::estimateTime(Instruction &instruction, double bytesRead) {
     work.otherFlops += OpModel::get(op).getWork(op).otherFlops;
   instruction.matrixFlops = work.matrixFlops;
 
-  if (Attribute given = root->getDiscardableAttr("ebb.cost")) {
-    if (auto seconds = dyn_cast<FloatAttr>(given))
-      instruction.seconds = seconds.getValueAsDouble();
-    else if (auto seconds = dyn_cast<IntegerAttr>(given))
-      instruction.seconds = seconds.getValue().roundToDouble();
-    return;
-  }
   if (traits.kind == OpKind::Barrier)
     return;
   if (traits.control != Control::None && traits.control != Control::Parallel) {
@@ -230,8 +226,22 @@ void GraphBuilder::estimateTime(Instruction &instruction, double bytesRead) {
   Type elementType = root->getNumOperands()
                          ? getElementTypeOrSelf(root->getOperand(0))
                          : Type();
+  instruction.flops = work.matrixFlops + work.otherFlops;
+  instruction.bytes = bytes;
   instruction.seconds =
       estimateSeconds(work.matrixFlops, elementType, work.otherFlops, bytes);
+}
+
+void GraphBuilder::overrideTime(Instruction &instruction) const {
+  Operation *root = instruction.root;
+  if (Attribute given = root->getDiscardableAttr("ebb.cost")) {
+    if (auto seconds = dyn_cast<FloatAttr>(given))
+      instruction.seconds = seconds.getValueAsDouble();
+    else if (auto seconds = dyn_cast<IntegerAttr>(given))
+      instruction.seconds = seconds.getValue().roundToDouble();
+  } else if (options.costs && getTraits(root).kind != OpKind::Barrier) {
+    instruction.seconds = options.costs->getSeconds(instruction);
+  }
 }
 
 void GraphBuilder::complete(Instruction &instruction) {
@@ -252,6 +262,7 @@ void GraphBuilder::complete(Instruction &instruction) {
     instruction.workspace = static_cast<int64_t>(std::min(
         OpModel::get(root).getWorkspace(root), static_cast<double>(kMaxBytes)));
   estimateTime(instruction, bytesRead);
+  overrideTime(instruction);
 }
 
 void GraphBuilder::orderEffects() {

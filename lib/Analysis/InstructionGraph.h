@@ -14,6 +14,8 @@
 
 namespace mlir::ebb {
 
+class MeasuredCosts;
+
 /// Buffers are numbered as the solver's values are, and instructions as its
 /// nodes.
 using BufferId = solver::ValueId;
@@ -60,6 +62,8 @@ struct Instruction {
   int64_t workspace = 0;
   double seconds = 0;
   double matrixFlops = 0;
+  /// All its arithmetic, and what it reads and writes.
+  double flops = 0, bytes = 0;
 };
 
 struct InstructionGraph {
@@ -78,6 +82,8 @@ struct GraphOptions {
   Target target = Target::XLA;
   /// Whether a plan will choose the order and pin it with barriers.
   bool willBePinned = false;
+  /// If given, these replace the estimates.
+  const MeasuredCosts *costs = nullptr;
 
   /// Whether an update in place can wait for the last reader of the old value.
   bool mayReorder() const { return target == Target::XLA || willBePinned; }

@@ -8,6 +8,7 @@
 #include "Analysis/PeakMemory.h"
 
 #include "Analysis/Flatten.h"
+#include "Analysis/Sites.h"
 #include "Model/Sizes.h"
 #include "Solver/GreedyOrder.h"
 
@@ -21,23 +22,32 @@ PeakMemory::PeakMemory(CallContexts contexts, Target target)
     : contexts(std::move(contexts)), spaces(this->contexts), target(target),
       schedules(this->contexts.getComputations().size()) {}
 
-std::unique_ptr<PeakMemory>
-PeakMemory::analyze(ModuleOp module, StringRef entryName, Target target) {
-  if (target != Target::XLA)
-    return analyzeInPlace(module, entryName, target);
-  OwningOpRef<ModuleOp> flat = flatten(module, entryName);
-  if (!flat)
-    return nullptr;
-  std::unique_ptr<PeakMemory> result = analyzeInPlace(*flat, entryName, target);
+std::unique_ptr<PeakMemory> PeakMemory::analyze(ModuleOp module,
+                                                StringRef entryName,
+                                                Target target,
+                                                const MeasuredCosts *costs) {
+  OwningOpRef<ModuleOp> copy;
+  if (findHooks(module)) {
+    copy = module.clone();
+    module = *copy;
+    eraseHooks(module);
+  }
+  if (target == Target::XLA) {
+    copy = flatten(module, entryName);
+    if (!copy)
+      return nullptr;
+    module = *copy;
+  }
+  std::unique_ptr<PeakMemory> result =
+      analyzeInPlace(module, entryName, target, /*forPlanning=*/false, costs);
   if (result)
-    result->copy = std::move(flat);
+    result->copy = std::move(copy);
   return result;
 }
 
-std::unique_ptr<PeakMemory> PeakMemory::analyzeInPlace(ModuleOp module,
-                                                       StringRef entryName,
-                                                       Target target,
-                                                       bool forPlanning) {
+std::unique_ptr<PeakMemory>
+PeakMemory::analyzeInPlace(ModuleOp module, StringRef entryName, Target target,
+                           bool forPlanning, const MeasuredCosts *costs) {
   FailureOr<CallContexts> contexts = CallContexts::build(module, entryName);
   if (failed(contexts))
     return nullptr;
@@ -47,7 +57,8 @@ std::unique_ptr<PeakMemory> PeakMemory::analyzeInPlace(ModuleOp module,
     bool willBePinned =
         forPlanning && (target == Target::XLA || computation.sites.empty());
     if (computation.sequential &&
-        failed(result->schedule(computation.block, willBePinned)))
+        failed(
+            result->schedule(computation.block, {target, willBePinned, costs})))
       return nullptr;
   }
   return result;
@@ -152,9 +163,9 @@ void PeakMemory::collectResidents(const InstructionGraph &graph) {
           getByteSize(argument.getType(), target);
 }
 
-LogicalResult PeakMemory::schedule(Block *block, bool willBePinned) {
+LogicalResult PeakMemory::schedule(Block *block, GraphOptions options) {
   FailureOr<InstructionGraph> graph =
-      buildInstructionGraph(*block, contexts, spaces, {target, willBePinned});
+      buildInstructionGraph(*block, contexts, spaces, options);
   if (failed(graph))
     return failure();
   collectResidents(*graph);

@@ -44,16 +44,18 @@ struct CalleeUse {
 class PeakMemory {
 public:
   /// Analyzes `module` as `target` runs it. XLA inlines calls and merges equal
-  /// ops first, so its schedules are those of a private copy.
+  /// ops first, so its schedules are those of a private copy. So are
+  /// those of a module with profiling hooks, which do not count.
   static std::unique_ptr<PeakMemory>
-  analyze(ModuleOp module, StringRef entryName, Target target);
+  analyze(ModuleOp module, StringRef entryName, Target target,
+          const MeasuredCosts *costs = nullptr);
 
   /// Analyzes the computations of `module` itself. With `forPlanning`, they
   /// are described as they will be once a plan has chosen and pinned the order.
-  static std::unique_ptr<PeakMemory> analyzeInPlace(ModuleOp module,
-                                                    StringRef entryName,
-                                                    Target target,
-                                                    bool forPlanning = false);
+  static std::unique_ptr<PeakMemory>
+  analyzeInPlace(ModuleOp module, StringRef entryName, Target target,
+                 bool forPlanning = false,
+                 const MeasuredCosts *costs = nullptr);
 
   Target getTarget() const { return target; }
   const CallContexts &getContexts() const { return contexts; }
@@ -86,7 +88,7 @@ public:
 private:
   PeakMemory(CallContexts contexts, Target target);
 
-  LogicalResult schedule(Block *block, bool willBePinned);
+  LogicalResult schedule(Block *block, GraphOptions options);
   void collectResidents(const InstructionGraph &graph);
   solver::Problem makeProblem(const InstructionGraph &graph,
                               MemorySpace space) const;

@@ -18,8 +18,9 @@ using namespace mlir::ebb;
 
 namespace {
 
-struct BarrierBufferization
-    : BufferizableOpInterface::ExternalModel<BarrierBufferization, BarrierOp> {
+/// For an op that hands its operands on, and touches none of them.
+template <typename Model, typename Op>
+struct PassThrough : BufferizableOpInterface::ExternalModel<Model, Op> {
   bool bufferizesToMemoryRead(Operation *op, OpOperand &operand,
                               const AnalysisState &state) const {
     return false;
@@ -30,13 +31,15 @@ struct BarrierBufferization
     return false;
   }
 
-  /// If a copy is needed, the op that writes makes it. A copy at the barrier
-  /// would come earlier, and so live longer.
+  /// If a copy is needed, the op that writes makes it. A copy here would
+  /// come earlier, and so live longer.
   bool mustBufferizeInPlace(Operation *op, OpOperand &operand,
                             const AnalysisState &state) const {
     return true;
   }
+};
 
+struct BarrierBufferization : PassThrough<BarrierBufferization, BarrierOp> {
   AliasingValueList getAliasingValues(Operation *op, OpOperand &operand,
                                       const AnalysisState &state) const {
     return {{op->getOpResult(operand.getOperandNumber()),
@@ -89,11 +92,54 @@ struct BarrierDeallocation
   }
 };
 
+/// A result is the buffer that is yielded, so a hook changes no decision about
+/// what is done in place.
+struct TimedBufferization
+    : BufferizableOpInterface::ExternalModel<TimedBufferization, TimedOp> {
+  static OpOperand &getYielded(Operation *op, Value result) {
+    return cast<TimedOp>(op).getBody()->getTerminator()->getOpOperand(
+        cast<OpResult>(result).getResultNumber());
+  }
+
+  /// Even a hook around no tensor is split, so that timers come in one form.
+  bool hasTensorSemantics(Operation *op) const { return true; }
+
+  AliasingOpOperandList
+  getAliasingOpOperands(Operation *op, Value result,
+                        const AnalysisState &state) const {
+    return {{&getYielded(op, result), BufferRelation::Equivalent}};
+  }
+
+  LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
+                          const BufferizationOptions &options,
+                          BufferizationState &state) const {
+    splitHook(rewriter, cast<TimedOp>(op));
+    return success();
+  }
+};
+
+struct YieldBufferization : PassThrough<YieldBufferization, YieldOp> {
+  AliasingValueList getAliasingValues(Operation *op, OpOperand &operand,
+                                      const AnalysisState &state) const {
+    return {{op->getParentOp()->getResult(operand.getOperandNumber()),
+             BufferRelation::Equivalent}};
+  }
+
+  /// It goes with its parent.
+  LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
+                          const BufferizationOptions &options,
+                          BufferizationState &state) const {
+    return success();
+  }
+};
+
 } // namespace
 
 void ebb::registerBufferizationExternalModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, EbbDialect *dialect) {
     BarrierOp::attachInterface<BarrierBufferization, BarrierViewFlow,
                                BarrierDeallocation>(*context);
+    TimedOp::attachInterface<TimedBufferization>(*context);
+    YieldOp::attachInterface<YieldBufferization>(*context);
   });
 }

@@ -1,4 +1,5 @@
 ebb_add_library(EbbDialect
   Bufferization.cpp
   Ebb.cpp
+  Profiling.cpp
   DEPENDS EbbDialectIncGen)

@@ -8,12 +8,17 @@
 #include "ebb/Dialect/Ebb.h"
 
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
 #include "mlir/Transforms/InliningUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
 
 #include "ebb/Dialect/EbbDialect.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "ebb/Dialect/EbbAttrs.cpp.inc"
 
 #define GET_OP_CLASSES
 #include "ebb/Dialect/EbbOps.cpp.inc"
@@ -30,10 +35,19 @@ struct EbbInlinerInterface : DialectInlinerInterface {
                        IRMapping &mapping) const final {
     return true;
   }
+
+  bool isLegalToInline(Region *dest, Region *source, bool wouldBeCloned,
+                       IRMapping &mapping) const final {
+    return true;
+  }
 };
 } // namespace
 
 void EbbDialect::initialize() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "ebb/Dialect/EbbAttrs.cpp.inc"
+      >();
   addOperations<
 #define GET_OP_LIST
 #include "ebb/Dialect/EbbOps.cpp.inc"

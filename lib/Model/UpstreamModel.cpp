@@ -46,7 +46,7 @@ static Control getControl(Operation *op) {
     return Control::Parallel;
   if (isa<LoopLikeOpInterface>(op))
     return Control::Loop;
-  if (isa<scf::ExecuteRegionOp>(op))
+  if (isa<scf::ExecuteRegionOp, TimedOp>(op))
     return Control::Call;
   if (auto branch = dyn_cast<RegionBranchOpInterface>(op))
     if (op->getNumRegions() > 1 && !branch.hasLoop())

@@ -3,6 +3,8 @@ ebb_add_library(EbbTransforms
   Fills.cpp
   Fit.cpp
   FitPasses.cpp
+  InsertProfiling.cpp
+  LoadCosts.cpp
   Planner.cpp
   PrintPasses.cpp
   Report.cpp

@@ -11,6 +11,7 @@
 #include "Analysis/Flatten.h"
 #include "Model/Sizes.h"
 #include "Transforms/Fills.h"
+#include "Transforms/InsertProfiling.h"
 #include "Transforms/Report.h"
 #include "Transforms/Rewriter.h"
 #include "llvm/Support/Format.h"
@@ -84,7 +85,8 @@ LogicalResult Fitter::prepare() {
   }
   preparedMemory = PeakMemory::analyzeInPlace(
       *prepared, options.entry, options.target,
-      /*forPlanning=*/options.planner.reorder || options.target == Target::XLA);
+      /*forPlanning=*/options.planner.reorder || options.target == Target::XLA,
+      options.costs);
   if (!preparedMemory)
     return failure();
   planner.emplace(*preparedMemory, options.planner);
@@ -100,8 +102,8 @@ FailureOr<Candidate> Fitter::rewrite(ModulePlan plan) {
   Candidate candidate;
   candidate.module =
       applyPlan(*preparedMemory, plan, options.planner.recompute);
-  candidate.memory =
-      PeakMemory::analyze(*candidate.module, options.entry, options.target);
+  candidate.memory = PeakMemory::analyze(*candidate.module, options.entry,
+                                         options.target, options.costs);
   if (!candidate.memory)
     return failure();
   candidate.plan = std::move(plan);
@@ -191,7 +193,7 @@ void Fitter::countClones(FitSummary &summary) const {
 
 FailureOr<FitSummary> Fitter::run() {
   std::unique_ptr<PeakMemory> present =
-      PeakMemory::analyze(module, options.entry, options.target);
+      PeakMemory::analyze(module, options.entry, options.target, options.costs);
   if (!present)
     return failure();
   FitSummary summary;
@@ -223,5 +225,18 @@ FailureOr<FitSummary> Fitter::run() {
 }
 
 FailureOr<FitSummary> ebb::fit(ModuleOp module, const FitOptions &options) {
-  return Fitter(module, options).run();
+  std::optional<Granularity> hooks = findHooks(module);
+  if (!hooks)
+    return Fitter(module, options).run();
+
+  // A plan changes what the instructions are, so they get new hooks.
+  OwningOpRef<ModuleOp> copy = module.clone();
+  eraseHooks(*copy);
+  FailureOr<FitSummary> summary = Fitter(*copy, options).run();
+  if (failed(summary) || !summary->changed)
+    return summary;
+  if (failed(insertHooks(*copy, options.entry, *hooks)))
+    return failure();
+  module.getBodyRegion().takeBody(copy->getBodyRegion());
+  return summary;
 }

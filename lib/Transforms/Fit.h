@@ -21,6 +21,7 @@ struct FitOptions {
   bool bestEffort = false;
   Target target = Target::XLA;
   std::string entry;
+  const MeasuredCosts *costs = nullptr;
 };
 
 /// The figures of a module, on the device.

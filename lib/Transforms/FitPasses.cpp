@@ -9,6 +9,7 @@
 
 #include "Model/Sizes.h"
 #include "Transforms/Fit.h"
+#include "Transforms/LoadCosts.h"
 #include "Transforms/PassOptions.h"
 #include "ebb/Dialect/Ebb.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -94,6 +95,14 @@ struct BudgetPass : Base {
     if (failed(options))
       return this->signalPassFailure();
     options->planner.reorder = reorder;
+    std::optional<MeasuredCosts> costs;
+    if (!this->profile.empty()) {
+      costs = loadCosts(this->profile, module, *options,
+                        printsSummary ? llvm::errs() : llvm::nulls());
+      if (!costs)
+        return this->signalPassFailure();
+      options->costs = &*costs;
+    }
     FailureOr<FitSummary> summary = fit(module, *options);
     if (failed(summary))
       return this->signalPassFailure();

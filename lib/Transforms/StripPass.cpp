@@ -21,6 +21,7 @@ namespace {
 struct StripPass : ebb::impl::StripPassBase<StripPass> {
   void runOnOperation() override {
     eraseBarriers(getOperation());
+    eraseHooks(getOperation());
     getOperation()->walk([](Operation *op) {
       for (NamedAttribute attribute : op->getDiscardableAttrDictionary())
         if (attribute.getName().strref().starts_with("ebb."))

@@ -66,6 +66,23 @@ def test_random_modules(ebb, run, seeds, subtests):
     assert recomputed > len(chosen) / 2
 
 
+def test_hooks_change_no_kernel_result_or_peak(ebb, run, seeds, subtests):
+    bufferize = documented_pipeline()[0]
+
+    def list_ops(text):
+        """Folding leaves constants in no fixed order."""
+        lines = ebb.run(text, bufferize, "--ebb-strip").splitlines()
+        return [line for line in lines if "= arith.constant" not in line]
+
+    for seed in seeds[::6]:
+        with subtests.test(seed=seed):
+            text = ebb.fit(generate(seed), "min", "entry=step") if seed % 4 else generate(seed)
+            hooked = ebb.run(text, "--ebb-insert-profiling=entry=step")
+            assert "ebb.start_timer" in ebb.run(hooked, bufferize)
+            assert list_ops(hooked) == list_ops(text)
+            assert run(hooked) == run(text)
+
+
 def test_a_wrong_value_shows(run):
     text = generate(0, straight=True)
     assert run(text.replace("arith.subi", "arith.addi", 1)).printed != run(text).printed

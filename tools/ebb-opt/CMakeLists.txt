@@ -6,4 +6,5 @@ add_executable(ebb-opt
   TextScan.cpp
   ebb-opt.cpp)
 ebb_use_mlir(ebb-opt)
-target_link_libraries(ebb-opt PRIVATE EbbDialect EbbStableHLO EbbTransforms)
+target_link_libraries(ebb-opt PRIVATE
+  EbbConversion EbbDialect EbbStableHLO EbbTransforms)

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Driver.h"
+#include "ebb/Conversion/Passes.h"
 #include "ebb/Dialect/Bufferization.h"
 #include "ebb/Dialect/Ebb.h"
 #include "ebb/StableHLO/Dialects.h"
@@ -27,6 +28,7 @@ int main(int argc, char **argv) {
   mlir::ebb::registerStableHLODialects(registry);
   mlir::registerAllPasses();
   mlir::ebb::registerEbbPasses();
+  mlir::ebb::registerEbbConversionPasses();
 
   auto [input, output] = mlir::registerAndParseCLIOptions(
       argc, argv, "ebb optimizer driver", registry);

@@ -1,6 +1,8 @@
 set(LLVM_TARGET_DEFINITIONS Ebb.td)
 mlir_tablegen(EbbDialect.h.inc -gen-dialect-decls)
 mlir_tablegen(EbbDialect.cpp.inc -gen-dialect-defs)
+mlir_tablegen(EbbAttrs.h.inc -gen-attrdef-decls)
+mlir_tablegen(EbbAttrs.cpp.inc -gen-attrdef-defs)
 mlir_tablegen(EbbOps.h.inc -gen-op-decls)
 mlir_tablegen(EbbOps.cpp.inc -gen-op-defs)
 add_public_tablegen_target(EbbDialectIncGen)

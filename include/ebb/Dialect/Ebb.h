@@ -12,6 +12,7 @@
 #include "mlir/IR/Dialect.h"
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 namespace mlir::ebb {
@@ -19,6 +20,11 @@ namespace mlir::ebb {
 /// What a barrier claims to write. No other op touches it.
 struct BarrierResource : SideEffects::Resource::Base<BarrierResource> {
   StringRef getName() final { return "ebb.barrier"; }
+};
+
+/// What a timer claims to write.
+struct ProfilerResource : SideEffects::Resource::Base<ProfilerResource> {
+  StringRef getName() final { return "ebb.profiler"; }
 };
 
 /// Replaces each `ebb.barrier` within `root` by its operands. On tensors this
@@ -29,7 +35,24 @@ void eraseBarriers(Operation *root);
 
 #include "ebb/Dialect/EbbDialect.h.inc"
 
+#define GET_ATTRDEF_CLASSES
+#include "ebb/Dialect/EbbAttrs.h.inc"
+
 #define GET_OP_CLASSES
 #include "ebb/Dialect/EbbOps.h.inc"
+
+namespace mlir {
+class RewriterBase;
+
+namespace ebb {
+
+/// Replaces `hook` by its contents, between a start and a stop of its timer.
+void splitHook(RewriterBase &rewriter, TimedOp hook);
+
+/// Removes the profiling hooks within `root`, and keeps what they time.
+void eraseHooks(Operation *root);
+
+} // namespace ebb
+} // namespace mlir
 
 #endif // EBB_DIALECT_EBB_H

@@ -14,7 +14,7 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 def Ebb_Dialect : Dialect {
   let name = "ebb";
   let cppNamespace = "::mlir::ebb";
-  let summary = "Ops and attributes that hold a memory plan in place";
+  let summary = "Ops that hold a memory plan in place, and time it";
   let description = [{
     Besides its ops, the dialect has two attributes that any op may carry:
 
@@ -28,6 +28,7 @@ def Ebb_Dialect : Dialect {
         "ebb.recomputed";
     static constexpr ::llvm::StringLiteral kCostAttrName = "ebb.cost";
   }];
+  let useDefaultAttributePrinterParser = 1;
   let hasOperationAttrVerify = 1;
   let hasRegionArgAttrVerify = 1;
   let hasRegionResultAttrVerify = 1;
@@ -71,5 +72,7 @@ def Ebb_BarrierOp : Ebb_Op<"barrier", [
   let assemblyFormat = "$inputs attr-dict `:` type($inputs)";
   let hasVerifier = 1;
 }
+
+include "ebb/Dialect/Profiling.td"
 
 #endif // EBB_DIALECT_EBB_TD

@@ -23,6 +23,8 @@ defvar budgetOptions = [
       "The most that the result may cost, as a multiple of the original">,
   Option<"bestEffort", "best-effort", "bool", "false",
       "If the budget cannot be met, warn and give the least peak found">,
+  Option<"profile", "profile", "std::string", [{""}],
+      "Plan with the times in this file, which ebb-run --profile writes">,
   targetOption,
   entryOption,
 ];
@@ -83,12 +85,29 @@ def ReportPass : Pass<"ebb-report", "::mlir::ModuleOp"> {
   ];
 }
 
-def StripPass : Pass<"ebb-strip"> {
-  let summary = "Erase ebb's barriers and marks";
+def InsertProfilingPass : Pass<"ebb-insert-profiling", "::mlir::ModuleOp"> {
+  let summary = "Put hooks around each instruction and each computation";
   let description = [{
-    Replaces each `ebb.barrier` by its operands, and removes the `ebb`
-    attributes, so that tools without the dialect can read the module. Run it
-    after bufferization: on tensors, CSE could then merge the clones back.
+    Wraps in `ebb.timed` each instruction, and the entry, each callee, each
+    loop's condition and body, and each branch. What runs per element gets no
+    hook. Hooks that are there already are replaced. They change neither the
+    results nor the peak; `--ebb-lower-profiling` turns them into calls.
+  }];
+  let options = [
+    Option<"computationsOnly", "computations-only", "bool", "false",
+        "Put no hooks around instructions">,
+    entryOption,
+  ];
+  let dependentDialects = ["::mlir::ebb::EbbDialect"];
+}
+
+def StripPass : Pass<"ebb-strip"> {
+  let summary = "Erase ebb's barriers, hooks and marks";
+  let description = [{
+    Replaces each `ebb.barrier` by its operands, and removes the profiling hooks
+    and the `ebb` attributes, so that tools without the dialect can read the
+    module. Run it after bufferization: on tensors, CSE could then merge the
+    clones back.
   }];
 }
 

@@ -1,0 +1,4 @@
+ebb_add_library(EbbConversion
+  LowerProfiling.cpp
+  DEPENDS EbbConversionIncGen EbbDialectIncGen
+  LINK EbbDialect EbbFormats)
