@@ -54,12 +54,13 @@ class Bench:
 
     def __init__(self, ebb_opt: Path, workloads: Path | None, out: Path) -> None:
         self.ebb_opt, self.workloads, self.out = ebb_opt, workloads, out
+        self.ebb_run = ebb_opt.with_name("ebb-run")
         self.exported: set[str] = set()
         self.fits: dict[tuple[str, int | str], Fit | Refused] = {}
         out.mkdir(parents=True, exist_ok=True)
 
     def file(self, name: str) -> Path:
-        """`name` is like `mlp`, `mlp.by-hand` or `mlp.tiny`."""
+        """`name` is like `mlp`, `mlp.by-hand`, `mlp.medium` or `mlp.tiny`."""
         model = name.split(".")[0]
         if self.workloads:
             folder = self.workloads

@@ -6,34 +6,18 @@
 import argparse
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import mean
 
 from bench import HERE, Bench, Refused, judge
+from row import Row, Rows, at_most
 
 MODELS = ["mlp", "gpt2", "llama", "resnet50", "unet"]
 CUDNN = ["cudnn_attention", "cudnn_lstm"]
 GIB = 2**30
-
-
-@dataclass(frozen=True)
-class Row:
-    measure: str
-    workload: str
-    figure: str
-    target: str = ""
-    met: bool | None = None  # None for a figure that only feeds a mean.
-
-
-Rows = Iterator[Row]
-
-
-def at_most(measure: str, workload: str, figure: float, limit: float) -> Row:
-    return Row(measure, workload, f"{figure:.3f}", f"≤ {limit:g}", figure <= limit)
 
 
 def refused(measure: str, workload: str, refusal: Refused) -> Row:
