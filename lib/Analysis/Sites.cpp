@@ -80,7 +80,7 @@ Sites::Sites(const PeakMemory &memory, Granularity granularity,
   uint32_t id = 0;
   for (const Computation &computation :
        llvm::reverse(memory.getContexts().getComputations())) {
-    if (!computation.isPlannable())
+    if (!computation.sequential || computation.opaque)
       continue;
     Operation *owner = computation.block->getParentOp();
     std::string description = describe(computation.block);

@@ -20,7 +20,7 @@ std::optional<Granularity> findHooks(Operation *root);
 
 using SourceLines = DenseMap<Operation *, StringRef>;
 
-/// Describes each computation that runs only as a step of its callers, and the
+/// Describes each computation that runs as a step of its callers, and the
 /// instructions in those.
 class Sites {
 public:

@@ -9,25 +9,55 @@
 
 #include "Analysis/Flatten.h"
 #include "ebb/Dialect/Ebb.h"
-#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
 
-/// Goes by the instructions that the planner will see, after inlining.
-static FailureOr<MeasuredCosts::Coverage>
-getCoverage(const MeasuredCosts &costs, ModuleOp module,
-            const FitOptions &options) {
-  OwningOpRef<ModuleOp> copy = module.clone();
-  eraseHooks(*copy);
-  copy = flatten(*copy, options.entry);
-  if (!copy)
-    return failure();
+using Coverage = MeasuredCosts::Coverage;
+
+static FailureOr<Coverage> getCoverage(const MeasuredCosts &costs,
+                                       ModuleOp module,
+                                       const FitOptions &options) {
   std::unique_ptr<PeakMemory> memory =
-      PeakMemory::analyzeInPlace(*copy, options.entry, options.target);
+      PeakMemory::analyzeInPlace(module, options.entry, options.target);
   if (!memory)
     return failure();
   return costs.getCoverage(*memory);
+}
+
+static size_t getPercent(Coverage coverage) {
+  if (coverage.numInstructions == 0)
+    return 100;
+  return 100 * coverage.numMatched / coverage.numInstructions;
+}
+
+/// The planner inlines calls, which changes what is fused. A profile of a
+/// fitted module matches the result of that, and one of `module` what came
+/// before. Returns the better match, and says what it is.
+static FailureOr<size_t> describeMatch(const MeasuredCosts &costs,
+                                       ModuleOp module,
+                                       const FitOptions &options,
+                                       raw_ostream &os) {
+  OwningOpRef<ModuleOp> copy = module.clone();
+  eraseHooks(*copy);
+  FailureOr<Coverage> written = getCoverage(costs, *copy, options);
+  if (failed(written))
+    return failure();
+  copy = flatten(*copy, options.entry);
+  if (!copy)
+    return failure();
+  FailureOr<Coverage> planned = getCoverage(costs, *copy, options);
+  if (failed(planned))
+    return failure();
+
+  bool prefersWritten = getPercent(*written) > getPercent(*planned);
+  Coverage best = prefersWritten ? *written : *planned;
+  os << best.numMatched << " of " << best.numInstructions << " instructions ("
+     << getPercent(best) << "%";
+  if (prefersWritten)
+    os << ", or " << getPercent(*planned) << "% after inlining";
+  os << ")";
+  return getPercent(best);
 }
 
 FailureOr<MeasuredCosts> ebb::loadCosts(const std::string &path,
@@ -40,16 +70,13 @@ FailureOr<MeasuredCosts> ebb::loadCosts(const std::string &path,
       status.failed())
     return emitError(nowhere) << status.getMessage();
   MeasuredCosts costs(profile);
-  FailureOr<MeasuredCosts::Coverage> coverage =
-      getCoverage(costs, module, options);
-  if (failed(coverage))
+  std::string share;
+  llvm::raw_string_ostream shareStream(share);
+  FailureOr<size_t> percent =
+      describeMatch(costs, module, options, shareStream);
+  if (failed(percent))
     return failure();
-
-  auto [numMatched, numInstructions] = *coverage;
-  std::string share = llvm::formatv(
-      "{0} of {1} instructions ({2}%)", numMatched, numInstructions,
-      numInstructions ? 100 * numMatched / numInstructions : 100);
-  if (2 * numMatched >= numInstructions) {
+  if (*percent >= 50) {
     os << "ebb-fit: the profile from " << profile.device << " matches " << share
        << "\n";
     return costs;
