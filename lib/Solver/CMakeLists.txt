@@ -1,5 +1,6 @@
 add_library(EbbSolver STATIC
   GreedyOrder.cpp
+  MinCut.cpp
   Moves.cpp
   PlanCheck.cpp
   Search.cpp

@@ -152,8 +152,8 @@ Plan solver::hastenFreeSteps(const Problem &problem, const Plan &plan) {
   for (auto [index, step] : llvm::enumerate(plan)) {
     const Node &node = problem.nodes[step.node];
     size_t place = index;
-    if (!node.repeatable && !node.inputs.empty() && !node.results.empty() &&
-        node.variants[step.variant].workspace == 0 &&
+    if (!node.repeatable && !node.partner && !node.inputs.empty() &&
+        !node.results.empty() && node.variants[step.variant].workspace == 0 &&
         llvm::all_of(node.results, [&](ValueId result) {
           return problem.values[result].size == 0;
         })) {

@@ -283,16 +283,24 @@ bool Moves::shift() {
   return true;
 }
 
-bool Moves::switchVariant() {
-  NodeId node = nodesWithVariants[random.below(nodesWithVariants.size())];
-  llvm::ArrayRef<StepId> runs = timeline.getRuns(node);
-  StepId step = runs[random.below(runs.size())];
-  auto variant =
-      static_cast<uint32_t>(random.below(problem.nodes[node].variants.size()));
+bool Moves::setVariant(StepId step, uint32_t variant) {
   Time spacing = findSpacing(step, 1);
-  if (spacing == 0 || variant == timeline.getStep(step).variant)
+  if (spacing == 0)
     return false;
-  timeline.insert({node, variant}, step, timeline.getTime(step) - spacing);
+  timeline.insert({timeline.getStep(step).node, variant}, step,
+                  timeline.getTime(step) - spacing);
   timeline.erase(step);
   return true;
+}
+
+bool Moves::switchVariant() {
+  NodeId id = nodesWithVariants[random.below(nodesWithVariants.size())];
+  const Node &node = problem.nodes[id];
+  llvm::ArrayRef<StepId> runs = timeline.getRuns(id);
+  StepId step = runs[random.below(runs.size())];
+  auto variant = static_cast<uint32_t>(random.below(node.variants.size()));
+  return variant != timeline.getStep(step).variant &&
+         setVariant(step, variant) &&
+         (!node.partner ||
+          setVariant(timeline.getRuns(*node.partner).front(), variant));
 }

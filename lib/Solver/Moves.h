@@ -70,6 +70,8 @@ private:
   /// Moves the readers of `step`, and theirs, as early as they can run.
   void pullReaders(StepId step);
 
+  bool setVariant(StepId step, uint32_t variant);
+
   /// Returns the time between `count` new steps before `next`, or 0.
   Time findSpacing(StepId next, size_t count);
   /// Erases `step`, and then the repeated steps that nothing reads any more.

@@ -14,17 +14,22 @@ using namespace mlir::ebb::solver;
 
 llvm::Error solver::checkPlan(const Problem &problem, const Plan &plan) {
   std::vector<size_t> total(problem.nodes.size()), done(problem.nodes.size());
+  std::vector<uint32_t> variants(problem.nodes.size());
   for (auto [index, step] : llvm::enumerate(plan)) {
     if (step.node >= problem.nodes.size() ||
         step.variant >= problem.nodes[step.node].variants.size())
       return llvm::createStringError("step %zu runs an unknown node", index);
     ++total[step.node];
+    variants[step.node] = step.variant;
   }
   for (auto [id, node] : llvm::enumerate(problem.nodes)) {
     if (total[id] == 0)
       return llvm::createStringError("node %zu never runs", id);
     if (total[id] > 1 && !node.repeatable)
       return llvm::createStringError("node %zu may run only once", id);
+    if (node.partner && variants[id] != variants[*node.partner])
+      return llvm::createStringError(
+          "node %zu and its partner run in different variants", id);
   }
   for (auto [index, step] : llvm::enumerate(plan)) {
     const Node &node = problem.nodes[step.node];
@@ -79,12 +84,14 @@ Measurement solver::measure(const Problem &problem, const Plan &plan) {
 
     Variant variant = node.variants[step.variant];
     result.cost += variant.cost;
+    live += std::max<Bytes>(variant.held, 0);
     result.memory.push_back(live + variant.workspace -
                             std::min(reusable, node.inPlaceBytes));
     if (result.memory.back() > result.peak) {
       result.peak = result.memory.back();
       result.peakStep = index;
     }
+    live += std::min<Bytes>(variant.held, 0);
     for (ValueId value : dying[index])
       live -= problem.values[value].size;
   }

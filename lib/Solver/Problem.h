@@ -11,6 +11,7 @@
 #include "llvm/ADT/SmallVector.h"
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace mlir::ebb::solver {
@@ -40,6 +41,9 @@ struct Input {
 struct Variant {
   Bytes workspace = 0;
   Cost cost = 0;
+  /// Memory that this step takes and leaves taken, or if negative, that it
+  /// releases. It is 0 unless the node has a partner.
+  Bytes held = 0;
 };
 
 struct Node {
@@ -48,11 +52,13 @@ struct Node {
   llvm::SmallVector<ValueId, 1> results;
   /// Every step of this node follows every step of these nodes.
   llvm::SmallVector<NodeId, 1> after;
-  /// Never empty. The first is the cheapest.
+  /// Never empty.
   llvm::SmallVector<Variant, 1> variants;
   /// How many bytes of the results can take the place of reusable inputs.
   Bytes inPlaceBytes = 0;
   bool repeatable = true;
+  /// A node that runs in the same variant as this one. Neither is repeatable.
+  std::optional<NodeId> partner;
 };
 
 /// A graph whose nodes are listed in a valid order. The sum of all its sizes

@@ -79,7 +79,7 @@ private:
   /// Cheap nodes could otherwise be repeated without end.
   size_t maxSteps;
   double meanSize = 1;
-  /// Of running each node once.
+  /// Of running each node once, in its first variant.
   Cost leastCost = 0;
 
   Bytes limit = 0;
@@ -127,8 +127,10 @@ bool Annealer::propose() {
     return moves.recomputeAcross(
         timeline.findCrowdedStep(limit, random.uniform()));
   };
-  if (moves.hasVariants() && random.chance(5))
-    return moves.switchVariant();
+  // A second switch can take the memory that the first one frees.
+  if (moves.hasVariants() && random.chance(15))
+    return moves.switchVariant() &&
+           (random.chance(60) || moves.switchVariant());
   size_t roll = options.recompute ? random.below(100) : 0;
   if (roll < 25)
     return options.reorder && moves.shift();

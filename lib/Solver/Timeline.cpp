@@ -67,7 +67,10 @@ Timeline::StepId Timeline::insert(Step step, StepId next, Time time) {
   slot.previous = getPrevious(next);
   slot.next = next;
   slot.step = step;
-  slot.workspace = node.variants[step.variant].workspace;
+  const Variant &variant = node.variants[step.variant];
+  slot.workspace = variant.workspace;
+  slot.allocated = std::max<Bytes>(variant.held, 0);
+  slot.released = std::max<Bytes>(-variant.held, 0);
   slot.inPlace = node.inPlaceBytes;
   for (ValueId result : node.results)
     slot.allocated += problem.values[result].size;
@@ -195,9 +198,11 @@ void Timeline::accountForRead(ValueId value, size_t index, int sign) {
 void Timeline::accountForRun(StepId step, int sign) {
   const Slot &slot = slots[step];
   const Node &node = problem.nodes[slot.step.node];
-  cost += sign * node.variants[slot.step.variant].cost;
-  areaChange -= static_cast<double>(sign * slot.allocated) *
-                static_cast<double>(slot.time);
+  const Variant &variant = node.variants[slot.step.variant];
+  cost += sign * variant.cost;
+  Bytes growth = slot.allocated + std::min<Bytes>(variant.held, 0);
+  areaChange -=
+      static_cast<double>(sign * growth) * static_cast<double>(slot.time);
 
   StepId earlier = findRunBefore(slot.step.node, slot.time);
   Time end = getTime(findRunAfter(slot.step.node, slot.time));
