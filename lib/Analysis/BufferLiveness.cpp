@@ -51,13 +51,12 @@ void BufferLiveness::defineArguments(const Computation &computation) {
   for (BlockArgument argument : block->getArguments()) {
     if (!takesMemory(argument))
       continue;
-    if (carries) {
-      // The carries are the last arguments, and one buffer in every region.
-      unsigned index = argument.getArgNumber() + carries->starts.size() -
-                       block->getNumArguments();
-      Value buffer = carries->arguments[index];
-      if (carries->isInvariant(index)) {
-        auto startSources = sources.lookup(carries->starts[index].get());
+    if (std::optional<unsigned> index =
+            carries ? carries->getIndex(argument) : std::nullopt) {
+      // A carry is one buffer in every region of its loop.
+      Value buffer = carries->arguments[*index];
+      if (carries->isInvariant(*index)) {
+        auto startSources = sources.lookup(carries->starts[*index].get());
         sources[argument] = std::move(startSources);
       } else {
         sources[argument] = {buffer};

@@ -7,6 +7,7 @@ ebb_add_library(EbbAnalysis
   Fusion.cpp
   Hoisting.cpp
   InstructionGraph.cpp
+  LoopPairs.cpp
   MeasuredCosts.cpp
   MemorySpaces.cpp
   ModuleOrdering.cpp

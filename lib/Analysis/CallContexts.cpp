@@ -138,8 +138,11 @@ FailureOr<unsigned> CallContexts::Builder::visit(Region &region,
     if (failed(below))
       return failure();
     height = std::max(height, *below + 1);
-    computation.mobility =
-        std::max(computation.mobility, result.getMobility(&op));
+    // A barrier stays single so as to keep its place, which a copy of all that
+    // is around it does too.
+    if (Mobility mobility = result.getMobility(&op);
+        mobility != Mobility::Once || getTraits(&op).kind != OpKind::Barrier)
+      computation.mobility = std::max(computation.mobility, mobility);
     for (Value value : result.getClobberedValues(&op))
       computation.clobbers |= comesFromOutside(value, block);
   }

@@ -214,13 +214,20 @@ void ebb::removeRedundantOps(const CallContexts &contexts) {
   }
 }
 
+LogicalResult ebb::runInTurn(ModuleOp module, StringRef entryName,
+                             ArrayRef<void (*)(const CallContexts &)> edits) {
+  for (auto *edit : edits) {
+    FailureOr<CallContexts> contexts = CallContexts::build(module, entryName);
+    if (failed(contexts))
+      return failure();
+    edit(*contexts);
+  }
+  return success();
+}
+
 OwningOpRef<ModuleOp> ebb::flatten(ModuleOp module, StringRef entryName) {
   OwningOpRef<ModuleOp> copy = module.clone();
-  for (auto *simplify : {inlineCalls, removeRedundantOps}) {
-    FailureOr<CallContexts> contexts = CallContexts::build(*copy, entryName);
-    if (failed(contexts))
-      return nullptr;
-    simplify(*contexts);
-  }
+  if (failed(runInTurn(*copy, entryName, {inlineCalls, removeRedundantOps})))
+    return nullptr;
   return copy;
 }

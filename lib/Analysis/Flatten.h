@@ -26,7 +26,11 @@ void inlineCalls(const CallContexts &contexts);
 /// are repeatable. Invalidates `contexts`.
 void removeRedundantOps(const CallContexts &contexts);
 
-/// Returns a copy of `module` after both.
+/// Applies edits such as those above, each with fresh contexts.
+LogicalResult runInTurn(ModuleOp module, StringRef entryName,
+                        ArrayRef<void (*)(const CallContexts &)> edits);
+
+/// Returns a copy of `module` with its calls inlined and no redundant ops.
 OwningOpRef<ModuleOp> flatten(ModuleOp module, StringRef entryName);
 
 } // namespace mlir::ebb

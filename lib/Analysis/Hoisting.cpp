@@ -7,6 +7,8 @@
 
 #include "Analysis/Hoisting.h"
 
+#include "llvm/ADT/MapVector.h"
+
 using namespace mlir;
 using namespace mlir::ebb;
 
@@ -51,10 +53,10 @@ findEqualFill(const InstructionGraph &graph, InstructionId reader, Value fill) {
 }
 
 static void addScratch(InstructionGraph &graph, InstructionId from,
-                       InstructionId to, int64_t size) {
+                       InstructionId to, Value value, int64_t size) {
   auto id = static_cast<BufferId>(graph.buffers.size());
   Buffer &buffer = graph.buffers.emplace_back();
-  buffer.value = graph.instructions[to].root->getResult(0);
+  buffer.value = value;
   buffer.size = size;
   buffer.producer = from;
   buffer.isScratch = true;
@@ -62,13 +64,14 @@ static void addScratch(InstructionGraph &graph, InstructionId from,
   graph.instructions[to].inputs.push_back({id, /*reusable=*/true});
 }
 
-void ebb::hoistScratch(InstructionGraph &graph) {
+static void hoistPoolingGradients(InstructionGraph &graph) {
   DenseMap<Operation *, InstructionId> ids;
   for (auto [id, instruction] : llvm::enumerate(graph.instructions)) {
     ids[instruction.root] = id;
     Value fill = OpModel::get(instruction.root).getFillValue(instruction.root);
     if (!fill)
       continue;
+    Value result = instruction.root->getResult(0);
     DenseSet<InstructionId> pooled =
         findSources(instruction.root->getOperand(0), ids);
     if (!pooled.empty()) {
@@ -77,13 +80,54 @@ void ebb::hoistScratch(InstructionGraph &graph) {
         const Buffer &buffer = graph.buffers[input.value];
         return buffer.isComputed() && pooled.contains(buffer.producer);
       });
-      addScratch(graph, *llvm::max_element(pooled), id,
+      addScratch(graph, *llvm::max_element(pooled), id, result,
                  std::exchange(instruction.workspace, 0));
     }
     if (auto first = findEqualFill(graph, id, fill)) {
-      BufferId result = instruction.results.front();
-      addScratch(graph, *first, id, 2 * graph.buffers[result].size);
-      instruction.inPlace.push_back(result);
+      BufferId buffer = instruction.results.front();
+      addScratch(graph, *first, id, result, 2 * graph.buffers[buffer].size);
+      instruction.inPlace.push_back(buffer);
     }
   }
+}
+
+static void hoistCopiesOfFills(InstructionGraph &graph) {
+  DenseMap<Value, BufferId> fills;
+  for (const Instruction &instruction : graph.instructions)
+    if (instruction.inputs.empty() && instruction.after.empty() &&
+        instruction.repeatable && instruction.results.size() == 1)
+      fills[instruction.root->getResult(0)] = instruction.results.front();
+
+  llvm::MapVector<BufferId, SmallVector<BufferId>> updates;
+  for (const Instruction &instruction : graph.instructions)
+    for (BufferId result : instruction.inPlace)
+      if (OpOperand *start =
+              getInPlaceOperand(cast<OpResult>(graph.buffers[result].value)))
+        if (auto found = fills.find(start->get()); found != fills.end())
+          updates[found->second].push_back(result);
+
+  for (const auto &[fill, results] : updates) {
+    if (results.size() < 2)
+      continue;
+    for (BufferId id : results) {
+      Buffer result = graph.buffers[id];
+      if (result.space != MemorySpace::Device ||
+          result.storage != Buffer::Storage::Temporary)
+        continue;
+      llvm::erase_if(graph.instructions[result.producer].inputs,
+                     [old = fill](solver::Input input) {
+                       return input.value == old && input.reusable;
+                     });
+      addScratch(graph, graph.buffers[fill].producer, result.producer,
+                 result.value, result.size);
+    }
+    // Without other readers, the fill itself is one of the copies.
+    if (graph.buffers[fill].value.getNumUses() == results.size())
+      graph.buffers[fill].size = 0;
+  }
+}
+
+void ebb::hoistScratch(InstructionGraph &graph) {
+  hoistPoolingGradients(graph);
+  hoistCopiesOfFills(graph);
 }

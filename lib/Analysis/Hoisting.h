@@ -12,12 +12,13 @@
 
 namespace mlir::ebb {
 
-/// XLA expands `select_and_scatter`, the gradient of max pooling, into ops that
-/// do not depend on the gradient, and runs them long before they are needed:
-///  - the picks of the windows, as soon as the pooled operand exists;
-///  - the zeros to scatter into, and a copy of them, at the first instruction
-///    that reads equal zeros.
-/// This moves that memory from the op's workspace to those places.
+/// XLA takes some memory long before it is needed, and this moves it there:
+///  - for `select_and_scatter`, the gradient of max pooling, the picks of the
+///    windows as soon as the pooled operand exists, and the zeros to scatter
+///    into, with a copy, at the first instruction that reads equal zeros;
+///  - for loops and updates that start from one fill, a copy for each as soon
+///  as
+///    the fill is made.
 void hoistScratch(InstructionGraph &graph);
 
 } // namespace mlir::ebb

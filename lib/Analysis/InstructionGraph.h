@@ -76,6 +76,14 @@ struct InstructionGraph {
   Instruction exit;
   /// Memory for results that no temporary and no donor provides, per space.
   int64_t resultBytes[2] = {0, 0};
+
+  /// `root` must be the root of an instruction. Takes linear time.
+  InstructionId findInstruction(Operation *root) const {
+    return llvm::find_if(
+               instructions,
+               [&](const Instruction &any) { return any.root == root; }) -
+           instructions.begin();
+  }
 };
 
 struct GraphOptions {

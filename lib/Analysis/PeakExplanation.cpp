@@ -8,6 +8,7 @@
 #include "Analysis/PeakExplanation.h"
 
 #include "Analysis/Describe.h"
+#include "Model/LoopModel.h"
 #include "Model/Sizes.h"
 
 #include <map>
@@ -77,6 +78,21 @@ static std::string getReason(const Schedule &schedule,
   return "returned by " + describe(schedule.graph.block);
 }
 
+/// If `buffer` is a stack, says so, and why no plan can rerun its loop.
+static void describeStack(LiveBuffer &buffer, Value value,
+                          const CallContexts &contexts) {
+  auto result = cast<OpResult>(value);
+  Operation *loop = result.getOwner();
+  if (!matchStack(loop, result.getResultNumber()))
+    return;
+  buffer.origin = "a stack of " + buffer.origin;
+  if (!OpModel::get(loop).getTripCount(loop))
+    buffer.reason +=
+        "; its loop is never rerun, since its trip count is unknown";
+  else if (contexts.getMobility(loop) != Mobility::Repeatable)
+    buffer.reason += "; its loop is never rerun, since it has effects";
+}
+
 /// Adds what `schedule` holds at its peak. Returns the callee in which the peak
 /// falls, if any.
 static Block *addTemporaries(const PeakMemory &memory, const Schedule &schedule,
@@ -120,17 +136,16 @@ static Block *addTemporaries(const PeakMemory &memory, const Schedule &schedule,
       continue;
     bool isCarry = lifetime.first == now &&
                    getTraits(instruction.root).control == Control::Loop;
-    if (const Buffer &buffer = schedule.graph.buffers[lifetime.value];
-        buffer.isScratch) {
-      explanation.buffers.push_back(
-          {size, buffer.value.getLoc(), Type(), getOrigin(buffer.value),
-           "its workspace, which XLA takes early", false});
-      continue;
-    }
-    explanation.buffers.push_back(makeLiveBuffer(
-        schedule.graph.buffers[lifetime.value].value, size,
-        isCarry ? "carried by the loop" : getReason(schedule, lifetime, now),
-        false));
+    const Buffer &buffer = schedule.graph.buffers[lifetime.value];
+    LiveBuffer &live = explanation.buffers.emplace_back(
+        makeLiveBuffer(buffer.value, size,
+                       buffer.isScratch ? "needed later, but XLA takes it early"
+                       : isCarry        ? "carried by the loop"
+                                        : getReason(schedule, lifetime, now),
+                       false));
+    if (size != getByteSize(live.type, memory.getTarget()))
+      live.type = {};
+    describeStack(live, buffer.value, memory.getContexts());
   }
   if (instruction.workspace > 0)
     explanation.buffers.push_back(

@@ -53,6 +53,7 @@ PeakMemory::analyzeInPlace(ModuleOp module, StringRef entryName, Target target,
     return nullptr;
   std::unique_ptr<PeakMemory> result(
       new PeakMemory(std::move(*contexts), target));
+  result->costs = costs;
   for (const Computation &computation : result->contexts.getComputations()) {
     bool willBePinned =
         forPlanning && (target == Target::XLA || computation.sites.empty());

@@ -58,6 +58,8 @@ public:
                  const MeasuredCosts *costs = nullptr);
 
   Target getTarget() const { return target; }
+  /// Null unless the costs are measured.
+  const MeasuredCosts *getCosts() const { return costs; }
   const CallContexts &getContexts() const { return contexts; }
   const Schedule &getSchedule(Block *block) const {
     return schedules[contexts.getIndex(block)];
@@ -97,6 +99,7 @@ private:
   CallContexts contexts;
   MemorySpaces spaces;
   Target target;
+  const MeasuredCosts *costs = nullptr;
   /// Parallel to the computations; empty for those that are not sequential.
   std::vector<Schedule> schedules;
   int64_t argumentBytes[2] = {0, 0};

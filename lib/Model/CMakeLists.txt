@@ -1,12 +1,15 @@
 ebb_add_library(EbbModel
   CustomCalls.cpp
+  LoopModel.cpp
   OpModel.cpp
   Placement.cpp
   Sizes.cpp
   StableHLOAttributes.cpp
   StableHLOLoops.cpp
   StableHLOModel.cpp
+  StableHLORows.cpp
   Target.cpp
+  UpstreamLoops.cpp
   UpstreamModel.cpp
   DEPENDS EbbDialectIncGen
   LINK EbbDialect)

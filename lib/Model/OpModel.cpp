@@ -18,6 +18,21 @@ const OpModel &OpModel::get(Operation *op) {
   return isStableHLO(op) ? getStableHLOModel() : getUpstreamModel();
 }
 
+bool ebb::isDisposable(Operation *op) {
+  auto check = [](Operation *inner) {
+    const OpModel &model = OpModel::get(inner);
+    OpTraits traits = model.getTraits(inner);
+    bool disposable =
+        (traits.mobility == Mobility::Repeatable ||
+         (traits.kind == OpKind::Barrier &&
+          traits.mobility == Mobility::Once)) &&
+        model.getCallees(inner).empty() &&
+        (traits.control != Control::Loop || model.getTripCount(inner));
+    return disposable ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  return !op->walk(check).wasInterrupted();
+}
+
 Value ebb::getForwardedValue(Value value) {
   auto result = dyn_cast<OpResult>(value);
   if (!result)

@@ -83,6 +83,14 @@ struct Carries {
   bool isInvariant(unsigned index) const {
     return arguments[index] == yielded[index];
   }
+  /// Returns the carry that an argument of one of the loop's regions is, if
+  /// any.
+  std::optional<unsigned> getIndex(BlockArgument argument) const {
+    size_t first = argument.getOwner()->getNumArguments() - starts.size();
+    if (argument.getArgNumber() < first)
+      return std::nullopt;
+    return argument.getArgNumber() - first;
+  }
 };
 
 /// The work of an op's own arithmetic.
@@ -151,6 +159,10 @@ protected:
 inline OpTraits getTraits(Operation *op) {
   return OpModel::get(op).getTraits(op);
 }
+
+/// Whether `op` can be erased if it is unused, and run again. It does not look
+/// into functions, so no call is.
+bool isDisposable(Operation *op);
 
 /// Returns the earlier value that `value` is, with the same type, or null: a
 /// barrier's operand, a tuple's element, or a carry that a loop never changes.

@@ -1,41 +1,26 @@
-//===- StableHLOLoops.cpp - Counts the trips of a while loop --------------===//
+//===- StableHLOLoops.cpp - Loops and slices in StableHLO -----------------===//
 //
 // Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "Model/StableHLOLoops.h"
-
+#include "Model/LoopModel.h"
 #include "Model/StableHLOAttributes.h"
 #include "Model/StableHLOModel.h"
+#include "Model/StableHLORows.h"
+#include "mlir/AsmParser/AsmParser.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
 
-/// Returns the value of an integer scalar that is constant, even if loops carry
-/// it. The range leaves room for the arithmetic on it.
+//===----------------------------------------------------------------------===//
+// Counters
+//===----------------------------------------------------------------------===//
+
 static std::optional<int64_t> getConstant(Value value) {
-  value = stripForwarding(value);
-  if (auto argument = dyn_cast<BlockArgument>(value)) {
-    Operation *loop = argument.getOwner()->getParentOp();
-    std::optional<Carries> carries = getStableHLOModel().getCarries(loop);
-    if (!carries || !carries->isInvariant(argument.getArgNumber()))
-      return std::nullopt;
-    return getConstant(carries->starts[argument.getArgNumber()].get());
-  }
-  Operation *op = value.getDefiningOp();
-  if (!isStableHLOOp(op, "constant"))
-    return std::nullopt;
-  auto elements = op->getAttrOfType<DenseIntElementsAttr>("value");
-  if (!elements || elements.getNumElements() != 1)
-    return std::nullopt;
-  APInt bits = elements.getSplatValue<APInt>();
-  if (elements.getElementType().isUnsignedInteger())
-    bits = bits.zext(bits.getBitWidth() + 1);
-  if (!bits.isSignedIntN(60))
-    return std::nullopt;
-  return bits.getSExtValue();
+  std::optional<IndexRange> range = evaluateIndex(value, Counter());
+  return range ? std::optional(range->first) : std::nullopt;
 }
 
 /// Returns what each trip adds to the carry at `index`.
@@ -56,12 +41,12 @@ static std::optional<int64_t> getStep(const Carries &carries, unsigned index) {
   return adds ? *step : -*step;
 }
 
-/// Counts the trips while `counter DIRECTION bound` holds, or with `flipped`,
-/// `bound DIRECTION counter`.
-static std::optional<uint64_t> countTrips(Value counter, Value boundValue,
-                                          StringRef direction, bool flipped,
-                                          const Carries &carries) {
-  auto argument = dyn_cast<BlockArgument>(stripForwarding(counter));
+/// Matches a loop that runs while `tested DIRECTION bound` holds, or with
+/// `flipped`, `bound DIRECTION tested`.
+static std::optional<Counter> matchCounter(Value tested, Value boundValue,
+                                           StringRef direction, bool flipped,
+                                           const Carries &carries) {
+  auto argument = dyn_cast<BlockArgument>(stripForwarding(tested));
   if (!argument ||
       argument.getOwner()->getParentOp() != carries.body->getParentOp())
     return std::nullopt;
@@ -74,26 +59,194 @@ static std::optional<uint64_t> countTrips(Value counter, Value boundValue,
 
   int64_t stride = std::abs(*step);
   int64_t distance = *step > 0 ? *bound - *start : *start - *bound;
-  if (direction == "NE")
-    return distance >= 0 && distance % stride == 0
-               ? std::optional<uint64_t>(distance / stride)
-               : std::nullopt;
-  if (!direction.starts_with((*step > 0) != flipped ? "L" : "G"))
+  if (direction == "NE"
+          ? distance < 0 || distance % stride != 0
+          : !direction.starts_with((*step > 0) != flipped ? "L" : "G"))
     return std::nullopt;
-  if (direction.ends_with("E"))
+  if (direction == "LE" || direction == "GE")
     ++distance;
-  return distance <= 0 ? 0 : (distance + stride - 1) / stride;
+  uint64_t trips = distance <= 0 ? 0 : (distance + stride - 1) / stride;
+  Counter counter = {carries.body->getArgument(index), *start, *step,
+                     trips + 1};
+  // A counter that wraps around before the last test does not end the loop.
+  if (!evaluateIndex(counter.value, counter))
+    return std::nullopt;
+  counter.trips = trips;
+  return counter;
 }
 
-std::optional<uint64_t> ebb::getWhileTripCount(Operation *loop,
-                                               const Carries &carries) {
-  Operation &exit = loop->getRegion(0).front().back();
-  Operation *compare = stripForwarding(exit.getOperand(0)).getDefiningOp();
-  if (!compare || !isStableHLOOp(compare, "compare"))
+//===----------------------------------------------------------------------===//
+// Building
+//===----------------------------------------------------------------------===//
+
+static Value buildConstant(OpBuilder &builder, Location loc, int64_t number) {
+  auto type = RankedTensorType::get({}, builder.getI32Type());
+  return buildStableHLOOp(
+      builder, loc, "constant", {}, type,
+      {{"value", DenseElementsAttr::get(type, static_cast<int32_t>(number))}});
+}
+
+/// Appends the start indices of the slice of `stack` at `index`.
+static SmallVector<Value> withIndices(OpBuilder &builder, Location loc,
+                                      SmallVector<Value> operands,
+                                      Value index) {
+  auto rank = cast<RankedTensorType>(operands.front().getType()).getRank();
+  operands.push_back(index);
+  if (rank > 1)
+    operands.append(rank - 1, buildConstant(builder, loc, 0));
+  return operands;
+}
+
+/// The other start indices do not matter: a whole extent clamps them to 0.
+static std::optional<SliceAccess> matchSlice(Value stack, Value slice,
+                                             ValueRange indices) {
+  auto type = dyn_cast<RankedTensorType>(stack.getType());
+  if (!type || !type.hasStaticShape() || indices.empty() ||
+      type.getRank() == 0 || slice.getType() != withRows(stack, 1))
     return std::nullopt;
-  std::string direction = getComparisonDirection(compare);
-  Value lhs = compare->getOperand(0), rhs = compare->getOperand(1);
-  if (auto trips = countTrips(lhs, rhs, direction, false, carries))
-    return trips;
-  return countTrips(rhs, lhs, direction, true, carries);
+  return SliceAccess{stack, indices.front(), slice};
+}
+
+namespace {
+class StableHLOLoopModel final : public LoopModel {
+public:
+  std::optional<Counter> getCounter(Operation *loop) const override {
+    std::optional<Carries> carries = OpModel::get(loop).getCarries(loop);
+    Operation &exit = loop->getRegion(0).front().back();
+    Operation *compare = stripForwarding(exit.getOperand(0)).getDefiningOp();
+    if (!carries || !compare || !isStableHLOOp(compare, "compare"))
+      return std::nullopt;
+    std::string direction = getComparisonDirection(compare);
+    Value lhs = compare->getOperand(0), rhs = compare->getOperand(1);
+    if (auto counter = matchCounter(lhs, rhs, direction, false, *carries))
+      return counter;
+    return matchCounter(rhs, lhs, direction, true, *carries);
+  }
+
+  std::optional<SliceAccess> matchRead(Operation *op) const override {
+    if (!isStableHLOOp(op, "dynamic_slice"))
+      return std::nullopt;
+    return matchSlice(op->getOperand(0), op->getResult(0),
+                      op->getOperands().drop_front());
+  }
+
+  std::optional<SliceAccess> matchWrite(Operation *op) const override {
+    if (!isStableHLOOp(op, "dynamic_update_slice"))
+      return std::nullopt;
+    return matchSlice(op->getOperand(0), op->getOperand(1),
+                      op->getOperands().drop_front(2));
+  }
+
+  Value buildIndex(OpBuilder &builder, Location loc, int64_t offset,
+                   int64_t scale, Value index, Value base) const override {
+    Value sum = base;
+    auto add = [&](Value term) {
+      sum = sum ? buildStableHLOOp(builder, loc, "add", {sum, term},
+                                   sum.getType())
+                : term;
+    };
+    if (index)
+      add(scale == 1
+              ? index
+              : buildStableHLOOp(builder, loc, "multiply",
+                                 {index, buildConstant(builder, loc, scale)},
+                                 index.getType()));
+    if (offset != 0 || !sum)
+      add(buildConstant(builder, loc, offset));
+    return sum;
+  }
+
+  Value buildCast(OpBuilder &builder, Location loc, Value index,
+                  Type type) const override {
+    if (index.getType() == type)
+      return index;
+    auto shaped = cast<RankedTensorType>(type);
+    return buildReshape(builder, loc,
+                        buildStableHLOOp(builder, loc, "convert", index,
+                                         shaped.clone(ArrayRef<int64_t>())),
+                        type);
+  }
+
+  Operation *buildLoop(OpBuilder &builder, Location loc, int64_t trips,
+                       ValueRange starts, BodyBuilder body) const override {
+    OperationState state(loc, "stablehlo.while");
+    state.addOperands(buildConstant(builder, loc, 0));
+    state.addOperands(starts);
+    state.addTypes(ValueRange(state.operands).getTypes());
+    state.addRegion();
+    state.addRegion();
+    Operation *loop = builder.create(state);
+
+    OpBuilder::InsertionGuard guard(builder);
+    SmallVector<Location> locs(state.types.size(), builder.getUnknownLoc());
+    StringAttr terminator = builder.getStringAttr("stablehlo.return");
+    Block *block =
+        builder.createBlock(&loop->getRegion(0), {}, state.types, locs);
+    Attribute less = parseAttribute("#stablehlo<comparison_direction LT>",
+                                    builder.getContext());
+    Value goOn = buildStableHLOOp(
+        builder, loc, "compare",
+        {block->getArgument(0), buildConstant(builder, loc, trips)},
+        RankedTensorType::get({}, builder.getI1Type()),
+        {{"comparison_direction", less}});
+    builder.create(loc, terminator, goOn);
+
+    block = builder.createBlock(&loop->getRegion(1), {}, state.types, locs);
+    Value trip = block->getArgument(0);
+    SmallVector<Value> yielded =
+        body(builder, trip, block->getArguments().drop_front());
+    yielded.insert(yielded.begin(), buildIndex(builder, loc, 1, 1, trip, {}));
+    builder.create(loc, terminator, yielded);
+    return loop;
+  }
+
+  bool canStack(Type type) const override {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    return tensor && tensor.hasStaticShape() && !tensor.getEncoding() &&
+           isa<IntegerType, FloatType, ComplexType>(tensor.getElementType());
+  }
+
+  Value buildStack(OpBuilder &builder, Location loc, Type type,
+                   int64_t length) const override {
+    auto slice = cast<RankedTensorType>(type);
+    Type element = slice.getElementType();
+    auto scalar = RankedTensorType::get({}, element);
+    Attribute zero;
+    if (auto complex = dyn_cast<ComplexType>(element)) {
+      Attribute part = builder.getZeroAttr(complex.getElementType());
+      zero = DenseElementsAttr::get(scalar, builder.getArrayAttr({part, part}));
+    } else {
+      zero = builder.getZeroAttr(scalar);
+    }
+    return buildStableHLOOp(
+        builder, loc, "broadcast_in_dim",
+        buildStableHLOOp(builder, loc, "constant", {}, scalar,
+                         {{"value", zero}}),
+        RankedTensorType::Builder(slice).insertDim(length, 0),
+        {{"broadcast_dimensions", builder.getDenseI64ArrayAttr({})}});
+  }
+
+  Value buildWrite(OpBuilder &builder, Location loc, Value stack, Value index,
+                   Value slice) const override {
+    slice = buildReshape(builder, loc, slice, withRows(stack, 1));
+    return buildStableHLOOp(builder, loc, "dynamic_update_slice",
+                            withIndices(builder, loc, {stack, slice}, index),
+                            stack.getType());
+  }
+
+  Value buildRead(OpBuilder &builder, Location loc, Value stack, Value index,
+                  Type type) const override {
+    RankedTensorType sliceType = withRows(stack, 1);
+    Value slice = buildStableHLOOp(
+        builder, loc, "dynamic_slice",
+        withIndices(builder, loc, {stack}, index), sliceType,
+        {{"slice_sizes", builder.getDenseI64ArrayAttr(sliceType.getShape())}});
+    return buildReshape(builder, loc, slice, type);
+  }
+};
+} // namespace
+
+const LoopModel &ebb::getStableHLOLoopModel() {
+  static const StableHLOLoopModel model;
+  return model;
 }

@@ -8,9 +8,9 @@
 #include "Model/StableHLOModel.h"
 
 #include "Model/CustomCalls.h"
+#include "Model/LoopModel.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLOAttributes.h"
-#include "Model/StableHLOLoops.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -178,8 +178,10 @@ public:
   }
 
   std::optional<uint64_t> getTripCount(Operation *op) const override {
-    std::optional<Carries> carries = getCarries(op);
-    return carries ? getWhileTripCount(op, *carries) : std::nullopt;
+    const LoopModel *model = LoopModel::get(op);
+    std::optional<Counter> counter =
+        model ? model->getCounter(op) : std::nullopt;
+    return counter ? std::optional(counter->trips) : std::nullopt;
   }
 
   OpOperand *getUpdatedOperand(OpResult result) const override {

@@ -39,7 +39,8 @@ double ebb::estimateSeconds(double matrixFlops, Type elementType,
   // kernels that read the same buffers, and traffic overlaps with arithmetic.
   constexpr double kOtherFlopsPerSecond = 25e12;
   constexpr double kBytesPerSecond = 4.2e12;
-  constexpr double kLaunchSeconds = 1.5e-6;
+  // A small matrix product cannot fill the device.
+  double launchSeconds = matrixFlops > 0 ? 6e-6 : 0.8e-6;
   unsigned bits = elementType && elementType.isIntOrFloat()
                       ? elementType.getIntOrFloatBitWidth()
                       : 32;
@@ -49,5 +50,5 @@ double ebb::estimateSeconds(double matrixFlops, Type elementType,
                                              : 50e12;
   return matrixFlops / matrixFlopsPerSecond +
          otherFlops / kOtherFlopsPerSecond + bytesMoved / kBytesPerSecond +
-         kLaunchSeconds;
+         launchSeconds;
 }

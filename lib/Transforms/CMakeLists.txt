@@ -5,6 +5,12 @@ ebb_add_library(EbbTransforms
   FitPasses.cpp
   InsertProfiling.cpp
   LoadCosts.cpp
+  Loops/Alignment.cpp
+  Loops/LoopFitting.cpp
+  Loops/LoopMenu.cpp
+  Loops/Residuals.cpp
+  Loops/Reversal.cpp
+  Loops/Trips.cpp
   Planner.cpp
   PrintPasses.cpp
   Report.cpp

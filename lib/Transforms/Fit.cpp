@@ -12,6 +12,7 @@
 #include "Model/Sizes.h"
 #include "Transforms/Fills.h"
 #include "Transforms/InsertProfiling.h"
+#include "Transforms/Loops/Alignment.h"
 #include "Transforms/Report.h"
 #include "Transforms/Rewriter.h"
 #include "llvm/Support/Format.h"
@@ -19,47 +20,49 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
-/// For XLA, a plan leaves one part in this many unused, if it can.
-static constexpr int64_t kHeadroom = 32;
-
 namespace {
+/// A copy of the module, ready to be planned.
+struct Draft {
+  OwningOpRef<ModuleOp> module;
+  std::unique_ptr<PeakMemory> memory;
+  LoopOutcome loops;
+  std::unique_ptr<Planner> planner;
+};
+
 /// A rewritten module, measured anew: barriers change what is fused, so the
 /// plan's own figure is not the last word.
 struct Candidate {
-  ModulePlan plan;
   OwningOpRef<ModuleOp> module;
   std::unique_ptr<PeakMemory> memory;
+  Changes changes;
 
   int64_t getPeak() const { return memory->getPeak(); }
 };
 
 class Fitter {
 public:
-  Fitter(ModuleOp module, const FitOptions &options)
-      : module(module), options(options) {}
+  Fitter(ModuleOp module, FitOptions options)
+      : module(module), options(std::move(options)) {}
 
   FailureOr<FitSummary> run();
 
 private:
-  LogicalResult prepare();
-  FailureOr<Candidate> rewrite(ModulePlan plan);
-  /// Keeps `candidate` if it is the best so far.
-  void consider(Candidate candidate);
+  /// Copies the module, and rewrites its loops for `loopBudget`, or else for
+  /// the least peak.
+  FailureOr<Draft> prepare(std::optional<int64_t> loopBudget);
+  /// Writes the module that follows `plan`, keeps it if it is the best so far,
+  /// and returns its peak.
+  FailureOr<int64_t> tryPlan(const Draft &draft, const ModulePlan &plan);
   bool hasFit() const { return best && budget && best->getPeak() <= *budget; }
   /// Plans for the budget, and again for less while the module exceeds it.
-  LogicalResult aimAtBudget(const ModulePlan *start);
+  LogicalResult aimAtBudget(const Draft &draft, int64_t bytes,
+                            const ModulePlan *start);
   LogicalResult search();
   LogicalResult reportMiss(const PeakMemory &least);
-  void countClones(FitSummary &summary) const;
 
   ModuleOp module;
-  const FitOptions &options;
+  FitOptions options;
   std::optional<int64_t> budget;
-
-  /// The copy of the module that is planned.
-  OwningOpRef<ModuleOp> prepared;
-  std::unique_ptr<PeakMemory> preparedMemory;
-  std::optional<Planner> planner;
   std::optional<Candidate> best;
   bool limitedByWork = false;
 };
@@ -70,91 +73,118 @@ static Footprint getFootprint(const PeakMemory &memory) {
           memory.getEntry().matrixFlops};
 }
 
-LogicalResult Fitter::prepare() {
-  // JAX hides what a function saves in calls that return their intermediates.
-  bool flattens = options.planner.recompute || options.target == Target::XLA;
-  prepared = flattens ? flatten(module, options.entry) : module.clone();
-  if (!prepared)
-    return failure();
-  if (options.planner.recompute) {
-    FailureOr<CallContexts> contexts =
-        CallContexts::build(*prepared, options.entry);
-    if (failed(contexts))
-      return failure();
-    unshareFills(*contexts);
+static Changes listChanges(const Draft &draft, const ModulePlan &plan) {
+  Changes changes;
+  changes.loops = draft.loops.changes;
+  for (const auto &[block, part] : plan.parts) {
+    const InstructionGraph &graph = draft.memory->getSchedule(block).graph;
+    std::vector<bool> hasRun(graph.instructions.size());
+    for (solver::Step step : part.steps) {
+      if (hasRun[step.node]) {
+        Operation *root = graph.instructions[step.node].root;
+        ++changes.clonesByName[root->getName().getStringRef().str()];
+        ++changes.clonesByLine[getSourceLine(root->getLoc())];
+      }
+      hasRun[step.node] = true;
+    }
   }
-  preparedMemory = PeakMemory::analyzeInPlace(
-      *prepared, options.entry, options.target,
-      /*forPlanning=*/options.planner.reorder || options.target == Target::XLA,
-      options.costs);
-  if (!preparedMemory)
-    return failure();
-  planner.emplace(*preparedMemory, options.planner);
-  return success();
+  return changes;
 }
 
-FailureOr<Candidate> Fitter::rewrite(ModulePlan plan) {
+FailureOr<Draft> Fitter::prepare(std::optional<int64_t> loopBudget) {
+  // JAX hides what a function saves in calls that return their intermediates.
+  bool recomputes = options.planner.recompute;
+  Draft draft;
+  draft.module = recomputes || options.target == Target::XLA
+                     ? flatten(module, options.entry)
+                     : module.clone();
+  if (!draft.module ||
+      (recomputes && failed(runInTurn(*draft.module, options.entry,
+                                      {alignStacks, unshareFills}))))
+    return failure();
+  draft.memory = PeakMemory::analyzeInPlace(
+      *draft.module, options.entry, options.target,
+      /*forPlanning=*/options.planner.reorder || options.target == Target::XLA,
+      options.costs);
+  if (!draft.memory)
+    return failure();
+  if (recomputes) {
+    FailureOr<LoopOutcome> loops =
+        fitLoops(*draft.module, draft.memory, options.planner, loopBudget);
+    if (failed(loops))
+      return failure();
+    draft.loops = std::move(*loops);
+  }
+  draft.planner = std::make_unique<Planner>(*draft.memory, options.planner);
+  return draft;
+}
+
+FailureOr<int64_t> Fitter::tryPlan(const Draft &draft, const ModulePlan &plan) {
   for (const auto &[block, part] : plan.parts)
     if (llvm::Error error = solver::checkPlan(*part.problem, part.steps))
       return emitError(block->getParentOp()->getLoc())
              << "internal error: the plan is not valid: "
              << llvm::toString(std::move(error));
   Candidate candidate;
-  candidate.module =
-      applyPlan(*preparedMemory, plan, options.planner.recompute);
+  candidate.module = applyPlan(*draft.memory, plan, options.planner.recompute);
   candidate.memory = PeakMemory::analyze(*candidate.module, options.entry,
                                          options.target, options.costs);
   if (!candidate.memory)
     return failure();
-  candidate.plan = std::move(plan);
-  return candidate;
-}
+  candidate.changes = listChanges(draft, plan);
 
-void Fitter::consider(Candidate candidate) {
+  int64_t peak = candidate.getPeak();
   auto getRank = [&](const Candidate &any) {
     return std::pair(std::max(any.getPeak(), budget.value_or(0)),
                      any.memory->getEntry().measurement.cost);
   };
   if (!best || getRank(candidate) < getRank(*best))
     best = std::move(candidate);
+  return peak;
 }
 
-LogicalResult Fitter::aimAtBudget(const ModulePlan *start) {
-  // XLA's heap has gaps, and it makes small copies. Both grow with the many
-  // buffers that a plan keeps, and not with the few that any plan needs.
-  int64_t aim = *budget;
-  if (options.target == Target::XLA)
-    aim -= std::max<int64_t>(aim - planner->getLowerBound(), 0) / kHeadroom;
-  std::optional<ModulePlan> last;
-  for (int attempt = 0; attempt < 4 && aim >= planner->getLowerBound();
+LogicalResult Fitter::aimAtBudget(const Draft &draft, int64_t bytes,
+                                  const ModulePlan *start) {
+  Planner &planner = *draft.planner;
+  int64_t aim = planner.getAim(bytes);
+  ModulePlan plan;
+  for (int attempt = 0; attempt < 4 && aim >= planner.getLowerBound();
        ++attempt) {
-    last = planner->planWithin(aim, last ? &*last : start);
-    FailureOr<Candidate> candidate = rewrite(*last);
-    if (failed(candidate))
+    plan = planner.planWithin(aim, attempt > 0 ? &plan : start);
+    FailureOr<int64_t> peak = tryPlan(draft, plan);
+    if (failed(peak))
       return failure();
-    int64_t overshoot = candidate->getPeak() - *budget;
-    consider(std::move(*candidate));
-    if (overshoot <= 0 || last->entry.peak > aim)
+    if (*peak <= bytes || plan.entry.peak > aim)
       break;
-    aim = last->entry.peak - overshoot * (attempt + 1);
+    aim = plan.entry.peak - (*peak - bytes) * (attempt + 1);
   }
   return success();
 }
 
 LogicalResult Fitter::search() {
-  if (budget && failed(aimAtBudget(nullptr)))
-    return failure();
-  if (hasFit())
-    return success();
+  // The loops were chosen by estimates, so a miss may need another choice.
+  std::optional<int64_t> loopBudget = budget;
+  for (int attempt = 1; budget && attempt <= 3; ++attempt) {
+    FailureOr<Draft> draft = prepare(loopBudget);
+    if (failed(draft) || failed(aimAtBudget(*draft, *budget, nullptr)))
+      return failure();
+    if (hasFit())
+      return success();
+    int64_t room = *budget - draft->memory->getResidentBytes();
+    if (!draft->loops.hadChoice || room <= 0)
+      break;
+    loopBudget = *budget - room / 8 * attempt;
+  }
 
   // This does not depend on the budget, so what `min` reaches can be asked for.
-  ModulePlan least = planner->planLeastPeak();
-  limitedByWork = least.entry.limitedByCost;
-  FailureOr<Candidate> candidate = rewrite(least);
-  if (failed(candidate))
+  FailureOr<Draft> draft = prepare(std::nullopt);
+  if (failed(draft))
     return failure();
-  consider(std::move(*candidate));
-  return hasFit() ? aimAtBudget(&least) : success();
+  ModulePlan least = draft->planner->planLeastPeak();
+  limitedByWork = least.entry.limitedByCost || draft->loops.limitedByWork;
+  if (failed(tryPlan(*draft, least)))
+    return failure();
+  return budget && hasFit() ? aimAtBudget(*draft, *budget, &least) : success();
 }
 
 LogicalResult Fitter::reportMiss(const PeakMemory &least) {
@@ -176,21 +206,6 @@ LogicalResult Fitter::reportMiss(const PeakMemory &least) {
   return success(options.bestEffort);
 }
 
-void Fitter::countClones(FitSummary &summary) const {
-  for (const auto &[block, part] : best->plan.parts) {
-    const InstructionGraph &graph = preparedMemory->getSchedule(block).graph;
-    std::vector<bool> hasRun(graph.instructions.size());
-    for (solver::Step step : part.steps) {
-      if (hasRun[step.node]) {
-        Operation *root = graph.instructions[step.node].root;
-        ++summary.clonesByName[root->getName().getStringRef().str()];
-        ++summary.clonesByLine[getSourceLine(root->getLoc())];
-      }
-      hasRun[step.node] = true;
-    }
-  }
-}
-
 FailureOr<FitSummary> Fitter::run() {
   std::unique_ptr<PeakMemory> present =
       PeakMemory::analyze(module, options.entry, options.target, options.costs);
@@ -209,7 +224,8 @@ FailureOr<FitSummary> Fitter::run() {
            << formatExactBytes(present->getArgumentBytes())
            << ", and a budget covers them too; budget=min finds the least peak";
 
-  if (failed(prepare()) || failed(search()))
+  options.planner.baseCost = summary.before.nanoseconds;
+  if (failed(search()))
     return failure();
   summary.changed = best->getPeak() < present->getPeak();
   if (budget && !hasFit() &&
@@ -219,7 +235,7 @@ FailureOr<FitSummary> Fitter::run() {
     return summary;
 
   summary.after = getFootprint(*best->memory);
-  countClones(summary);
+  summary.changes = std::move(best->changes);
   module.getBodyRegion().takeBody(best->module->getBodyRegion());
   return summary;
 }

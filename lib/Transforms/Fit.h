@@ -9,7 +9,7 @@
 #define EBB_LIB_TRANSFORMS_FIT_H
 
 #include "Transforms/Budget.h"
-#include "Transforms/Planner.h"
+#include "Transforms/Loops/LoopFitting.h"
 
 #include <map>
 
@@ -31,14 +31,20 @@ struct Footprint {
   double matrixFlops = 0;
 };
 
+/// What a fit did.
+struct Changes {
+  /// How many more times instructions run, by the name of their root op, and by
+  /// its source line.
+  std::map<std::string, size_t> clonesByName, clonesByLine;
+  SmallVector<LoopChange> loops;
+};
+
 struct FitSummary {
   /// Nothing for the least peak.
   std::optional<int64_t> budget;
   Footprint before, after;
   bool changed = false;
-  /// How many more times instructions run, by the name of their root op, and by
-  /// its source line.
-  std::map<std::string, size_t> clonesByName, clonesByLine;
+  Changes changes;
 };
 
 /// Replaces the body of `module` by one that fits. On failure, emits an error

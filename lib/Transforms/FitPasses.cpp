@@ -24,9 +24,12 @@ namespace mlir::ebb {
 using namespace mlir;
 using namespace mlir::ebb;
 
+/// How many items of a list the summary names.
+static constexpr size_t kShown = 4;
+
 static size_t countClones(const FitSummary &summary) {
   size_t count = 0;
-  for (size_t clones : llvm::make_second_range(summary.clonesByName))
+  for (size_t clones : llvm::make_second_range(summary.changes.clonesByName))
     count += clones;
   return count;
 }
@@ -34,7 +37,6 @@ static size_t countClones(const FitSummary &summary) {
 /// Prints the few keys with the highest counts.
 static void printCommonest(raw_ostream &os,
                            const std::map<std::string, size_t> &counts) {
-  constexpr size_t kShown = 4;
   SmallVector<std::pair<StringRef, size_t>> sorted(counts.begin(),
                                                    counts.end());
   llvm::sort(sorted, [](const auto &lhs, const auto &rhs) {
@@ -45,6 +47,20 @@ static void printCommonest(raw_ostream &os,
                           os << entry.first << " (" << entry.second << ")";
                         });
   os << (sorted.size() > kShown ? ", ...\n" : "\n");
+}
+
+static void printLoops(raw_ostream &os, ArrayRef<LoopChange> loops) {
+  for (const LoopChange &loop : loops.take_front(kShown)) {
+    os << "ebb-fit: the loop" << (loop.sourceLine.empty() ? "" : " at ")
+       << loop.sourceLine << " keeps " << formatBytes(loop.bytesAfter)
+       << " in place of " << formatBytes(loop.bytesBefore) << " of stacks";
+    if (loop.numLevels > 0)
+      os << ", and its trips run up to " << loop.numLevels << " more time"
+         << (loop.numLevels > 1 ? "s" : "");
+    os << "\n";
+  }
+  if (loops.size() > kShown)
+    os << "ebb-fit: and likewise " << loops.size() - kShown << " more loops\n";
 }
 
 static void printSummary(raw_ostream &os, const FitSummary &summary,
@@ -71,15 +87,17 @@ static void printSummary(raw_ostream &os, const FitSummary &summary,
      << " estimated time, "
      << getExtra(summary.before.matrixFlops, summary.after.matrixFlops)
      << " matrix flops\n";
-  if (summary.clonesByName.empty()) {
-    os << "ebb-fit: recomputed no instruction; the new order is enough\n";
+  printLoops(os, summary.changes.loops);
+  if (summary.changes.clonesByName.empty()) {
+    if (summary.changes.loops.empty())
+      os << "ebb-fit: recomputed no instruction; the new order is enough\n";
     return;
   }
   os << "ebb-fit: recomputed " << countClones(summary) << ": ";
-  printCommonest(os, summary.clonesByName);
-  if (summary.clonesByLine.count("") == 0) {
+  printCommonest(os, summary.changes.clonesByName);
+  if (summary.changes.clonesByLine.count("") == 0) {
     os << "ebb-fit: recomputed at ";
-    printCommonest(os, summary.clonesByLine);
+    printCommonest(os, summary.changes.clonesByLine);
   }
 }
 

@@ -13,7 +13,8 @@ using namespace mlir;
 using namespace mlir::ebb;
 using solver::Solution;
 
-Planner::Planner(const PeakMemory &memory, PlannerOptions options)
+Planner::Planner(const PeakMemory &memory, PlannerOptions options,
+                 ArrayRef<LoopMenu> loopMenus)
     : memory(memory), options(options) {
   ArrayRef<Computation> computations = memory.getContexts().getComputations();
   // A callee that is a small part of the peak is not worth any search.
@@ -39,6 +40,9 @@ Planner::Planner(const PeakMemory &memory, PlannerOptions options)
          llvm::zip_equal(unit.problem.nodes, schedule.graph.instructions))
       node.repeatable &= canHideClone(schedule.graph, instruction);
     addVariants(schedule, unit.problem);
+    for (const LoopMenu &menu : loopMenus)
+      if (menu.pair.forward.op->getBlock() == computation.block)
+        addToProblem(menu, schedule.graph, unit.problem);
     unit.menu.push_back(
         {schedule.order, schedule.measurement.peak, schedule.measurement.cost});
     if (getsMenu(computation))
@@ -79,7 +83,10 @@ void Planner::addVariants(const Schedule &schedule, solver::Problem &problem) {
 solver::SearchOptions Planner::getSearchOptions(const Unit &unit,
                                                 double effort) const {
   solver::SearchOptions search;
-  double maxCost = options.maxWork * static_cast<double>(unit.menu[0].cost);
+  solver::Cost present = unit.menu[0].cost;
+  solver::Cost base = &unit == &units.back() ? options.baseCost : present;
+  double maxCost = std::max(options.maxWork * static_cast<double>(base),
+                            static_cast<double>(present));
   search.maxCost = static_cast<solver::Cost>(std::min(maxCost, 0x1p62));
   search.reorder = options.reorder;
   search.recompute = options.recompute;
@@ -171,7 +178,9 @@ int64_t Planner::getLowerBound() const {
   const solver::Problem &problem = units.back().problem;
   int64_t largest = 0;
   for (const solver::Node &node : problem.nodes) {
-    int64_t bytes = node.variants.back().workspace - node.inPlaceBytes;
+    auto workspaces = llvm::map_range(
+        node.variants, [](solver::Variant any) { return any.workspace; });
+    int64_t bytes = *llvm::min_element(workspaces) - node.inPlaceBytes;
     for (solver::Input input : node.inputs)
       bytes += problem.values[input.value].size;
     for (solver::ValueId result : node.results)
@@ -179,4 +188,14 @@ int64_t Planner::getLowerBound() const {
     largest = std::max(largest, bytes);
   }
   return problem.resident + largest;
+}
+
+int64_t Planner::getAim(int64_t budget) const {
+  // XLA's heap has gaps, and it makes small copies. Both grow with the many
+  // buffers that a plan keeps, and not with the few that any plan needs.
+  constexpr int64_t kPartsPerUnused = 32;
+  if (memory.getTarget() != Target::XLA)
+    return budget;
+  return budget -
+         std::max<int64_t>(budget - getLowerBound(), 0) / kPartsPerUnused;
 }

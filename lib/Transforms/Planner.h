@@ -10,6 +10,7 @@
 
 #include "Analysis/PeakMemory.h"
 #include "Solver/Search.h"
+#include "Transforms/Loops/LoopMenu.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -29,8 +30,10 @@ struct ModulePlan {
 };
 
 struct PlannerOptions {
-  /// As a multiple of the present cost.
+  /// The most that a plan may cost, as a multiple of `baseCost`. A callee gets
+  /// the same multiple of its own cost.
   double maxWork = 4;
+  solver::Cost baseCost = 0;
   bool reorder = true;
   bool recompute = true;
 };
@@ -41,7 +44,10 @@ struct PlannerOptions {
 /// the callee is planned again for what is really left at its tightest site.
 class Planner {
 public:
-  Planner(const PeakMemory &memory, PlannerOptions options);
+  /// With `loopMenus`, the plans choose among their entries, and are of no use
+  /// for anything else.
+  Planner(const PeakMemory &memory, PlannerOptions options,
+          ArrayRef<LoopMenu> loopMenus = {});
 
   /// Seeks the least cost within `budget`, from an earlier plan if one is
   /// given.
@@ -50,6 +56,8 @@ public:
 
   /// Returns a peak that no plan can go below.
   int64_t getLowerBound() const;
+  /// Returns the peak to plan for, so that the target stays within `budget`.
+  int64_t getAim(int64_t budget) const;
 
 private:
   struct Unit {

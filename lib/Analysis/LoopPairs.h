@@ -1,0 +1,59 @@
+//===- LoopPairs.h - A loop and the loop that reverses it -------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_ANALYSIS_LOOPPAIRS_H
+#define EBB_LIB_ANALYSIS_LOOPPAIRS_H
+
+#include "Analysis/MemorySpaces.h"
+#include "Model/LoopModel.h"
+
+namespace mlir::ebb {
+
+/// A loop with a fixed number of trips, in a dialect in which we can build it.
+struct CountedLoop {
+  Operation *op = nullptr;
+  const LoopModel *model = nullptr;
+  Carries carries;
+  Counter counter;
+
+  /// Fails if a copy of the loop would lose an attribute or an effect of its
+  /// condition, or if its counter does not fit 32 bits.
+  static std::optional<CountedLoop> match(Operation *op);
+
+  int64_t getTrips() const { return static_cast<int64_t>(counter.trips); }
+  /// Whether the carry at `index` is neither the counter nor invariant.
+  bool isState(unsigned index) const {
+    return carries.arguments[index] != counter.value &&
+           !carries.isInvariant(index);
+  }
+};
+
+/// The gradient of a scan: `forward` writes one slice of each stack per trip,
+/// and `backward`, later in the same block, reads them in reverse. Nothing else
+/// reads these stacks.
+struct LoopPair {
+  struct Stack {
+    /// Its position among the carries of `forward`.
+    unsigned carry;
+    /// What a trip of `forward` writes, and the ops of `backward` that read it.
+    Value slice;
+    SmallVector<Operation *, 1> reads;
+  };
+
+  CountedLoop forward, backward;
+  SmallVector<Stack> stacks;
+};
+
+/// Returns pairs of which none shares a loop with another, or lies within one.
+/// They are found by what the loops do, whatever their names or the order of
+/// their carries. `isEligible` can rule loops out.
+std::vector<LoopPair> findLoopPairs(const CallContexts &contexts,
+                                    function_ref<bool(Operation *)> isEligible);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_ANALYSIS_LOOPPAIRS_H

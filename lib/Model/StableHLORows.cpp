@@ -1,0 +1,98 @@
+//===- StableHLORows.cpp - Reshapes, and runs of rows ---------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Model/StableHLORows.h"
+
+#include "Model/StableHLOModel.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+static Operation *matchOp(Value value, StringRef mnemonic) {
+  Operation *op = value.getDefiningOp();
+  auto isStatic = [](Type type) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    return tensor && tensor.hasStaticShape() && tensor.getRank() > 0;
+  };
+  return op && isStableHLOOp(op, mnemonic) && isStatic(value.getType()) &&
+                 llvm::all_of(op->getOperandTypes(), isStatic)
+             ? op
+             : nullptr;
+}
+
+static ArrayRef<int64_t> getShape(Value value) {
+  return cast<RankedTensorType>(value.getType()).getShape();
+}
+
+RankedTensorType ebb::withRows(Value value, int64_t numRows) {
+  SmallVector<int64_t> shape(getShape(value));
+  shape.front() = numRows;
+  return cast<RankedTensorType>(value.getType()).clone(shape);
+}
+
+Value ebb::matchReshape(Value value) {
+  Operation *op = matchOp(value, "reshape");
+  return op ? op->getOperand(0) : Value();
+}
+
+std::optional<Rows> ebb::matchRows(Value value) {
+  Operation *op = matchOp(value, "slice");
+  if (!op)
+    return std::nullopt;
+  auto starts = op->getAttrOfType<DenseI64ArrayAttr>("start_indices");
+  auto strides = op->getAttrOfType<DenseI64ArrayAttr>("strides");
+  Value source = op->getOperand(0);
+  if (!starts || !strides || starts.empty() || strides.empty() ||
+      strides[0] != 1 ||
+      getShape(value).drop_front() != getShape(source).drop_front())
+    return std::nullopt;
+  return Rows{source, starts[0]};
+}
+
+ValueRange ebb::matchJoin(Value value) {
+  Operation *op = matchOp(value, "concatenate");
+  auto dimension = op ? op->getAttrOfType<IntegerAttr>("dimension") : nullptr;
+  return dimension && dimension.getValue().isZero() ? op->getOperands()
+                                                    : ValueRange();
+}
+
+Value ebb::buildStableHLOOp(OpBuilder &builder, Location loc,
+                            StringRef mnemonic, ValueRange operands, Type type,
+                            ArrayRef<NamedAttribute> attributes) {
+  return builder
+      .create(loc, builder.getStringAttr("stablehlo." + mnemonic), operands,
+              type, attributes)
+      ->getResult(0);
+}
+
+Value ebb::buildReshape(OpBuilder &builder, Location loc, Value value,
+                        Type type) {
+  return value.getType() == type
+             ? value
+             : buildStableHLOOp(builder, loc, "reshape", value, type);
+}
+
+Value ebb::buildRows(OpBuilder &builder, Location loc, Value value,
+                     int64_t begin, int64_t end) {
+  SmallVector<int64_t> limits(getShape(value));
+  SmallVector<int64_t> starts(limits.size(), 0), strides(limits.size(), 1);
+  starts.front() = begin;
+  limits.front() = end;
+  return buildStableHLOOp(
+      builder, loc, "slice", value, withRows(value, end - begin),
+      {{"start_indices", builder.getDenseI64ArrayAttr(starts)},
+       {"limit_indices", builder.getDenseI64ArrayAttr(limits)},
+       {"strides", builder.getDenseI64ArrayAttr(strides)}});
+}
+
+Value ebb::buildJoin(OpBuilder &builder, Location loc, Value first,
+                     Value second) {
+  return buildStableHLOOp(
+      builder, loc, "concatenate", {first, second},
+      withRows(first, getShape(first).front() + getShape(second).front()),
+      {{"dimension", builder.getI64IntegerAttr(0)}});
+}
