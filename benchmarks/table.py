@@ -18,6 +18,18 @@ from row import Row, Rows, at_most
 MODELS = ["mlp", "gpt2", "llama", "resnet50", "unet"]
 CUDNN = ["cudnn_attention", "cudnn_lstm"]
 GIB = 2**30
+SCANS = ["gpt2_scan", "lstm", "wave"]
+# A workload, a budget from the plain and by-hand peaks, a measure, and its limit.
+LOOP_CASES: list[tuple[str, str, Callable[[float, float], float], str, float]] = [
+    ("gpt2_scan", "the by-hand budget", lambda _, hand: hand, "Extra flops", 1.2),
+    ("lstm", "the by-hand budget", lambda _, hand: hand, "Extra flops", 1.2),
+    *((name, "the by-hand budget", lambda _, hand: hand, "Bytes", 1.1) for name in SCANS),
+    ("gpt2_scan", "the midway budget", lambda plain, hand: (plain + hand) / 2, "Extra flops", 0.25),
+    ("lstm", "0.6 of the by-hand budget", lambda _, hand: 0.6 * hand, "Flops", 1.01),
+    ("wave", "256 MiB", lambda *_: 256 << 20, "Bytes", 1.35),
+    ("wave.by-hand", "256 MiB", lambda *_: 256 << 20, "Bytes", 1.35),
+    ("wave", "80 MiB", lambda *_: 80 << 20, "Bytes", 2),
+]
 
 
 def refused(measure: str, workload: str, refusal: Refused) -> Row:
@@ -120,7 +132,35 @@ def tiny_rows(bench: Bench, names: list[str]) -> Rows:
             yield Row(
                 f"Difference in results, {where}", name, figure, "≤ 2e-4", bool(same["passed"])
             )
-        yield fall("Fall of the peak above the arguments, at `min`", name, plain, least)
+        if name.removesuffix(".tiny") in MODELS:
+            yield fall("Fall of the peak above the arguments, at `min`", name, plain, least)
+
+
+def loop_rows(bench: Bench, names: list[str]) -> Rows:
+    for name, label, budget_of, measure, limit in LOOP_CASES:
+        model = name.removesuffix(".by-hand")
+        if model not in names:
+            continue
+        files = bench.file(model), bench.file(f"{model}.by-hand")
+        memory = judge("memory", files[0])
+        budget = int(budget_of(memory["peak"], judge("memory", files[1])["peak"]))
+        try:
+            fitted = bench.fit(name, budget).file
+        except Refused as refusal:
+            yield refused(f"{measure}, at {label}", name, refusal)
+            continue
+        plain, by_hand, ours = (judge("work", file) for file in (*files, fitted))
+        if ours["uncounted_loops"]:
+            raise SystemExit(f"the judge cannot count the loops of {fitted}")
+        key = "bytes" if measure == "Bytes" else "flops"
+        base = plain[key] if measure == "Extra flops" else 0
+        share = (ours[key] - base) / (by_hand[key] - base)
+        yield at_most(f"{measure} ÷ by-hand's, at {label}", name, share, limit)
+        if measure == "Bytes" or label != "the by-hand budget":
+            room = budget - (memory["peak"] - memory["temp"])
+            over = (judge("memory", fitted)["peak"] - budget) / room
+            title = f"XLA's peak over {label}, as a share of its room for temporaries"
+            yield Row(title, name, f"{over:+.1%}", "≤ +10%", over <= 0.1)
 
 
 def speed_rows(bench: Bench, names: list[str]) -> Rows:
@@ -159,7 +199,8 @@ GROUPS: dict[str, tuple[Callable[[Bench, list[str]], Rows], list[str]]] = {
     "under": (under_rows, MODELS),
     "by-hand": (partial(work_rows, kind="by-hand", mean_limit=0.75), MODELS),
     "midway": (partial(work_rows, kind="midway", mean_limit=0.2), MODELS),
-    "tiny": (tiny_rows, MODELS),
+    "loops": (loop_rows, SCANS),
+    "tiny": (tiny_rows, MODELS + SCANS),
     "speed": (speed_rows, MODELS),
     "cudnn": (cudnn_rows, CUDNN),
 }
@@ -179,7 +220,7 @@ def main() -> int:
     parser.add_argument(
         "folder", nargs="?", type=Path, help="exported workloads; else exports them"
     )
-    for flag, known in ("--workloads", MODELS + CUDNN), ("--rows", list(GROUPS)):
+    for flag, known in ("--workloads", MODELS + SCANS + CUDNN), ("--rows", list(GROUPS)):
         parser.add_argument(flag, type=choices(known), default=known, help=f"of {','.join(known)}")
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="build folder")
     options = parser.parse_args()

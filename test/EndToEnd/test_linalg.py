@@ -83,6 +83,15 @@ def test_hooks_change_no_kernel_result_or_peak(ebb, run, seeds, subtests):
             assert run(hooked) == run(text)
 
 
+@pytest.mark.parametrize("first", [[], CLEAN_UP], ids=["as fitted", "after cse"])
+@pytest.mark.parametrize(("budget", "share"), [("60%", 0.7), ("min", 0.2)])
+def test_scan_shrinks(ebb, run, first, budget, share):
+    text = (Path(__file__).parents[1] / "Transforms/Inputs/scan.mlir").read_text()
+    before, after = run(text, *first), run(ebb.fit(text, budget, "entry=step"), *first)
+    assert after.printed == before.printed
+    assert after.peak <= share * before.peak
+
+
 def test_a_wrong_value_shows(run):
     text = generate(0, straight=True)
     assert run(text.replace("arith.subi", "arith.addi", 1)).printed != run(text).printed

@@ -8,9 +8,6 @@ import export
 import judge
 from models import MODELS
 
-# The others keep nearly all of their memory in the stacks of a loop.
-UNROLLED = ["mlp", "gpt2", "llama", "resnet50", "unet"]
-
 
 @functools.cache
 def tiny(name):
@@ -29,7 +26,7 @@ def test_results_stay(ebb, name):
     assert judge.difference(text, halfway) <= judge.TOLERANCE
 
 
-@pytest.mark.parametrize("name", UNROLLED)
+@pytest.mark.parametrize("name", MODELS)
 def test_peak_falls(ebb, name):
     before, after = ebb.report(tiny(name)), ebb.report(ebb.fit(tiny(name), "min"))
     arguments = before["argument_bytes"]
