@@ -5,8 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef EBB_TOOLS_EBB_OPT_OUTPUT_H
-#define EBB_TOOLS_EBB_OPT_OUTPUT_H
+#ifndef EBB_TOOLS_COMMON_OUTPUT_H
+#define EBB_TOOLS_COMMON_OUTPUT_H
 
 #include "mlir/Support/LLVM.h"
 
@@ -23,4 +23,4 @@ LogicalResult writeOutput(StringRef path,
 
 } // namespace mlir::ebb
 
-#endif // EBB_TOOLS_EBB_OPT_OUTPUT_H
+#endif // EBB_TOOLS_COMMON_OUTPUT_H

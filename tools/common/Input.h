@@ -5,8 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef EBB_TOOLS_EBB_OPT_INPUT_H
-#define EBB_TOOLS_EBB_OPT_INPUT_H
+#ifndef EBB_TOOLS_COMMON_INPUT_H
+#define EBB_TOOLS_COMMON_INPUT_H
 
 #include "mlir/Support/LLVM.h"
 
@@ -31,4 +31,4 @@ FailureOr<Input> readInput(StringRef path);
 
 } // namespace mlir::ebb
 
-#endif // EBB_TOOLS_EBB_OPT_INPUT_H
+#endif // EBB_TOOLS_COMMON_INPUT_H

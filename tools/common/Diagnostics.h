@@ -5,8 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef EBB_TOOLS_EBB_OPT_DIAGNOSTICS_H
-#define EBB_TOOLS_EBB_OPT_DIAGNOSTICS_H
+#ifndef EBB_TOOLS_COMMON_DIAGNOSTICS_H
+#define EBB_TOOLS_COMMON_DIAGNOSTICS_H
 
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -29,4 +29,4 @@ private:
 
 } // namespace mlir::ebb
 
-#endif // EBB_TOOLS_EBB_OPT_DIAGNOSTICS_H
+#endif // EBB_TOOLS_COMMON_DIAGNOSTICS_H

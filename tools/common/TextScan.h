@@ -5,8 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef EBB_TOOLS_EBB_OPT_TEXTSCAN_H
-#define EBB_TOOLS_EBB_OPT_TEXTSCAN_H
+#ifndef EBB_TOOLS_COMMON_TEXTSCAN_H
+#define EBB_TOOLS_COMMON_TEXTSCAN_H
 
 #include "mlir/Support/LLVM.h"
 
@@ -34,4 +34,4 @@ TextScan scanText(StringRef text);
 
 } // namespace mlir::ebb
 
-#endif // EBB_TOOLS_EBB_OPT_TEXTSCAN_H
+#endif // EBB_TOOLS_COMMON_TEXTSCAN_H

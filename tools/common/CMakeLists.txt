@@ -1,0 +1,7 @@
+ebb_add_library(EbbToolsCommon
+  Diagnostics.cpp
+  Input.cpp
+  Output.cpp
+  TextScan.cpp
+  LINK EbbStableHLO)
+target_include_directories(EbbToolsCommon PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
