@@ -1,4 +1,5 @@
 ebb_add_library(EbbAnalysis
+  BufferAssignment.cpp
   BufferLiveness.cpp
   CallContexts.cpp
   CostKeys.cpp

@@ -8,6 +8,7 @@
 #include "Analysis/Fusion.h"
 
 #include "Model/Sizes.h"
+#include "Model/StableHLOModel.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -81,6 +82,12 @@ void Fusion::requireBuffer(Value value, OpOperand *reader) {
     if (!op)
       continue;
     OpKind kind = kinds.at(op);
+    // ebb's library calls take a stride per dimension, which no longer exists
+    // once a transpose is reshaped.
+    if (target == Target::Ebb &&
+        (kind == OpKind::View ||
+         (reader && !isStableHLOOp(reader->getOwner(), "dot_general"))))
+      reader = nullptr;
     if (reader && OpModel::get(reader->getOwner()).readsThrough(*reader, op))
       worklist.push_back(op->getOperand(0));
     else if (kind == OpKind::View && viewsOfBuffers.insert(op).second)

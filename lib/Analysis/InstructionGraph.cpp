@@ -261,6 +261,8 @@ void GraphBuilder::complete(Instruction &instruction) {
   if (options.target == Target::XLA)
     instruction.workspace = static_cast<int64_t>(std::min(
         OpModel::get(root).getWorkspace(root), static_cast<double>(kMaxBytes)));
+  else
+    instruction.workspace = OpModel::get(root).getLibraryScratch(root);
   estimateTime(instruction, bytesRead);
   overrideTime(instruction);
 }

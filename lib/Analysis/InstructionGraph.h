@@ -41,6 +41,8 @@ struct Buffer {
   InstructionId producer = 0;
   /// Whether it is not `value` itself, but memory that computing it takes.
   bool isScratch = false;
+  /// The argument or carry in whose memory a borrowed buffer lies, if any.
+  Value donor = {};
 
   bool isComputed() const {
     return storage == Storage::Temporary || storage == Storage::Borrowed;

@@ -62,6 +62,8 @@ PeakMemory::analyzeInPlace(ModuleOp module, StringRef entryName, Target target,
             result->schedule(computation.block, {target, willBePinned, costs})))
       return nullptr;
   }
+  if (target == Target::Ebb && !forPlanning)
+    result->assignment.emplace(*result);
   return result;
 }
 

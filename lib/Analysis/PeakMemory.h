@@ -8,6 +8,7 @@
 #ifndef EBB_LIB_ANALYSIS_PEAKMEMORY_H
 #define EBB_LIB_ANALYSIS_PEAKMEMORY_H
 
+#include "Analysis/BufferAssignment.h"
 #include "Analysis/InstructionGraph.h"
 #include "Solver/PlanCheck.h"
 
@@ -66,8 +67,15 @@ public:
   }
   const Schedule &getEntry() const { return schedules.back(); }
 
-  /// These are all on the device.
-  int64_t getPeak() const { return getEntry().measurement.peak; }
+  /// Only for `Target::Ebb`, and not for planning.
+  const BufferAssignment &getAssignment() const { return *assignment; }
+
+  /// These are all on the device. Where there is an assignment, the peak is the
+  /// size of its arena, which has padding and gaps besides the live bytes.
+  int64_t getPeak() const {
+    return assignment ? assignment->getArenaBytes() : getLiveBytes();
+  }
+  int64_t getLiveBytes() const { return getEntry().measurement.peak; }
   int64_t getArgumentBytes() const { return argumentBytes[0]; }
   int64_t getConstantBytes() const { return constantBytes; }
   int64_t getResultBytes() const { return getEntry().graph.resultBytes[0]; }
@@ -102,6 +110,7 @@ private:
   const MeasuredCosts *costs = nullptr;
   /// Parallel to the computations; empty for those that are not sequential.
   std::vector<Schedule> schedules;
+  std::optional<BufferAssignment> assignment;
   int64_t argumentBytes[2] = {0, 0};
   int64_t constantBytes = 0;
   SmallVector<Value> constants;

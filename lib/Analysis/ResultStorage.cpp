@@ -36,8 +36,8 @@ private:
   /// can update a weight and its optimizer state in one kernel.
   void keepUpdateTogether(InstructionId writer, BufferId donor);
   /// Moves `buffer`, and the buffers that it is an update of, into memory that
-  /// `donor` holds at first.
-  void borrow(BufferId buffer, std::optional<BufferId> donor);
+  /// `lender` holds at first.
+  void borrow(BufferId buffer, Value lender);
 
   InstructionGraph &graph;
   const Fusion &fusion;
@@ -129,7 +129,8 @@ void ResultPlacer::keepUpdateTogether(InstructionId writer, BufferId donor) {
   }
 }
 
-void ResultPlacer::borrow(BufferId buffer, std::optional<BufferId> donor) {
+void ResultPlacer::borrow(BufferId buffer, Value lender) {
+  std::optional<BufferId> donor = lender ? findBuffer(lender) : std::nullopt;
   while (graph.buffers[buffer].storage == Buffer::Storage::Temporary) {
     InstructionId writer = graph.buffers[buffer].producer;
     if (donor && !canOverwrite(writer, *donor))
@@ -139,6 +140,7 @@ void ResultPlacer::borrow(BufferId buffer, std::optional<BufferId> donor) {
       keepUpdateTogether(writer, *donor);
     }
     graph.buffers[buffer].storage = Buffer::Storage::Borrowed;
+    graph.buffers[buffer].donor = lender;
     graph.instructions[writer].repeatable = false;
 
     OpOperand *updated =
@@ -164,7 +166,7 @@ void ResultPlacer::place(Value result, Value donor, bool isSetAside) {
         getByteSize(result.getType(), options.target);
   }
   if (isOwn && (donor || isSetAside))
-    borrow(*buffer, donor ? findBuffer(donor) : std::nullopt);
+    borrow(*buffer, donor);
 }
 
 void ResultPlacer::sortInstructions() {

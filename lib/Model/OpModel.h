@@ -139,6 +139,8 @@ public:
   virtual bool hasReusableResults(Operation *op) const { return true; }
   /// The scratch memory of `op` itself, in bytes.
   virtual double getWorkspace(Operation *op) const { return 0; }
+  /// Likewise, when ebb's own runtime runs it.
+  virtual int64_t getLibraryScratch(Operation *op) const { return 0; }
   /// A scalar that `op` fills its result with before it updates that.
   virtual Value getFillValue(Operation *op) const { return {}; }
 

@@ -86,6 +86,10 @@ std::string ebb::getComparisonDirection(Operation *op) {
   return StringRef(text).rtrim('>').take_back(2).str();
 }
 
+bool ebb::isTotalOrder(Operation *op) {
+  return StringRef(print(op->getAttr("compare_type"))).contains("TOTALORDER");
+}
+
 SmallVector<int64_t> ebb::getBounds(RankedTensorType type) {
   std::string text = print(type.getEncoding());
   SmallVector<StringRef> items = getList(text, "bounds<");

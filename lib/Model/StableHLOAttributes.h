@@ -29,6 +29,9 @@ OpOperand *getAliasedOperand(OpResult result);
 /// Returns "LT", "GE" and so on for a `compare`.
 std::string getComparisonDirection(Operation *op);
 
+/// Whether a `compare` of floats orders NaNs and zeros too.
+bool isTotalOrder(Operation *op);
+
 /// Returns the bound of each dimension of `type`, with ShapedType::kDynamic
 /// where it has none; nothing if the type has no bounds.
 SmallVector<int64_t> getBounds(RankedTensorType type);

@@ -253,6 +253,22 @@ public:
     return countElements(source) * 4 * static_cast<double>(rank);
   }
 
+  int64_t getLibraryScratch(Operation *op) const override {
+    // A sort notes where each element of a row came from.
+    if (isStableHLOOp(op, "sort")) {
+      auto dim = op->getAttrOfType<IntegerAttr>("dimension");
+      double length = getExtent(op->getOperand(0), dim ? dim.getInt() : -1);
+      return static_cast<int64_t>(
+          std::min(8 * length, static_cast<double>(kMaxBytes)));
+    }
+    if (!isStableHLOOp(op, "convolution"))
+      return 0;
+    // The runtime cuts its tiles to fit, so this only trades memory for speed.
+    int64_t bytes = getByteSize(op->getOperand(0).getType(), Target::Ebb) +
+                    getByteSize(op->getResult(0).getType(), Target::Ebb);
+    return std::clamp<int64_t>(bytes / 8 / 1024, 1, 4096) * 1024;
+  }
+
   Value getFillValue(Operation *op) const override {
     return isStableHLOOp(op, "select_and_scatter") ? op->getOperand(2)
                                                    : Value();

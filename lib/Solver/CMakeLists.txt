@@ -2,6 +2,7 @@ add_library(EbbSolver STATIC
   GreedyOrder.cpp
   MinCut.cpp
   Moves.cpp
+  Offsets.cpp
   PlanCheck.cpp
   Search.cpp
   Timeline.cpp)

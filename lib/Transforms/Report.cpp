@@ -107,6 +107,7 @@ void ebb::writeJSONReport(raw_ostream &os, const PeakMemory &memory,
     addText("target", getName(memory.getTarget()));
     addText("entry", contexts.getEntry().getName());
     json.attribute("peak_bytes", memory.getPeak());
+    json.attribute("live_bytes", memory.getLiveBytes());
     json.attribute("argument_bytes", memory.getArgumentBytes());
     json.attribute("result_bytes", memory.getResultBytes());
     json.attribute("constant_bytes", memory.getConstantBytes());

@@ -1,0 +1,375 @@
+//===- BufferAssignment.cpp - Where each buffer lies ----------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Analysis/BufferAssignment.h"
+
+#include "Analysis/PeakMemory.h"
+#include "Model/CustomCalls.h"
+#include "Model/Sizes.h"
+#include "Solver/Offsets.h"
+#include "llvm/ADT/MapVector.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+static int64_t getSize(Value value) {
+  return getByteSize(value.getType(), Target::Ebb);
+}
+
+/// A size is a multiple of its element's, so this suits any element, and
+/// buffers of like alignment need no padding between them.
+static int64_t getAlignment(int64_t size) {
+  return size == 0 ? 1 : llvm::MinAlign(size, solver::kMaxAlignment);
+}
+
+/// Follows forwarding and views back. With `wholeOnly`, it stops at a view of a
+/// part of a tensor.
+static Value stripViews(Value value, bool wholeOnly) {
+  while (true) {
+    value = stripForwarding(value);
+    Operation *op = value.getDefiningOp();
+    if (!op || getTraits(op).kind != OpKind::View || op->getNumOperands() == 0)
+      return value;
+    if (wholeOnly && OpModel::get(op).readsPart(op) &&
+        getSize(op->getOperand(0)) != getSize(value))
+      return value;
+    value = op->getOperand(0);
+  }
+}
+
+static bool isUndefined(Value value) {
+  Operation *op = stripViews(value, /*wholeOnly=*/false).getDefiningOp();
+  return op && getTraits(op).kind == OpKind::Placeholder;
+}
+
+/// Places the buffers of one computation, and those of its regions.
+class BufferAssignment::FrameBuilder {
+public:
+  FrameBuilder(BufferAssignment &result, const PeakMemory &memory, Block *block)
+      : result(result), memory(memory), block(block),
+        graph(memory.getSchedule(block).graph),
+        lastReaders(graph.buffers.size()) {}
+
+  void run();
+
+private:
+  PlaceId allocate(int64_t size, int64_t alignment);
+  PlaceId allocate(int64_t size) { return allocate(size, getAlignment(size)); }
+  void placeArguments();
+  void visit(const Instruction &instruction);
+  void placeResults(const Instruction &instruction, Launch &launch);
+  /// Returns the input that the result `id` can be written over, and takes it
+  /// out of `dying`.
+  std::optional<PlaceId> takeInput(BufferId id, SmallVector<BufferId> &dying);
+  void visitExit();
+  /// Whether the ops that run the block give it the memory for its results.
+  bool writesToCaller() const;
+  /// Orders copies that should seem to happen at once.
+  void addCopies(SmallVector<Copy> pending, Launch &launch);
+  void layOut();
+
+  BufferAssignment &result;
+  const PeakMemory &memory;
+  Block *block;
+  const InstructionGraph &graph;
+  /// An instruction's number; the exit comes after all.
+  size_t step = 0;
+  std::vector<size_t> lastReaders;
+  llvm::MapVector<PlaceId, solver::Allocation> allocations;
+  /// The places that have become the caller's.
+  DenseSet<PlaceId> returned;
+  /// Parallel to the results, if `writesToCaller`.
+  std::vector<solver::Vacancy> vacancies;
+};
+
+PlaceId BufferAssignment::FrameBuilder::allocate(int64_t size,
+                                                 int64_t alignment) {
+  PlaceId id = result.addPlace({Place::Base::Frame, block});
+  allocations[id] = {size, alignment, step, step};
+  return id;
+}
+
+static std::optional<Carries> getCarriesOfBody(Block *block) {
+  Operation *parent = block->getParentOp();
+  std::optional<Carries> carries = OpModel::get(parent).getCarries(parent);
+  return carries && carries->body == block ? carries : std::nullopt;
+}
+
+void BufferAssignment::FrameBuilder::placeArguments() {
+  if (std::optional<Carries> carries = getCarriesOfBody(block))
+    for (auto [index, carry] : llvm::enumerate(carries->arguments))
+      if (isa<TensorType, TupleType>(carry.getType()))
+        result.placeIds[carry] = result.addPlace(
+            {Place::Base::Result, block, static_cast<unsigned>(index)});
+  for (BlockArgument argument : block->getArguments())
+    if (isa<TensorType, TupleType>(argument.getType()) &&
+        !result.placeIds.contains(argument))
+      result.placeIds[argument] = result.addPlace(
+          {Place::Base::Argument, block, argument.getArgNumber()});
+}
+
+std::optional<PlaceId>
+BufferAssignment::FrameBuilder::takeInput(BufferId id,
+                                          SmallVector<BufferId> &dying) {
+  const Buffer &buffer = graph.buffers[id];
+  OpOperand *updated = getInPlaceOperand(cast<OpResult>(buffer.value));
+  Value wanted =
+      updated ? stripViews(updated->get(), /*wholeOnly=*/true) : Value();
+  auto *found = llvm::find_if(dying, [&](BufferId input) {
+    const Buffer &old = graph.buffers[input];
+    return old.size == buffer.size && old.space == buffer.space &&
+           (!wanted || old.value == wanted);
+  });
+  if (found == dying.end())
+    return std::nullopt;
+  Value value = graph.buffers[*found].value;
+  dying.erase(found);
+  return result.getOwnPlace(value);
+}
+
+void BufferAssignment::FrameBuilder::placeResults(
+    const Instruction &instruction, Launch &launch) {
+  SmallVector<BufferId> dying;
+  for (solver::Input input : instruction.inputs)
+    if (input.reusable && lastReaders[input.value] == step &&
+        graph.buffers[input.value].storage == Buffer::Storage::Temporary)
+      dying.push_back(input.value);
+
+  SmallVector<Copy> copies;
+  for (BufferId id : instruction.results) {
+    const Buffer &buffer = graph.buffers[id];
+    if (!isa<TensorType, TupleType>(buffer.value.getType()))
+      continue;
+    std::optional<PlaceId> place;
+    if (buffer.storage == Buffer::Storage::Borrowed)
+      place = result.getOwnPlace(buffer.donor);
+    else if (llvm::is_contained(instruction.inPlace, id))
+      place = takeInput(id, dying);
+    if (!place)
+      place = allocate(buffer.space == MemorySpace::Device ? buffer.size : 0);
+    if (auto *found = allocations.find(*place); found != allocations.end())
+      found->second.last = std::max(step, lastReaders[id]);
+    result.placeIds[buffer.value] = *place;
+    if (OpOperand *updated = getInPlaceOperand(cast<OpResult>(buffer.value)))
+      copies.push_back({updated->get(), *place, std::nullopt});
+  }
+  addCopies(std::move(copies), launch);
+}
+
+void BufferAssignment::FrameBuilder::addCopies(SmallVector<Copy> pending,
+                                               Launch &launch) {
+  llvm::erase_if(pending, [&](const Copy &copy) {
+    return result.findPlace(copy.value) == copy.to ||
+           getSize(copy.value) == 0 || isUndefined(copy.value);
+  });
+  auto getSource = [&](const Copy &copy) {
+    return result.getOwnPlace(stripViews(copy.value, /*wholeOnly=*/false));
+  };
+  DenseMap<PlaceId, unsigned> numReaders;
+  for (const Copy &copy : pending)
+    if (std::optional<PlaceId> source = getSource(copy))
+      ++numReaders[*source];
+  auto emit = [&](const Copy &copy) {
+    launch.copies.push_back(copy);
+    if (std::optional<PlaceId> source = getSource(copy); source && !copy.from)
+      --numReaders[*source];
+  };
+
+  while (!pending.empty()) {
+    SmallVector<Copy> blocked;
+    for (const Copy &copy : pending) {
+      if (numReaders.lookup(copy.to) == 0)
+        emit(copy);
+      else
+        blocked.push_back(copy);
+    }
+    // Only cycles are left, such as a swap of two carries.
+    if (blocked.size() == pending.size()) {
+      Copy &saved = blocked.front();
+      PlaceId scratch = allocate(getSize(saved.value));
+      emit({saved.value, scratch, std::nullopt});
+      saved.from = scratch;
+    }
+    pending = std::move(blocked);
+  }
+}
+
+void BufferAssignment::FrameBuilder::visit(const Instruction &instruction) {
+  Operation *root = instruction.root;
+  Launch launch;
+  placeResults(instruction, launch);
+
+  // These take addresses, which a scalar constant and a slice do not have.
+  Control control = getTraits(root).control;
+  if (control == Control::Call || control == Control::Loop ||
+      !getCustomCallTarget(root).empty()) {
+    launch.operands.resize(root->getNumOperands());
+    for (OpResult own : root->getResults())
+      if (OpOperand *updated = getInPlaceOperand(own))
+        launch.operands[updated->getOperandNumber()] = result.getOwnPlace(own);
+    for (auto [operand, place] :
+         llvm::zip_equal(root->getOperands(), launch.operands)) {
+      if (!place)
+        place = result.findPlace(operand);
+      if (!place && isa<TensorType>(operand.getType())) {
+        place = allocate(getSize(operand));
+        addCopies({{operand, *place, std::nullopt}}, launch);
+      }
+    }
+  }
+
+  Frame shared = {instruction.workspace, getAlignment(instruction.workspace)};
+  for (Block *callee : memory.getCalleeUse(graph, instruction).blocks) {
+    if (!result.frames.contains(callee))
+      FrameBuilder(result, memory, callee).run();
+    Frame frame = result.frames.at(callee);
+    shared.size = std::max(shared.size, instruction.workspace + frame.size);
+    shared.alignment = std::max(shared.alignment, frame.alignment);
+  }
+  if (shared.size > 0 ||
+      (control != Control::None && control != Control::Parallel))
+    launch.workspace = allocate(shared.size, shared.alignment);
+  result.launches[root] = std::move(launch);
+}
+
+bool BufferAssignment::FrameBuilder::writesToCaller() const {
+  ArrayRef<Operation *> sites = memory.getContexts().get(block).sites;
+  return !sites.empty() && llvm::all_of(sites, [&](Operation *site) {
+    Control control = getTraits(site).control;
+    return (control == Control::Call || control == Control::Branch) &&
+           llvm::equal(site->getResultTypes(), block->back().getOperandTypes());
+  });
+}
+
+void BufferAssignment::FrameBuilder::visitExit() {
+  Operation *exit = graph.exit.root;
+  bool isEntry = block == memory.getContexts().getEntryBlock();
+  bool toCaller = writesToCaller();
+  SmallVector<Value> donors;
+  if (isEntry)
+    llvm::append_range(donors, findDonors(memory.getContexts().getEntry()));
+  else if (std::optional<Carries> carries = getCarriesOfBody(block))
+    llvm::append_range(donors, carries->arguments);
+  donors.resize(exit->getNumOperands());
+  if (toCaller)
+    vacancies.resize(exit->getNumOperands());
+
+  Launch launch;
+  SmallVector<Copy> copies;
+  DenseSet<PlaceId> used;
+  for (auto [index, value] : llvm::enumerate(exit->getOperands())) {
+    std::optional<PlaceId> &place = launch.operands.emplace_back();
+    if (!isa<TensorType>(value.getType()))
+      continue;
+    int64_t size = getSize(value);
+    place = result.findPlace(value);
+    bool isOwn = place && allocations.contains(*place) && !donors[index] &&
+                 used.insert(*place).second;
+    if (donors[index]) {
+      place = result.getOwnPlace(donors[index]);
+    } else if (toCaller) {
+      vacancies[index] = {size, getAlignment(size),
+                          isOwn ? allocations[*place].first : step};
+      Place slot = {Place::Base::Result, block, static_cast<unsigned>(index)};
+      if (isOwn) {
+        result.places[*place] = slot;
+        returned.insert(*place);
+      } else {
+        place = result.addPlace(slot);
+      }
+    } else if (!isEntry) {
+      continue;
+    } else if (!isOwn) {
+      place = allocate(size);
+    }
+    copies.push_back({value, *place, std::nullopt});
+  }
+  addCopies(std::move(copies), launch);
+  result.launches[exit] = std::move(launch);
+}
+
+void BufferAssignment::FrameBuilder::layOut() {
+  allocations.remove_if(
+      [&](const auto &entry) { return returned.contains(entry.first); });
+  solver::Layout layout = solver::assignOffsets(
+      llvm::to_vector(llvm::make_second_range(allocations)), vacancies);
+  for (auto [id, position] :
+       llvm::zip_equal(llvm::make_first_range(allocations), layout.positions))
+    result.places[id] = {position.vacancy ? Place::Base::Result
+                                          : Place::Base::Frame,
+                         block, position.vacancy.value_or(0), position.offset};
+  result.frames[block] = {layout.size, layout.alignment};
+}
+
+void BufferAssignment::FrameBuilder::run() {
+  for (auto [id, instruction] : llvm::enumerate(graph.instructions))
+    for (solver::Input input : instruction.inputs)
+      lastReaders[input.value] = id;
+  for (solver::Input input : graph.exit.inputs)
+    lastReaders[input.value] = graph.instructions.size();
+  for (const Buffer &buffer : graph.buffers)
+    if (buffer.storage == Buffer::Storage::Constant)
+      result.placeIds[buffer.value] = result.constants.at(
+          buffer.value.getDefiningOp()->getAttrDictionary());
+
+  placeArguments();
+  for (; step < graph.instructions.size(); ++step)
+    visit(graph.instructions[step]);
+  visitExit();
+  layOut();
+}
+
+PlaceId BufferAssignment::addPlace(Place place) {
+  places.push_back(place);
+  return places.size() - 1;
+}
+
+void BufferAssignment::placeResidents(const PeakMemory &memory) {
+  FunctionOpInterface entry = memory.getContexts().getEntry();
+  std::multimap<int64_t, Value, std::greater<>> byAlignment;
+  for (Value argument : entry.getArguments())
+    byAlignment.emplace(getAlignment(getSize(argument)), argument);
+  for (Value constant : memory.getConstants())
+    byAlignment.emplace(getAlignment(getSize(constant)), constant);
+  for (Value value : llvm::make_second_range(byAlignment)) {
+    if (!isa<TensorType, TupleType>(value.getType()))
+      continue;
+    PlaceId id = addPlace({Place::Base::Arena, nullptr, 0, entryFrameOffset});
+    placeIds[value] = id;
+    if (Operation *constant = value.getDefiningOp())
+      constants[constant->getAttrDictionary()] = id;
+    else if (getDeclaredSpace(entry.getArgAttrDict(
+                 cast<BlockArgument>(value).getArgNumber())) !=
+             MemorySpace::Device)
+      continue;
+    entryFrameOffset = std::min(entryFrameOffset + getSize(value), kMaxBytes);
+  }
+}
+
+BufferAssignment::BufferAssignment(const PeakMemory &memory) {
+  placeResidents(memory);
+  // A region is placed from its op, once all that it captures has a place.
+  const CallContexts &contexts = memory.getContexts();
+  for (const Computation &computation : contexts.getComputations())
+    if (computation.sequential &&
+        isa<FunctionOpInterface>(computation.block->getParentOp()))
+      FrameBuilder(*this, memory, computation.block).run();
+  Frame frame = frames.at(contexts.getEntryBlock());
+  entryFrameOffset = llvm::alignTo(entryFrameOffset, frame.alignment);
+  arenaBytes = entryFrameOffset + frame.size;
+}
+
+std::optional<PlaceId> BufferAssignment::getOwnPlace(Value value) const {
+  auto found = placeIds.find(value);
+  return found == placeIds.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<PlaceId> BufferAssignment::findPlace(Value value) const {
+  return getOwnPlace(stripViews(value, /*wholeOnly=*/true));
+}
