@@ -1,6 +1,7 @@
 add_subdirectory(Analysis)
 add_subdirectory(Conversion)
 add_subdirectory(Dialect)
+add_subdirectory(Execution)
 add_subdirectory(Formats)
 add_subdirectory(Model)
 add_subdirectory(Runtime)

@@ -1,2 +1,3 @@
 add_subdirectory(common)
 add_subdirectory(ebb-opt)
+add_subdirectory(ebb-run)

@@ -1,4 +1,17 @@
 ebb_add_library(EbbConversion
+  Emitters.cpp
+  Geometry.cpp
+  KernelBuilder.cpp
+  Launcher.cpp
+  LibraryCalls.cpp
   LowerProfiling.cpp
+  Lowering.cpp
+  Passes.cpp
+  Runnable.cpp
+  StableHLOElements.cpp
+  StableHLOKernels.cpp
+  StableHLOScalars.cpp
+  ToLLVM.cpp
+  UpstreamKernels.cpp
   DEPENDS EbbConversionIncGen EbbDialectIncGen
-  LINK EbbDialect EbbFormats)
+  LINK EbbAnalysis EbbDialect EbbFormats EbbStableHLO)

@@ -79,6 +79,9 @@ LogicalResult EbbDialect::verifyOperationAttribute(Operation *op,
                            << "' must be a non-negative number of seconds, got "
                            << attr.getValue();
   }
+  if (attr.getName() == kArenaBytesAttrName ||
+      attr.getName() == kPlacesAttrName || attr.getName() == kWorkspaceAttrName)
+    return success();
   return op->emitError() << "unknown attribute '" << attr.getName().getValue()
                          << "'; expected '" << kRecomputedAttrName << "' or '"
                          << kCostAttrName << "'";

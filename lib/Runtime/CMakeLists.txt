@@ -13,3 +13,15 @@ add_library(ebb_runtime SHARED $<TARGET_OBJECTS:EbbRuntime>)
 target_link_libraries(ebb_runtime PRIVATE EbbRuntime)
 set_target_properties(ebb_runtime PROPERTIES
   LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# What computes on the CPU. Only this part needs OpenBLAS.
+find_package(Threads REQUIRED)
+find_library(EBB_OPENBLAS openblas REQUIRED)
+find_path(EBB_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas REQUIRED)
+ebb_add_plain_library(EbbKernels
+  Allocator.cpp
+  Checks.cpp
+  MatrixLibrary.cpp
+  ThreadPool.cpp
+  LINK EbbRuntime Threads::Threads ${EBB_OPENBLAS})
+target_include_directories(EbbKernels SYSTEM PRIVATE ${EBB_OPENBLAS_INCLUDE})

@@ -10,9 +10,12 @@
 
 #include "Runtime/Device.h"
 
+#include <utility>
+
 namespace mlir::ebb::runtime {
 
 class Profiler;
+class ThreadPool;
 
 /// What the calls of the C interface act on. Compiled code does not pass it
 /// around, so that any pipeline can emit those calls; it is found by thread.
@@ -26,6 +29,21 @@ public:
   /// Without a profiler, hooks do nothing.
   Profiler *getProfiler() const { return profiler; }
   void setProfiler(Profiler *newProfiler) { profiler = newProfiler; }
+
+  /// Without a pool, kernels run on the calling thread.
+  ThreadPool *getThreadPool() const { return pool; }
+  void setThreadPool(ThreadPool *newPool) { pool = newPool; }
+
+  /// Keeps `message`, unless an error came before.
+  void fail(std::string message) {
+    if (!error.failed())
+      error = Status::error(std::move(message));
+  }
+  /// Waits for the stream, and hands over the first error.
+  Status finish() {
+    Status ofStream = stream->synchronize();
+    return error.failed() ? std::exchange(error, {}) : ofStream;
+  }
 
   /// Returns the context of the calling thread's innermost scope, or null.
   static ExecutionContext *getCurrent();
@@ -45,6 +63,8 @@ public:
 private:
   std::unique_ptr<Stream> stream;
   Profiler *profiler = nullptr;
+  ThreadPool *pool = nullptr;
+  Status error;
 };
 
 } // namespace mlir::ebb::runtime

@@ -21,12 +21,18 @@ def Ebb_Dialect : Dialect {
     - `ebb.recomputed`, a unit attribute, marks an op that repeats another.
     - `ebb.cost`, a non-negative number, is the time in seconds that one run of
       the op takes. It replaces the estimate.
+
+    `--ebb-assign-buffers` shows its layout in three more, which nothing reads.
   }];
 
   let extraClassDeclaration = [{
     static constexpr ::llvm::StringLiteral kRecomputedAttrName =
         "ebb.recomputed";
     static constexpr ::llvm::StringLiteral kCostAttrName = "ebb.cost";
+    static constexpr ::llvm::StringLiteral kArenaBytesAttrName =
+        "ebb.arena_bytes";
+    static constexpr ::llvm::StringLiteral kPlacesAttrName = "ebb.places";
+    static constexpr ::llvm::StringLiteral kWorkspaceAttrName = "ebb.workspace";
   }];
   let useDefaultAttributePrinterParser = 1;
   let hasOperationAttrVerify = 1;

@@ -1,0 +1,80 @@
+//===- Emitters.h - The code for each op of the source ----------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_CONVERSION_EMITTERS_H
+#define EBB_LIB_CONVERSION_EMITTERS_H
+
+#include "Conversion/KernelBuilder.h"
+
+namespace mlir::ebb {
+
+//===----------------------------------------------------------------------===//
+// Shared by the dialects
+//===----------------------------------------------------------------------===//
+
+/// Starts the error that `op` cannot be run.
+InFlightDiagnostic emitRefusal(Operation *op);
+
+/// Returns the one value of a constant's elements, or null.
+Attribute getSplatValue(Operation *op);
+
+/// Returns the items of `all` whose positions are in `dims`, in that order.
+template <typename Range>
+auto pick(const Range &all, Shape dims) {
+  return llvm::map_to_vector<6>(dims, [&](int64_t dim) { return all[dim]; });
+}
+
+/// Returns the numbers below `rank` that are in neither list.
+SmallVector<int64_t> getOtherDims(size_t rank, Shape dims, Shape more = {});
+
+/// An element of the concatenation of the operands of `op`.
+Value emitConcatenation(KernelBuilder &b, Operation *op, size_t dim,
+                        const Index &index);
+
+/// A loop nest that folds some of its dimensions into the results of an op.
+struct Reduction {
+  Operation *op;
+  Shape shape;
+  Shape reducedDims;
+  /// Returns where a position of the nest lies in a result. It does not look at
+  /// the reduced dimensions.
+  function_ref<Index(unsigned result, const Index &)> locate;
+  function_ref<Scalars(const Index &)> start;
+  function_ref<Scalars(const Index &, ValueRange sofar)> step;
+};
+
+void emitReduction(KernelBuilder &b, const Reduction &reduction);
+
+//===----------------------------------------------------------------------===//
+// By dialect
+//===----------------------------------------------------------------------===//
+
+/// These return an element of the result of `op`, or null if they cannot.
+Value emitStableHLOElement(KernelBuilder &b, Operation *op, const Index &index);
+Value emitUpstreamElement(KernelBuilder &b, Operation *op, const Index &index);
+
+/// Likewise for an elementwise op, given the elements of its operands.
+Value emitStableHLOScalar(KernelBuilder &b, Operation *op, ValueRange operands);
+/// Converts as `stablehlo.convert` does. The types are the source's.
+Value emitConversion(KernelBuilder &b, Value scalar, Type from, Type to);
+/// Returns `sum + lhs * rhs`.
+Value emitMultiplyAdd(KernelBuilder &b, Value sum, Value lhs, Value rhs);
+
+/// Returns the results of an op that gives only scalars. `position` is that of
+/// the loop nest whose body holds it.
+Scalars emitUpstreamScalars(KernelBuilder &b, Operation *op,
+                            const Index &position);
+
+/// These build a whole kernel and return true, unless `op` has one result whose
+/// elements can be computed one by one. A result that updates an operand holds
+/// that operand when the kernel starts.
+bool emitStableHLOKernel(KernelBuilder &b, Operation *op);
+bool emitUpstreamKernel(KernelBuilder &b, Operation *op);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_CONVERSION_EMITTERS_H

@@ -1,0 +1,75 @@
+//===- Geometry.h - How StableHLO's ops index their operands ----*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_CONVERSION_GEOMETRY_H
+#define EBB_LIB_CONVERSION_GEOMETRY_H
+
+// The verifiers leave the finer rules to XLA. These check all that keeps an
+// index within its array, and refuse the op otherwise.
+
+#include "Conversion/KernelBuilder.h"
+#include "ebb/Formats/KernelInterface.h"
+
+namespace mlir::ebb {
+
+/// Returns an array attribute, or nothing if it is absent.
+Shape getDims(Operation *op, StringRef name);
+
+/// Where a position of a `gather`'s result, or of a `scatter`'s updates, lies
+/// in the operand.
+class IndexedWindows {
+public:
+  static std::optional<IndexedWindows> get(KernelBuilder &b, Operation *op);
+
+  /// Returns the position with its window moved to lie within the operand.
+  Index locateClamped(KernelBuilder &b, const Index &position) const;
+  /// Returns the position, and whether its whole window is within the operand.
+  std::pair<Index, Value> locate(KernelBuilder &b, const Index &position) const;
+
+private:
+  /// Returns where the window starts, in the dimensions of `indexedDims`.
+  Index readStarts(KernelBuilder &b, const Index &position) const;
+  Index addOffsets(KernelBuilder &b, const Index &position,
+                   const Index &starts) const;
+
+  Value indices;
+  size_t vectorDim = 0;
+  /// Dimensions of the positions.
+  SmallVector<int64_t> windowDims, batchDims;
+  /// Dimensions of the operand: those that `windowDims` go to, and those that
+  /// an index vector goes to.
+  SmallVector<int64_t> spannedDims, indexedDims;
+  /// Pairs of a dimension of the operand and one of the positions.
+  SmallVector<std::pair<int64_t, int64_t>> sharedDims;
+  /// For each dimension of the operand, the last start of a window.
+  SmallVector<int64_t> lastStarts;
+};
+
+using Windows = SmallVector<EbbWindow>;
+
+/// Returns the windows of a `reduce_window` or a `select_and_scatter`. `steps`
+/// has an element for each window.
+std::optional<Windows> getPoolingWindows(KernelBuilder &b, Operation *op,
+                                         Value steps);
+
+/// Leaves the sizes of the elements and of the scratch open.
+std::optional<EbbConvolution> getConvolution(Operation *op);
+
+/// Returns where a tap of a window meets the input, and whether it does.
+std::pair<Index, Value> locateTap(KernelBuilder &b, ArrayRef<EbbWindow> windows,
+                                  const Index &window, const Index &tap);
+
+/// The dimensions of the operands of a `dot_general` or a `dot`, by role.
+struct DotDims {
+  explicit DotDims(Operation *op);
+
+  SmallVector<int64_t> batch[2], contracted[2], kept[2];
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_CONVERSION_GEOMETRY_H

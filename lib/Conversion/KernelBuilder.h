@@ -1,0 +1,170 @@
+//===- KernelBuilder.h - Builds the loops of a kernel -----------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_CONVERSION_KERNELBUILDER_H
+#define EBB_LIB_CONVERSION_KERNELBUILDER_H
+
+#include "Analysis/BufferAssignment.h"
+
+#include "mlir/IR/Builders.h"
+
+#include <map>
+
+namespace mlir::ebb {
+
+/// The position of an element: an `i64` for each dimension.
+using Index = SmallVector<Value, 6>;
+using Shape = ArrayRef<int64_t>;
+using Scalars = SmallVector<Value, 2>;
+
+/// These take a tensor of static shape, or a scalar.
+Shape getShape(Value value);
+Type getElementType(Value value);
+/// Returns the type of an element of `value` in a register, which has no sign.
+Type getScalarType(Value value);
+int64_t getNumElements(Shape shape);
+/// Returns how many elements apart the neighbours along each dimension lie.
+SmallVector<int64_t> getStrides(Shape shape);
+
+/// Builds `scf`, `arith` and `llvm` ops that compute the tensors of the source
+/// module, element by element. "Source" values are of that module; all others
+/// are built here.
+///
+/// Equal index arithmetic and equal reads are built once, so that a fused
+/// expression takes as many ops as it has distinct elements. After an error it
+/// goes on with zeros, so that only the caller has to ask `hasFailed`.
+class KernelBuilder : public ImplicitLocOpBuilder {
+public:
+  /// How the code reaches what is around it.
+  class Environment {
+  public:
+    virtual Value getAddress(PlaceId place) = 0;
+    /// `source` is not a tensor.
+    virtual Value getScalar(Value source) = 0;
+    /// Declares that the work is `count` independent items of about `cost`
+    /// operations each, and returns the range of them to do.
+    virtual std::pair<Value, Value> getItems(int64_t count, double cost) = 0;
+
+  protected:
+    ~Environment() = default;
+  };
+
+  KernelBuilder(Location loc, const OpBuilder &builder,
+                const PeakMemory &memory, Environment &environment);
+
+  const BufferAssignment &getAssignment() const;
+  Value getAddress(PlaceId place) { return environment.getAddress(place); }
+
+  /// Reports that `op` cannot be run, unless an error came before. Returns a
+  /// stand-in for an element of its first result.
+  Value refuse(Operation *op, const Twine &reason = "is not supported");
+  bool hasFailed() const { return failed; }
+
+  //===--------------------------------------------------------------------===//
+  // Arithmetic
+  //===--------------------------------------------------------------------===//
+
+  /// Returns `value` as a number of any scalar type.
+  Value getNumber(Type type, double value);
+  Value getInteger(Type type, const APInt &value);
+  Value getIndex(int64_t value);
+
+  Value add(Value lhs, Value rhs);
+  Value add(Value lhs, int64_t rhs);
+  Value multiply(Value lhs, int64_t rhs);
+  /// These two are for a `lhs` that is not negative.
+  Value divide(Value lhs, int64_t rhs);
+  Value remainder(Value lhs, int64_t rhs);
+  /// Returns the nearest number from 0 to `most`.
+  Value clamp(Value value, int64_t most);
+  /// Returns whether `0 <= value < limit`, and `condition` if that is given.
+  Value isWithin(Value value, int64_t limit, Value condition = {});
+  /// Converts an integer of the source type `type` to `i64`, and saturates.
+  Value toIndex(Value scalar, Type type);
+
+  /// Returns the position in `to` of the element that is at `index` in `from`.
+  Index reshape(const Index &index, Shape from, Shape to);
+
+  //===--------------------------------------------------------------------===//
+  // Elements
+  //===--------------------------------------------------------------------===//
+
+  /// Returns an element of `source`, from memory or by the ops fused into it.
+  Value read(Value source, const Index &index = {});
+  /// Reads an integer as an index.
+  Value readIndex(Value source, const Index &index = {});
+  /// Computes an element of the result of `op` from its operands.
+  Value compute(Operation *op, const Index &index);
+  /// Inlines a block on scalars. `position` is that of the op that runs it.
+  Scalars apply(Block &body, ValueRange arguments, const Index &position = {});
+
+  /// These treat `place` as an array of the type of `source`.
+  Value load(PlaceId place, Value source, const Index &index);
+  void store(Value scalar, PlaceId place, Value source, const Index &index);
+  /// Likewise for the place of `source` itself.
+  Value load(Value source, const Index &index);
+  void store(Value scalar, Value source, const Index &index);
+
+  //===--------------------------------------------------------------------===//
+  // Control
+  //===--------------------------------------------------------------------===//
+
+  Scalars buildIf(Value condition, function_ref<Scalars()> buildThen,
+                  function_ref<Scalars()> buildElse);
+  void buildWhen(Value condition, function_ref<void()> buildThen);
+  Scalars buildLoop(Value begin, Value end, ValueRange starts,
+                    function_ref<Scalars(Value, ValueRange)> buildBody);
+  /// Visits each position of `shape` in order, and carries values along.
+  Scalars fold(Shape shape, ValueRange starts,
+               function_ref<Scalars(const Index &, ValueRange)> buildBody);
+  void forEach(Shape shape, function_ref<void(const Index &)> buildBody);
+
+  /// Builds a loop over one piece of a row. It can be called several times.
+  using RowLoop = function_ref<void(function_ref<void(const Index &)>)>;
+  /// These two make the kernel's items, so one of them is all that it does.
+  /// `cost` is the work per position, in reads.
+  void forEachRowInParallel(Shape shape, double cost,
+                            function_ref<void(RowLoop)> buildRow);
+  void forEachInParallel(Shape shape, double cost,
+                         function_ref<void(const Index &)> buildBody);
+
+private:
+  using Key = SmallVector<const void *, 4>;
+
+  /// Forgets, at its end, the values that were remembered in it.
+  class Scope {
+  public:
+    explicit Scope(KernelBuilder &builder)
+        : builder(builder), guard(builder), size(builder.history.size()) {}
+    Scope(const Scope &) = delete;
+    Scope &operator=(const Scope &) = delete;
+    ~Scope();
+
+  private:
+    KernelBuilder &builder;
+    InsertionGuard guard;
+    size_t size;
+  };
+
+  Value remember(const Key &key, function_ref<Value()> build);
+  template <typename Op>
+  Value buildOnce(Value lhs, Value rhs);
+  Value getPointer(PlaceId place, Value source, const Index &index, Type type);
+  Value readAnew(Value source, const Index &index);
+  Scalars applyOp(Operation *op, const Index &position);
+
+  const PeakMemory &memory;
+  Environment &environment;
+  std::map<Key, Value> known;
+  std::vector<std::map<Key, Value>::iterator> history;
+  unsigned depth = 0;
+  bool failed = false;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_CONVERSION_KERNELBUILDER_H

@@ -1,0 +1,75 @@
+//===- Lowering.h - From tensors to launches on an arena --------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_CONVERSION_LOWERING_H
+#define EBB_LIB_CONVERSION_LOWERING_H
+
+// Lowering builds a new module, and obeys `PeakMemory` for `Target::Ebb` in all
+// that concerns fusion, order and memory. The new module allocates nothing:
+//
+//   func.func @ebb_main(%arena: !llvm.ptr) {
+//     %x = llvm.getelementptr %arena[0] ...
+//     %y = llvm.getelementptr %arena[4096] ...
+//     call @ebbMatrixProduct(%shape, %x, %x, %y)    // an instruction
+//     call @kernel.0(%begin, %end, %y)              // a small one
+//     call @ebbLaunch(%task, %parameters, %count)   // one for the threads
+//     call @fn.f(%arena, %frame, %argument, %result)
+//     return
+//   }
+//
+// Each function of the source becomes one here, and its loops and branches
+// become `scf` ops. That is the *host code*: it runs one instruction after the
+// other, and reads memory only to decide on control flow and for scalars.
+
+#include "mlir/IR/BuiltinOps.h"
+
+#include <vector>
+
+namespace mlir::ebb {
+
+/// The function that runs one step. It takes the arena.
+constexpr StringLiteral kProgramEntryName = "ebb_main";
+
+struct LoweringOptions {
+  /// As for `CallContexts::build`.
+  std::string entry;
+};
+
+/// A module that works in an arena, and where its data lies in that.
+struct Program {
+  /// Elements lie in row-major order, and a boolean takes a byte.
+  struct Array {
+    RankedTensorType type;
+    int64_t offset = 0;
+  };
+
+  OwningOpRef<ModuleOp> module;
+  int64_t arenaBytes = 0;
+  /// The most that is alive at once, without padding and gaps.
+  int64_t liveBytes = 0;
+  /// A result overwrites the argument that is donated to it.
+  std::vector<Array> arguments, results;
+  /// How a message calls each argument.
+  std::vector<std::string> argumentNames;
+  /// These must be in the arena before the first step.
+  std::vector<std::pair<Array, ElementsAttr>> constants;
+};
+
+/// Leaves `module` as it is. Emits an error for an op or a type that cannot be
+/// run. The dialects that are built must be loaded; see the next function.
+FailureOr<Program> lowerToProgram(ModuleOp module,
+                                  const LoweringOptions &options);
+
+/// Adds the dialects that `lowerToProgram` builds ops of.
+void insertProgramDialects(DialectRegistry &registry);
+
+/// Lowers the module of a program to the LLVM dialect, by MLIR's own passes.
+LogicalResult lowerToLLVM(ModuleOp module);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_CONVERSION_LOWERING_H

@@ -1,0 +1,53 @@
+//===- Executable.h - A compiled module and its memory ----------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_EXECUTION_EXECUTABLE_H
+#define EBB_LIB_EXECUTION_EXECUTABLE_H
+
+#include "Conversion/Lowering.h"
+#include "Execution/Arrays.h"
+#include "Runtime/Allocator.h"
+#include "Runtime/ExecutionContext.h"
+
+namespace mlir::ebb {
+
+class Jit;
+
+/// A module that is compiled for this machine, with an arena to run in.
+class Executable {
+public:
+  /// Emits an error on failure. The context must outlive the result, and so
+  /// must `allocator`, which the arena is taken from.
+  static std::unique_ptr<Executable> compile(ModuleOp module,
+                                             const LoweringOptions &options,
+                                             runtime::Allocator &allocator);
+  ~Executable();
+
+  /// Its module is gone, since the code has been generated.
+  const Program &getProgram() const { return program; }
+
+  /// These lie in the arena. A step leaves an argument as it is, unless it is
+  /// donated: the next step then starts from the result that took its place.
+  SmallVector<ArrayView> getArguments() const;
+  SmallVector<ArrayView> getResults() const;
+
+  /// Runs the entry function once, and waits for it.
+  runtime::Status runStep(runtime::ExecutionContext &context);
+
+private:
+  Executable();
+
+  ArrayView getView(const Program::Array &array) const;
+
+  Program program;
+  std::unique_ptr<Jit> jit;
+  runtime::Allocator::Memory arena;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_EXECUTION_EXECUTABLE_H

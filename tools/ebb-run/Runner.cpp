@@ -1,0 +1,268 @@
+//===- Runner.cpp - Runs a module as the flags say ------------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Runner.h"
+
+#include "Diagnostics.h"
+#include "Execution/Executable.h"
+#include "Execution/Npy.h"
+#include "Input.h"
+#include "Model/Sizes.h"
+#include "Output.h"
+#include "Runtime/CpuDevice.h"
+#include "Runtime/ThreadPool.h"
+#include "ebb/Dialect/Ebb.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/Format.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/Threading.h"
+#include "llvm/Support/WithColor.h"
+
+#include <chrono>
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+static raw_ostream &printError() {
+  return llvm::WithColor::error(llvm::errs(), "ebb-run");
+}
+
+static double getSecondsSince(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+static SmallVector<Type> getTypes(ArrayRef<ArrayView> arrays) {
+  return llvm::map_to_vector(
+      arrays, [](const ArrayView &array) -> Type { return array.type; });
+}
+
+namespace {
+/// One module, from its file to its results.
+struct Run {
+  runtime::Allocator allocator;
+  std::unique_ptr<Executable> executable;
+  double compileSeconds = 0;
+  std::vector<double> stepSeconds;
+};
+
+class Runner {
+public:
+  Runner(const RunOptions &options, DialectRegistry &registry)
+      : options(options), context(registry, MLIRContext::Threading::DISABLED),
+        pool(options.numThreads
+                 ? options.numThreads
+                 : llvm::hardware_concurrency().compute_thread_count()) {
+    // The op of a diagnostic is often the whole module.
+    context.printOpOnDiagnostic(false);
+  }
+
+  LogicalResult run();
+
+private:
+  LogicalResult compile(StringRef path, Run &run);
+  LogicalResult checkCount(ArrayRef<std::string> files, StringRef flag,
+                           size_t count, StringRef noun) const;
+  LogicalResult checkSignatures() const;
+  LogicalResult setArguments();
+  LogicalResult runSteps(Run &run);
+  LogicalResult compareResults() const;
+  LogicalResult writeFiles() const;
+
+  const RunOptions &options;
+  MLIRContext context;
+  runtime::CpuDevice device;
+  runtime::ThreadPool pool;
+  /// The module, and the one that it is compared with.
+  Run main, other;
+};
+} // namespace
+
+LogicalResult Runner::compile(StringRef path, Run &run) {
+  FailureOr<Input> input = readInput(path);
+  if (failed(input))
+    return failure();
+  auto start = std::chrono::steady_clock::now();
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBuffer(input->contents, input->name), SMLoc());
+  MlirOptMainConfig config;
+  DiagnosticPrinter diagnostics(sources, context, config);
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  if (!module) {
+    if (!input->hint.empty())
+      llvm::errs() << input->hint << '\n';
+    return failure();
+  }
+
+  eraseHooks(*module);
+  LoweringOptions lowering;
+  lowering.entry = options.entry;
+  run.executable = Executable::compile(*module, lowering, run.allocator);
+  if (!run.executable)
+    return failure();
+  run.compileSeconds = getSecondsSince(start);
+  return success();
+}
+
+LogicalResult Runner::checkCount(ArrayRef<std::string> files, StringRef flag,
+                                 size_t count, StringRef noun) const {
+  if (files.empty() || files.size() == count)
+    return success();
+  printError() << "'" << options.module << "' has " << count << " " << noun
+               << (count == 1 ? "" : "s") << ", but " << flag << " names "
+               << files.size() << (files.size() == 1 ? " file\n" : " files\n");
+  return failure();
+}
+
+LogicalResult Runner::checkSignatures() const {
+  auto check = [&](StringRef noun, ArrayRef<Type> ours, ArrayRef<Type> theirs) {
+    if (ours == theirs)
+      return true;
+    raw_ostream &os = printError()
+                      << "cannot compare with '" << options.compare << "': ";
+    if (ours.size() != theirs.size()) {
+      os << "it has " << theirs.size() << " " << noun << "s, not "
+         << ours.size() << "\n";
+      return false;
+    }
+    auto [our, their] = llvm::mismatch(ours, theirs);
+    os << "its " << noun << " " << our - ours.begin() << " is " << *their
+       << ", not " << *our << "\n";
+    return false;
+  };
+  return success(check("argument", getTypes(main.executable->getArguments()),
+                       getTypes(other.executable->getArguments())) &&
+                 check("result", getTypes(main.executable->getResults()),
+                       getTypes(other.executable->getResults())));
+}
+
+LogicalResult Runner::setArguments() {
+  SmallVector<ArrayView> arguments = main.executable->getArguments();
+  for (auto [index, argument] : llvm::enumerate(arguments)) {
+    if (options.inputs.empty()) {
+      fillRandomly(argument, options.seed, index);
+    } else if (llvm::Error error = readNpy(options.inputs[index], argument)) {
+      printError() << main.executable->getProgram().argumentNames[index]
+                   << " is " << argument.type << ": "
+                   << llvm::toString(std::move(error)) << "\n";
+      return failure();
+    }
+  }
+  if (other.executable)
+    for (auto [ours, theirs] :
+         llvm::zip_equal(arguments, other.executable->getArguments()))
+      llvm::copy(ours.bytes, theirs.bytes.begin());
+  return success();
+}
+
+LogicalResult Runner::runSteps(Run &run) {
+  runtime::ExecutionContext execution(device);
+  execution.setThreadPool(&pool);
+  for (uint64_t step = 0; step < options.steps; ++step) {
+    auto start = std::chrono::steady_clock::now();
+    runtime::Status status = run.executable->runStep(execution);
+    double seconds = getSecondsSince(start);
+    if (status.failed()) {
+      printError() << status.getMessage() << "\n";
+      return failure();
+    }
+    if (!options.summary.empty())
+      run.stepSeconds.push_back(seconds);
+    if (options.timeSteps && &run == &main)
+      llvm::outs() << "step " << step + 1 << ": "
+                   << llvm::format("%.3f", seconds * 1e3) << " ms\n";
+  }
+  return success();
+}
+
+LogicalResult Runner::compareResults() const {
+  bool agree = true;
+  for (auto [index, ours, theirs] : llvm::enumerate(
+           main.executable->getResults(), other.executable->getResults())) {
+    if (llvm::Error error = compare(ours, theirs, options.tolerance)) {
+      printError() << "result " << index << " differs from that of '"
+                   << options.compare
+                   << "': " << llvm::toString(std::move(error)) << "\n";
+      agree = false;
+    }
+  }
+  if (agree)
+    llvm::outs() << "the results agree with those of '" << options.compare
+                 << "', whose peak is "
+                 << formatExactBytes(other.allocator.getHighWaterMark())
+                 << "\n";
+  return success(agree);
+}
+
+LogicalResult Runner::writeFiles() const {
+  for (auto [path, result] :
+       llvm::zip(options.outputs, main.executable->getResults())) {
+    ArrayView array = result;
+    if (failed(
+            writeOutput(path, [&](raw_ostream &os) { writeNpy(os, array); })))
+      return failure();
+  }
+  if (options.summary.empty())
+    return success();
+  return writeOutput(options.summary, [&](raw_ostream &os) {
+    llvm::json::Value stats = llvm::json::Object{
+        {"version", 1},
+        {"peak_bytes", main.allocator.getHighWaterMark()},
+        {"live_bytes", main.executable->getProgram().liveBytes},
+        {"compile_seconds", main.compileSeconds},
+        {"step_seconds", llvm::json::Array(main.stepSeconds)}};
+    llvm::json::OStream(os, 2).value(stats);
+    os << "\n";
+  });
+}
+
+LogicalResult Runner::run() {
+  bool compares = !options.compare.empty();
+  if (failed(compile(options.module, main)) ||
+      failed(checkCount(options.inputs, "--inputs",
+                        main.executable->getArguments().size(), "argument")) ||
+      failed(checkCount(options.outputs, "--outputs",
+                        main.executable->getResults().size(), "result")) ||
+      (compares && (failed(compile(options.compare, other)) ||
+                    failed(checkSignatures()))) ||
+      failed(setArguments()) || failed(runSteps(main)))
+    return failure();
+  // Standard output may be one of the files.
+  bool isTaken =
+      options.summary == "-" || llvm::is_contained(options.outputs, "-");
+  (isTaken ? llvm::errs() : llvm::outs())
+      << "peak memory: " << formatExactBytes(main.allocator.getHighWaterMark())
+      << "\n";
+  if (compares && (failed(runSteps(other)) || failed(compareResults())))
+    return failure();
+  return writeFiles();
+}
+
+LogicalResult ebb::run(const RunOptions &options, DialectRegistry &registry) {
+  constexpr unsigned kMaxThreads = 1024;
+  std::string problem;
+  if (options.device != "cpu" && options.device != "cpu:0")
+    problem = "unknown device '" + options.device + "'; there is only 'cpu'";
+  else if (options.steps == 0)
+    problem = "--steps must be at least 1";
+  else if (options.numThreads > kMaxThreads)
+    problem = "--num-threads must be at most " + std::to_string(kMaxThreads);
+  else if (!std::isfinite(options.tolerance) || options.tolerance < 0)
+    problem = "--tolerance must be a number, and not negative";
+  if (!problem.empty()) {
+    printError() << problem << "\n";
+    return failure();
+  }
+  for (const std::string &path : options.outputs)
+    if (failed(checkOutput(path)))
+      return failure();
+  if (!options.summary.empty() && failed(checkOutput(options.summary)))
+    return failure();
+  return Runner(options, registry).run();
+}

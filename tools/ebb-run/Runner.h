@@ -1,0 +1,37 @@
+//===- Runner.h - Runs a module as the flags say ----------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_TOOLS_EBB_RUN_RUNNER_H
+#define EBB_TOOLS_EBB_RUN_RUNNER_H
+
+#include "mlir/Support/LLVM.h"
+
+#include <string>
+#include <vector>
+
+namespace mlir {
+class DialectRegistry;
+} // namespace mlir
+
+namespace mlir::ebb {
+
+/// See the flags of the same names.
+struct RunOptions {
+  std::string module, entry, device, compare, summary;
+  std::vector<std::string> inputs, outputs;
+  uint64_t seed = 0, steps = 1;
+  unsigned numThreads = 0;
+  double tolerance = 0;
+  bool timeSteps = false;
+};
+
+/// On failure it has printed an error, and no output file is damaged.
+LogicalResult run(const RunOptions &options, DialectRegistry &registry);
+
+} // namespace mlir::ebb
+
+#endif // EBB_TOOLS_EBB_RUN_RUNNER_H
