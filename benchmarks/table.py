@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
+import running
 from bench import HERE, Bench, Refused, judge
 from row import Row, Rows, at_most
 
@@ -203,6 +204,8 @@ GROUPS: dict[str, tuple[Callable[[Bench, list[str]], Rows], list[str]]] = {
     "tiny": (tiny_rows, MODELS + SCANS),
     "speed": (speed_rows, MODELS),
     "cudnn": (cudnn_rows, CUDNN),
+    "run": (running.tiny_rows, MODELS + SCANS),
+    "run-time": (running.time_rows, ["mlp", "gpt2"]),
 }
 
 
@@ -223,6 +226,7 @@ def main() -> int:
     for flag, known in ("--workloads", MODELS + SCANS + CUDNN), ("--rows", list(GROUPS)):
         parser.add_argument(flag, type=choices(known), default=known, help=f"of {','.join(known)}")
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="build folder")
+    parser.add_argument("--conformance", type=Path, help="a folder of stablehlo/testdata files")
     options = parser.parse_args()
 
     bench = Bench(options.build / "bin/ebb-opt", options.folder, options.build / "benchmarks")
@@ -230,6 +234,8 @@ def main() -> int:
     for make_rows, workloads in (GROUPS[group] for group in options.rows):
         if names := [name for name in workloads if name in options.workloads]:
             rows += make_rows(bench, names)
+    if options.conformance:
+        rows += running.conformance_rows(bench, options.conformance)
     if not rows:
         parser.error("none of these rows is for these workloads")
 

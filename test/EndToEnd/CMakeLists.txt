@@ -6,6 +6,7 @@ add_dependencies(check-ebb CountingAllocator)
 
 file(GENERATE OUTPUT paths.json CONTENT "{
   \"ebb-opt\": \"$<TARGET_FILE:ebb-opt>\",
+  \"ebb-run\": \"$<TARGET_FILE:ebb-run>\",
   \"allocator\": \"$<TARGET_FILE:CountingAllocator>\",
   \"mlir-runner\": \"${LLVM_TOOLS_BINARY_DIR}/mlir-runner\",
   \"runner-utils\": \"${LLVM_LIBRARY_DIR}/libmlir_c_runner_utils.so\"
@@ -22,7 +23,7 @@ if(modules_missing)
   message(STATUS "Will skip some tests: ${reason}")
 endif()
 
-foreach(name IN ITEMS awkward linalg random_modules workloads)
+foreach(name IN ITEMS awkward linalg random_modules run run_ops workloads)
   if(modules_missing)
     add_test(NAME EndToEnd.${name}
       COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${reason}")

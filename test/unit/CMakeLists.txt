@@ -21,9 +21,11 @@ function(ebb_add_unittest name)
   add_dependencies(check-ebb ${name})
 endfunction()
 
-ebb_add_unittest(SolverTest PlanCheckTest.cpp SearchTest.cpp TimelineTest.cpp
+ebb_add_unittest(SolverTest
+  OffsetsTest.cpp PlanCheckTest.cpp SearchTest.cpp TimelineTest.cpp
   LINK EbbSolver)
 ebb_add_unittest(PassesTest BudgetTest.cpp OrderingTest.cpp LINK EbbTransforms)
+ebb_add_unittest(ExecutionTest ExecutableTest.cpp LINK EbbExecution)
 ebb_add_unittest(ProfilingTest ProfileFormatTest.cpp ProfilerTest.cpp
   LINK EbbRuntime)
 target_compile_definitions(ProfilingTest PRIVATE

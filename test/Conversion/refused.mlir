@@ -1,0 +1,69 @@
+// RUN: ebb-opt %s --split-input-file --ebb-emit-kernels --verify-diagnostics
+
+func.func @main(%x: tensor<4x4xf32>) -> tensor<4x4xf32> {
+  // expected-error @below {{cannot run 'stablehlo.cholesky': it is not supported}}
+  %0 = stablehlo.cholesky %x : tensor<4x4xf32>
+  return %0 : tensor<4x4xf32>
+}
+
+// -----
+
+func.func @main(%x: tensor<4xi32>) -> tensor<4xi32> {
+  // expected-error @below {{cannot run 'stablehlo.tanh': it is not supported on i32}}
+  %0 = stablehlo.tanh %x : tensor<4xi32>
+  %1 = stablehlo.add %0, %x : tensor<4xi32>
+  return %1 : tensor<4xi32>
+}
+
+// -----
+
+func.func @main(%x: tensor<4xf32>) {
+  // expected-error @below {{cannot run the type 'tensor<4xf8E5M2>'}}
+  %0 = stablehlo.convert %x : (tensor<4xf32>) -> tensor<4xf8E5M2>
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<4xf32>) {
+  // expected-error @below {{it has the target 'other', which is not supported}}
+  stablehlo.custom_call @other(%x) : (tensor<4xf32>) -> ()
+  return
+}
+
+// -----
+
+func.func private @elsewhere()
+func.func @main() {
+  // expected-error @below {{does not call one function that has a body}}
+  call @elsewhere() : () -> ()
+  return
+}
+
+// -----
+
+// expected-error @below {{its arguments and results must be tensors, but one is 'f32'}}
+func.func @main(%x: f32) {
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<1x8x1xf32>, %w: tensor<3x1x1xf32>) -> tensor<1x9x1xf32> {
+  // expected-error @below {{has a window or groups that do not match its types}}
+  %0 = stablehlo.convolution(%x, %w) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f], window = {}
+    {batch_group_count = 1 : i64, feature_group_count = 1 : i64}
+    : (tensor<1x8x1xf32>, tensor<3x1x1xf32>) -> tensor<1x9x1xf32>
+  return %0 : tensor<1x9x1xf32>
+}
+
+// -----
+
+func.func @main(%x: tensor<4x2xf32>, %i: tensor<3x1xi32>) -> tensor<3x9xf32> {
+  // expected-error @below {{has dimension numbers that do not match its types}}
+  %0 = "stablehlo.gather"(%x, %i) <{slice_sizes = array<i64: 1, 2>,
+    dimension_numbers = #stablehlo.gather<offset_dims = [1], collapsed_slice_dims = [0],
+                                          start_index_map = [0], index_vector_dim = 1>}>
+    : (tensor<4x2xf32>, tensor<3x1xi32>) -> tensor<3x9xf32>
+  return %0 : tensor<3x9xf32>
+}
