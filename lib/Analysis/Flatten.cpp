@@ -7,6 +7,7 @@
 
 #include "Analysis/Flatten.h"
 
+#include "Model/Labels.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
@@ -21,9 +22,14 @@ using namespace mlir::ebb;
 // MLIR's inliner asks each dialect for leave, which a host's StableHLO need not
 // give. Callees have one block here, so there is little else to it.
 
+/// JAX's marks on tokens and its names for results only describe a signature.
 static bool hasAttributes(ArrayAttr dictionaries) {
-  return dictionaries && llvm::any_of(dictionaries, [](Attribute attribute) {
-           return !cast<DictionaryAttr>(attribute).empty();
+  return dictionaries && llvm::any_of(dictionaries, [](Attribute dictionary) {
+           return llvm::any_of(cast<DictionaryAttr>(dictionary),
+                               [](NamedAttribute any) {
+                                 return any.getName() != "jax.token" &&
+                                        any.getName() != "jax.result_info";
+                               });
          });
 }
 
@@ -32,8 +38,7 @@ static bool hasAttributes(ArrayAttr dictionaries) {
 static Block *getInlinableCallee(Operation *op, const CallContexts &contexts) {
   auto call = dyn_cast<func::CallOp>(op);
   if (!call || contexts.getCallees(op).empty() || call.getNoInline() ||
-      !op->getDiscardableAttrDictionary().empty() ||
-      hasAttributes(call.getArgAttrsAttr()) ||
+      !hasOnlyLabels(op) || hasAttributes(call.getArgAttrsAttr()) ||
       hasAttributes(call.getResAttrsAttr()))
     return nullptr;
   Block *body = contexts.getCallees(op).front();
@@ -83,6 +88,8 @@ static void inlineCall(Operation *call, Block *callee) {
     builder.clone(op, mapping)->walk([&](Operation *clone) {
       if (!isa<UnknownLoc>(call->getLoc()))
         clone->setLoc(CallSiteLoc::get(clone->getLoc(), call->getLoc()));
+      if (!clone->hasTrait<OpTrait::IsTerminator>())
+        copyLabels(call, clone);
     });
   for (auto [result, returned] :
        llvm::zip_equal(call->getResults(), callee->back().getOperands()))

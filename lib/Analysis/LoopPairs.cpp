@@ -7,6 +7,7 @@
 
 #include "Analysis/LoopPairs.h"
 
+#include "Model/Labels.h"
 #include "Model/Sizes.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -15,9 +16,7 @@ using namespace mlir::ebb;
 
 std::optional<CountedLoop> CountedLoop::match(Operation *op) {
   const LoopModel *model = LoopModel::get(op);
-  if (!model || !llvm::all_of(op->getAttrs(), [](NamedAttribute attribute) {
-        return attribute.getName().strref().starts_with("ebb.");
-      }))
+  if (!model || !hasOnlyLabels(op))
     return std::nullopt;
   std::optional<Carries> carries = OpModel::get(op).getCarries(op);
   std::optional<Counter> counter = model->getCounter(op);

@@ -78,19 +78,55 @@ static std::string getReason(const Schedule &schedule,
   return "returned by " + describe(schedule.graph.block);
 }
 
-/// If `buffer` is a stack, says so, and why no plan can rerun its loop.
+/// Returns the loop that fills the stack `value`, even from within a branch or
+/// a callee, or null if it is no stack.
+static Operation *findStackLoop(Value value, const CallContexts &contexts) {
+  SmallVector<Value> worklist = {value};
+  DenseSet<Value> seen;
+  while (!worklist.empty()) {
+    auto result = dyn_cast<OpResult>(stripForwarding(worklist.pop_back_val()));
+    if (!result || !seen.insert(result).second)
+      continue;
+    Operation *op = result.getOwner();
+    unsigned index = result.getResultNumber();
+    if (matchStack(op, index))
+      return op;
+    Control control = getTraits(op).control;
+    if (control == Control::Branch || control == Control::Call)
+      for (Block *callee : contexts.getCallees(op))
+        if (index < callee->back().getNumOperands())
+          worklist.push_back(callee->back().getOperand(index));
+  }
+  return nullptr;
+}
+
+/// If `value` is a stack, says so, and what keeps a plan from dropping it.
 static void describeStack(LiveBuffer &buffer, Value value,
                           const CallContexts &contexts) {
-  auto result = cast<OpResult>(value);
-  Operation *loop = result.getOwner();
-  if (!matchStack(loop, result.getResultNumber()))
+  Operation *loop = findStackLoop(value, contexts);
+  if (!loop)
     return;
-  buffer.origin = "a stack of " + buffer.origin;
+  buffer.origin = ("a stack of " + loop->getName().getStringRef()).str();
+  buffer.loc = loop->getLoc();
+  DenseSet<Operation *> readers;
+  for (SmallVector<Value> aliases = {value}; !aliases.empty();) {
+    for (OpOperand &use : aliases.pop_back_val().getUses()) {
+      Operation *user = use.getOwner();
+      if (getTraits(user).kind == OpKind::Barrier)
+        aliases.push_back(user->getResult(use.getOperandNumber()));
+      else if (LoopModel::get(user))
+        readers.insert(user);
+    }
+  }
   if (!OpModel::get(loop).getTripCount(loop))
     buffer.reason +=
         "; its loop is never rerun, since its trip count is unknown";
   else if (contexts.getMobility(loop) != Mobility::Repeatable)
     buffer.reason += "; its loop is never rerun, since it has effects";
+  else if (loop != value.getDefiningOp())
+    buffer.reason += "; it stays, since it leaves the region of its loop";
+  else if (readers.size() > 1)
+    buffer.reason += "; it stays, since several loops read it";
 }
 
 /// Adds what `schedule` holds at its peak. Returns the callee in which the peak

@@ -1,5 +1,7 @@
 ebb_add_library(EbbModel
   CustomCalls.cpp
+  Indices.cpp
+  Labels.cpp
   LoopModel.cpp
   OpModel.cpp
   Placement.cpp

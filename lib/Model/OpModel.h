@@ -135,7 +135,9 @@ public:
 
   /// Whether a later op can write over a result of `op`. XLA does not if the
   /// result comes in a tuple, as a library's do, in another layout, as a
-  /// batched product's often does, or is itself an update in place.
+  /// batched product's often does, or is itself an update in place. A reduction
+  /// may be fused into its reader instead, which keeps its larger operand
+  /// alive.
   virtual bool hasReusableResults(Operation *op) const { return true; }
   /// The scratch memory of `op` itself, in bytes.
   virtual double getWorkspace(Operation *op) const { return 0; }

@@ -238,9 +238,8 @@ public:
   }
 
   bool hasReusableResults(Operation *op) const override {
-    if (op->getNumResults() != 1 || getInPlaceOperand(op->getOpResult(0)))
-      return false;
-    return getTraits(op).kind != OpKind::Kernel ||
+    OpKind kind = getTraits(op).kind;
+    return kind == OpKind::Elementwise || kind == OpKind::Rearrangement ||
            (isStableHLOOp(op, "dot_general") && !hasBatchDimensions(op));
   }
 

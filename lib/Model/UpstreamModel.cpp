@@ -58,6 +58,9 @@ static bool hasOwnEffect(Operation *op) {
   // The callee decides. An indirect call has none to ask.
   if (auto call = dyn_cast<CallOpInterface>(op))
     return !isa<SymbolRefAttr>(call.getCallableForCallee());
+  // It declares no effects, but only writes a result of the loop around it.
+  if (isa<tensor::ParallelInsertSliceOp>(op))
+    return false;
   if (auto effects = dyn_cast<MemoryEffectOpInterface>(op))
     return !effects.hasNoEffect();
   return !op->hasTrait<OpTrait::HasRecursiveMemoryEffects>();

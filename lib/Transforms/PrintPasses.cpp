@@ -164,6 +164,11 @@ struct PrintLivenessPass
     }
     if (compared.empty())
       llvm::append_range(compared, liveness.getBuffers());
+    constexpr size_t kMaxCompared = 256;
+    if (compared.size() > kMaxCompared) {
+      os << "too many buffers to compare each pair; tag the ops that matter\n";
+      return;
+    }
     for (Value buffer : compared) {
       os << getValueLabel(buffer, state) << " interferes with:";
       for (Value other : compared)

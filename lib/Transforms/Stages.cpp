@@ -15,8 +15,7 @@ using namespace mlir;
 using namespace mlir::ebb;
 
 /// More barriers hold XLA closer to the plan, and cost it more fusions.
-static const unsigned kKernelsPerStage =
-    getenv("KPS") ? atoi(getenv("KPS")) : 4;
+static constexpr unsigned kKernelsPerStage = 4;
 
 /// XLA does better with a smaller constant or argument if it can see it.
 static constexpr int64_t kLargeBytes = 4096;

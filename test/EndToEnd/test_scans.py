@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import pytest
 from jax import lax
+from jax.experimental.xla_metadata import set_xla_metadata
 
 import judge
 from awkward import PROGRAMS, text_of
@@ -77,7 +78,13 @@ def complex_state(w, xs):
     return jnp.abs(lax.scan(step, jnp.ones((BATCH, WIDTH), jnp.complex64), xs)[0])
 
 
+def labelled(w, xs):
+    with set_xla_metadata(part="encoder"):
+        return scan(w, xs)
+
+
 CASES = {
+    "labelled": (labelled, 64),
     "plain": (scan, 64),
     "prime": (scan, 97),
     "reversed": (lambda w, xs: scan(w, xs, reverse=True), 53),
@@ -159,8 +166,10 @@ def test_a_loop_that_prints_is_not_rerun(ebb, capsys):
 
     lowered = lower(lambda w, xs: scan(w, xs, noisy), 50)
     text = lowered.as_text(debug_info=True)
+    least = ebb.fit(text, "min")
+    assert temporaries(ebb, least) <= temporaries(ebb, text) / 2
     printed = []
-    for module in text, ebb.fit(text, "min"):
+    for module in text, least:
         run(lowered, module)
         printed.append([float(line) for line in capsys.readouterr().out.split()])
     assert len(printed[0]) == 50
@@ -172,3 +181,11 @@ def test_a_loop_that_prints_is_not_rerun(ebb, capsys):
         r"a stack of stablehlo.while at \S*test_scans.py:\d+: .*never rerun, since it has effects"
     )
     assert re.search(stack, str(error.value))
+
+
+def test_a_stack_that_leaves_a_branch_is_named(ebb):
+    def guarded(w, xs):
+        return lax.cond(w[0, 0] > 0, scan, lambda w, xs: jnp.zeros((BATCH, WIDTH)), w, xs)
+
+    largest = ebb.report(lower(guarded, 50).as_text())["buffers"][0]
+    assert largest["origin"] == "a stack of stablehlo.while"

@@ -14,6 +14,10 @@
 // RUN: %{repeats}
 // REDEFINE: %{op} = counted-loop
 // RUN: %{repeats}
+// REDEFINE: %{op} = tiled
+// RUN: %{repeats}
+// REDEFINE: %{op} = token-callee
+// RUN: %{repeats}
 // REDEFINE: %{op} = attention
 // RUN: %{repeats}
 // REDEFINE: %{op} = rnn
@@ -46,6 +50,12 @@ func.func private @prints(%x: !t) -> !t attributes {no_inline} {
   stablehlo.custom_call @print(%x) {has_side_effect = true} : (!t) -> ()
   %0 = stablehlo.abs %x : !t
   return %0 : !t
+}
+!token = !stablehlo.token
+func.func private @ordered(%token: !token {jax.token = true}, %x: !t) -> (!token {jax.token = true}, !t) {
+  %0 = stablehlo.custom_call @print(%token) {has_side_effect = true} : (!token) -> !token
+  %1 = stablehlo.abs %x : !t
+  return %0, %1 : !token, !t
 }
 func.func @main(%x: !t, %key: tensor<2xui64>, %n: tensor<i32>, %s: !s) {
   FIRST
@@ -103,3 +113,13 @@ func.func @main(%x: !t, %key: tensor<2xui64>, %n: tensor<i32>, %s: !s) {
 %reserve = stablehlo.custom_call @make() : () -> !t
 %first = stablehlo.custom_call @lapack_spotrf_ffi(%reserve) : (!t) -> !t
 stablehlo.custom_call @cudnn_rnn_bwd_ffi(%x, %x, %x, %x, %x, %x, %x, %x, %reserve) : (!t, !t, !t, !t, !t, !t, !t, !t, !t) -> ()
+//--- token-callee
+%token = stablehlo.after_all : !token
+%next, %first = func.call @ordered(%token, %x) : (!token, !t) -> (!token, !t)
+//--- tiled
+%first = scf.forall (%i) in (64) shared_outs(%out = %x) -> !t {
+  %row = tensor.extract_slice %x[0, %i] [64, 1] [1, 1] : !t to tensor<64xf32>
+  scf.forall.in_parallel {
+    tensor.parallel_insert_slice %row into %out[%i, 0] [1, 64] [1, 1] : tensor<64xf32> into !t
+  }
+}

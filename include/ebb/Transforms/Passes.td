@@ -129,7 +129,7 @@ def PrintLivenessPass : Pass<"ebb-print-liveness", "::mlir::ModuleOp"> {
   let description = [{
     Prints on stderr each buffer with its aliases and uses, and then which
     buffers interfere. If some ops have a `tag` attribute, only their results
-    and the arguments of their regions are compared.
+    and the arguments of their regions are compared. At most 256 buffers are.
   }];
   let options = [
     Option<"by", "by", "std::string", [{"sequence"}],

@@ -7,6 +7,7 @@
 
 #include "Transforms/Loops/Alignment.h"
 
+#include "Model/Labels.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLORows.h"
 #include "Transforms/Loops/Trips.h"
@@ -147,10 +148,10 @@ static void realign(const CountedLoop &loop, ArrayRef<ShiftedStack> stacks) {
     llvm::append_range(yielded, rests);
     return yielded;
   };
-  ValueRange ends =
-      loop.model->buildLoop(builder, loc, loop.getTrips(), starts, buildBody)
-          ->getResults()
-          .take_back(starts.size());
+  Operation *aligned =
+      loop.model->buildLoop(builder, loc, loop.getTrips(), starts, buildBody);
+  copyLabels(loop.op, aligned);
+  ValueRange ends = aligned->getResults().take_back(starts.size());
   for (auto [shifted, rest] :
        llvm::zip_equal(stacks, ends.drop_front(state.size())))
     if (Value leftOver = shifted.leftOver)

@@ -7,6 +7,8 @@
 
 #include "Transforms/Loops/Reversal.h"
 
+#include "Model/Labels.h"
+
 using namespace mlir;
 using namespace mlir::ebb;
 
@@ -42,13 +44,16 @@ ReversalBuilder::ReversalBuilder(const LoopPair &pair, const Reversal &reversal,
 //===----------------------------------------------------------------------===//
 
 ReversalBuilder::Values
-ReversalBuilder::buildLoop(OpBuilder &builder, Location loc, int64_t trips,
-                           ValueRange starts, LoopModel::BodyBuilder body) {
+ReversalBuilder::buildLoop(OpBuilder &builder, Operation *original,
+                           int64_t trips, ValueRange starts,
+                           LoopModel::BodyBuilder body) {
   if (trips == 0)
     return starts;
   if (trips == 1)
     return body(builder, model.buildIndex(builder, loc, 0, 0, {}, {}), starts);
-  loops.push_back(model.buildLoop(builder, loc, trips, starts, body));
+  loops.push_back(
+      model.buildLoop(builder, original->getLoc(), trips, starts, body));
+  copyLabels(original, loops.back());
   return loops.back()->getResults().take_back(starts.size());
 }
 
@@ -97,7 +102,7 @@ ReversalBuilder::Values ReversalBuilder::advance(OpBuilder &builder,
   size_t numState = state.values.size();
   Values stacks = buildStacks(builder, ValueRange(stacked), range.count);
   Values ends = buildLoop(
-      builder, loc, range.count, join(state.values, stacks),
+      builder, pair.forward.op, range.count, join(state.values, stacks),
       [&](OpBuilder &inner, Value index, ValueRange carries) {
         Value number =
             model.buildIndex(inner, loc, range.offset, 1, index, range.base);
@@ -119,7 +124,7 @@ ReversalBuilder::keepStates(OpBuilder &builder, Range range, int64_t span,
                             int64_t count, int64_t length, State &state) {
   size_t numState = state.values.size();
   Values ends = buildLoop(
-      builder, loc, count,
+      builder, pair.forward.op, count,
       join(state.values, buildStacks(builder, rerunTypes, length)),
       [&](OpBuilder &inner, Value index, ValueRange carries) {
         State now = {state.indices, carries.take_front(numState), state.isReal};
@@ -166,7 +171,7 @@ void ReversalBuilder::reverseResiduals(OpBuilder &builder, Range range,
   Values slices = llvm::map_to_vector(
       pair.stacks, [](const LoopPair::Stack &stack) { return stack.slice; });
   gradient = buildLoop(
-      builder, pair.backward.op->getLoc(), range.count, gradient,
+      builder, pair.backward.op, range.count, gradient,
       [&](OpBuilder &inner, Value step, ValueRange carries) {
         Value index =
             model.buildIndex(inner, loc, range.count - 1, -1, step, {});
@@ -195,7 +200,7 @@ void ReversalBuilder::reverseSpans(OpBuilder &builder, Range range,
                                    Values &gradient) {
   int64_t span = reversal.spans[level], count = range.count / span;
   gradient = buildLoop(
-      builder, pair.backward.op->getLoc(), count, gradient,
+      builder, pair.backward.op, count, gradient,
       [&](OpBuilder &inner, Value step, ValueRange carries) {
         Value index = model.buildIndex(inner, loc, count - 1, -1, step, {});
         Value base =

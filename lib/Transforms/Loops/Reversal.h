@@ -79,7 +79,8 @@ private:
                : pair.forward.getTrips() - reversal.directTrips;
   }
 
-  Values buildLoop(OpBuilder &builder, Location loc, int64_t trips,
+  /// Takes the location and the labels of `original`.
+  Values buildLoop(OpBuilder &builder, Operation *original, int64_t trips,
                    ValueRange starts, LoopModel::BodyBuilder body);
   Values buildStacks(OpBuilder &builder, TypeRange types, int64_t length);
   Values write(OpBuilder &builder, ValueRange stacks, Value index,
