@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
+import profiling
 import running
 from bench import HERE, Bench, Refused, judge
 from row import Row, Rows, at_most
@@ -206,6 +207,8 @@ GROUPS: dict[str, tuple[Callable[[Bench, list[str]], Rows], list[str]]] = {
     "cudnn": (cudnn_rows, CUDNN),
     "run": (running.tiny_rows, MODELS + SCANS),
     "run-time": (running.time_rows, ["mlp", "gpt2"]),
+    "hooks": (profiling.loop_rows, ["mlp"]),
+    "profile": (profiling.profile_rows, ["mlp", "gpt2"]),
 }
 
 

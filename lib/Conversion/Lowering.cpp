@@ -10,6 +10,7 @@
 #include "Analysis/Describe.h"
 #include "Analysis/PeakMemory.h"
 #include "Conversion/Emitters.h"
+#include "Conversion/HostTimers.h"
 #include "Conversion/Launcher.h"
 #include "Conversion/Runnable.h"
 #include "Model/CustomCalls.h"
@@ -34,9 +35,13 @@ namespace {
 /// Builds the host code of one function after the other.
 class HostEmitter final : KernelBuilder::Environment {
 public:
-  HostEmitter(ModuleOp module, const PeakMemory &memory)
+  HostEmitter(ModuleOp module, const PeakMemory &memory,
+              std::optional<Granularity> hooks)
       : module(module), memory(memory), assignment(memory.getAssignment()),
-        builder(module.getContext()), launcher(module, memory) {}
+        builder(module.getContext()), launcher(module, memory) {
+    if (hooks)
+      sites.emplace(memory, *hooks);
+  }
 
   LogicalResult run();
 
@@ -80,6 +85,7 @@ private:
   const BufferAssignment &assignment;
   OpBuilder builder;
   Launcher launcher;
+  std::optional<Sites> sites;
   Value arena;
   DenseMap<Block *, Bases> bases;
   DenseMap<Value, Value> scalars;
@@ -177,6 +183,7 @@ Scalars HostEmitter::emitComputation(Block *block, Bases given) {
     if (!isTensor(argument))
       scalars[argument] = value;
   bases[block] = std::move(given);
+  HostTimer timer(builder, sites, block);
   const InstructionGraph &graph = memory.getSchedule(block).graph;
   for (const Instruction &instruction : graph.instructions)
     if (!hasFailed)
@@ -197,6 +204,7 @@ void HostEmitter::emitInstruction(const InstructionGraph &graph,
   OpTraits traits = getTraits(op);
   if (traits.kind == OpKind::Barrier)
     return;
+  HostTimer timer(builder, sites, op);
   emitCopies(op);
   KernelBuilder host = getHost(op);
   if (std::optional<LibraryCall> call =
@@ -368,7 +376,7 @@ FailureOr<Program> ebb::lowerToProgram(ModuleOp module,
     return failure();
   Program program;
   program.module = ModuleOp::create(module.getLoc());
-  if (failed(HostEmitter(*program.module, *memory).run()) ||
+  if (failed(HostEmitter(*program.module, *memory, options.hooks).run()) ||
       failed(verify(*program.module)))
     return failure();
 

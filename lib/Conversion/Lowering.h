@@ -25,6 +25,7 @@
 // become `scf` ops. That is the *host code*: it runs one instruction after the
 // other, and reads memory only to decide on control flow and for scalars.
 
+#include "Analysis/Sites.h"
 #include "mlir/IR/BuiltinOps.h"
 
 #include <vector>
@@ -37,6 +38,8 @@ constexpr StringLiteral kProgramEntryName = "ebb_main";
 struct LoweringOptions {
   /// As for `CallContexts::build`.
   std::string entry;
+  /// What the host code times, if anything.
+  std::optional<Granularity> hooks;
 };
 
 /// A module that works in an arena, and where its data lies in that.

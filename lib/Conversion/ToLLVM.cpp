@@ -7,6 +7,7 @@
 
 #include "Conversion/Lowering.h"
 
+#include "ebb/Conversion/Passes.h"
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -32,6 +33,7 @@ LogicalResult ebb::lowerToLLVM(ModuleOp module) {
   approximateFunctions(module);
   PassManager passes(module.getContext());
   passes.enableVerifier(false);
+  passes.addPass(createLowerProfilingPass());
   passes.addPass(createLowerAffinePass());
   passes.addPass(createConvertComplexToStandardPass());
   passes.addPass(arith::createArithExpandOpsPass());

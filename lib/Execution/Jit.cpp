@@ -8,6 +8,7 @@
 #include "Execution/Jit.h"
 
 #include "ebb/Formats/KernelInterface.h"
+#include "ebb/Formats/RuntimeInterface.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
@@ -40,6 +41,8 @@ static llvm::Error defineRuntime(orc::LLJIT &jit) {
   define("ebbConvolution", ebbConvolution);
   define("ebbLaunch", ebbLaunch);
   define("ebbMatrixProduct", ebbMatrixProduct);
+  define("ebbStartTimer", ebbStartTimer);
+  define("ebbStopTimer", ebbStopTimer);
   define("__truncdfbf2", truncateToBFloat<double>);
   define("__truncsfbf2", truncateToBFloat<float>);
   return jit.getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols)));

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Formats/Files.h"
 #include "Runtime/CpuDevice.h"
 #include "Runtime/ExecutionContext.h"
 #include "Runtime/ProfileOutput.h"
@@ -14,6 +15,7 @@
 #include <cstdlib>
 #include <thread>
 
+using namespace mlir::ebb;
 using namespace mlir::ebb::runtime;
 
 static ProfileOutput readEnvironment() {
@@ -30,7 +32,11 @@ namespace {
 /// ebb, as `mlir-runner`. It lasts from the first hook to the process's exit.
 struct ImplicitExecution {
   ~ImplicitExecution() {
-    Status status = output.finish(profiler);
+    std::vector<ProfileOutput::File> files;
+    Status status = output.finish(profiler, files);
+    for (const auto &[path, text] : files)
+      if (!status.failed())
+        status = formats::writeFile(path, text);
     if (!status.failed())
       return;
     std::fprintf(stderr, "error: %s\n", status.getMessage().c_str());

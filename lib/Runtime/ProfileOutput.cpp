@@ -7,7 +7,6 @@
 
 #include "Runtime/ProfileOutput.h"
 
-#include "Formats/Files.h"
 #include "Formats/ProfileTables.h"
 
 #include <iostream>
@@ -22,21 +21,23 @@ ProfilerOptions ProfileOutput::getProfilerOptions() const {
   return options;
 }
 
-Status ProfileOutput::finish(Profiler &profiler) const {
+Status ProfileOutput::finish(Profiler &profiler,
+                             std::vector<File> &files) const {
   Status status = profiler.finish();
   if (status.failed() || !getProfilerOptions().enabled)
     return status;
   formats::Profile profile = profiler.getProfile();
   std::cerr << formats::printTables(profile, maxRows);
   if (!profilePath.empty())
-    status = formats::writeFile(profilePath, formats::printProfile(profile));
-  if (tracePath.empty() || status.failed())
-    return status;
+    files.push_back({profilePath, formats::printProfile(profile)});
+  if (tracePath.empty())
+    return {};
 
   const formats::Trace &trace = profiler.getTrace();
   if (trace.numDropped > 0)
     std::cerr << "\nwarning: the trace keeps the first " << trace.spans.size()
               << " spans and drops " << trace.numDropped
               << "; the profile counts them all\n";
-  return formats::writeFile(tracePath, formats::printTrace(trace));
+  files.push_back({tracePath, formats::printTrace(trace)});
+  return {};
 }

@@ -22,8 +22,12 @@ struct ProfileOutput {
 
   ProfilerOptions getProfilerOptions() const;
 
-  /// Finishes `profiler`, prints its tables on stderr, and writes the files.
-  Status finish(Profiler &profiler) const;
+  struct File {
+    std::string path, text;
+  };
+  /// Finishes `profiler`, prints its tables on stderr, and adds to `files` what
+  /// is to be written.
+  Status finish(Profiler &profiler, std::vector<File> &files) const;
 };
 
 } // namespace mlir::ebb::runtime

@@ -23,7 +23,8 @@ if(modules_missing)
   message(STATUS "Will skip some tests: ${reason}")
 endif()
 
-foreach(name IN ITEMS awkward linalg random_modules run run_ops workloads)
+foreach(name IN ITEMS awkward linalg profiling random_modules run run_ops
+    workloads)
   if(modules_missing)
     add_test(NAME EndToEnd.${name}
       COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${reason}")

@@ -49,6 +49,7 @@ struct Run {
   std::unique_ptr<Executable> executable;
   double compileSeconds = 0;
   std::vector<double> stepSeconds;
+  std::vector<runtime::ProfileOutput::File> profileFiles;
 };
 
 class Runner {
@@ -103,6 +104,8 @@ LogicalResult Runner::compile(StringRef path, Run &run) {
   eraseHooks(*module);
   LoweringOptions lowering;
   lowering.entry = options.entry;
+  if (&run == &main)
+    lowering.hooks = options.profiling.granularity;
   run.executable = Executable::compile(*module, lowering, run.allocator);
   if (!run.executable)
     return failure();
@@ -164,6 +167,10 @@ LogicalResult Runner::setArguments() {
 LogicalResult Runner::runSteps(Run &run) {
   runtime::ExecutionContext execution(device);
   execution.setThreadPool(&pool);
+  runtime::ProfileOutput output =
+      &run == &main ? options.profiling.output : runtime::ProfileOutput();
+  runtime::Profiler profiler(execution.getStream(), output.getProfilerOptions());
+  execution.setProfiler(&profiler);
   for (uint64_t step = 0; step < options.steps; ++step) {
     auto start = std::chrono::steady_clock::now();
     runtime::Status status = run.executable->runStep(execution);
@@ -178,7 +185,10 @@ LogicalResult Runner::runSteps(Run &run) {
       llvm::outs() << "step " << step + 1 << ": "
                    << llvm::format("%.3f", seconds * 1e3) << " ms\n";
   }
-  return success();
+  runtime::Status status = output.finish(profiler, run.profileFiles);
+  if (status.failed())
+    printError() << status.getMessage() << "\n";
+  return failure(status.failed());
 }
 
 LogicalResult Runner::compareResults() const {
@@ -208,6 +218,9 @@ LogicalResult Runner::writeFiles() const {
             writeOutput(path, [&](raw_ostream &os) { writeNpy(os, array); })))
       return failure();
   }
+  for (const runtime::ProfileOutput::File &file : main.profileFiles)
+    if (failed(writeOutput(file.path, [&](raw_ostream &os) { os << file.text; })))
+      return failure();
   if (options.summary.empty())
     return success();
   return writeOutput(options.summary, [&](raw_ostream &os) {
@@ -235,7 +248,7 @@ LogicalResult Runner::run() {
     return failure();
   // Standard output may be one of the files.
   bool isTaken =
-      options.summary == "-" || llvm::is_contained(options.outputs, "-");
+      options.summary == "-" || llvm::is_contained(options.outputs, "-") || options.profiling.output.profilePath == "-" || options.profiling.output.tracePath == "-";
   (isTaken ? llvm::errs() : llvm::outs())
       << "peak memory: " << formatExactBytes(main.allocator.getHighWaterMark())
       << "\n";

@@ -8,6 +8,7 @@
 #ifndef EBB_TOOLS_EBB_RUN_RUNNER_H
 #define EBB_TOOLS_EBB_RUN_RUNNER_H
 
+#include "Profiling.h"
 #include "mlir/Support/LLVM.h"
 
 #include <string>
@@ -27,6 +28,7 @@ struct RunOptions {
   unsigned numThreads = 0;
   double tolerance = 0;
   bool timeSteps = false;
+  ProfilingOptions profiling;
 };
 
 /// On failure it has printed an error, and no output file is damaged.

@@ -51,6 +51,7 @@ int main(int argc, char **argv) {
   cl::opt<std::string> summary(
       "summary", own, cl::value_desc("file"),
       cl::desc("Write the peak and the times as JSON"));
+  mlir::ebb::ProfilingFlags profilingFlags(category);
   cl::HideUnrelatedOptions(category);
   cl::ParseCommandLineOptions(
       argc, argv, "Runs a StableHLO or linalg module in one arena\n");
@@ -73,5 +74,9 @@ int main(int argc, char **argv) {
   options.tolerance = tolerance;
   options.timeSteps = timeSteps;
   options.summary = summary;
+  auto profiling = profilingFlags.get();
+  if (mlir::failed(profiling))
+    return 1;
+  options.profiling = *profiling;
   return mlir::failed(mlir::ebb::run(options, registry)) ? 1 : 0;
 }
