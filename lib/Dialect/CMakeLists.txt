@@ -2,4 +2,5 @@ ebb_add_library(EbbDialect
   Bufferization.cpp
   Ebb.cpp
   Profiling.cpp
+  Remote.cpp
   DEPENDS EbbDialectIncGen)

@@ -79,6 +79,13 @@ LogicalResult EbbDialect::verifyOperationAttribute(Operation *op,
                            << "' must be a non-negative number of seconds, got "
                            << attr.getValue();
   }
+  if (attr.getName() == kDeviceAttrName) {
+    auto name = dyn_cast<StringAttr>(attr.getValue());
+    if (name && !name.empty() && isa<SymbolOpInterface>(op))
+      return success();
+    return op->emitError() << "'" << kDeviceAttrName
+                           << "' goes on a function, and names a device";
+  }
   if (attr.getName() == kArenaBytesAttrName ||
       attr.getName() == kPlacesAttrName || attr.getName() == kWorkspaceAttrName)
     return success();

@@ -22,6 +22,8 @@ def Ebb_Dialect : Dialect {
     - `ebb.cost`, a non-negative number, is the time in seconds that one run of
       the op takes. It replaces the estimate.
 
+    `ebb.device`, a string on the entry function, names the device that runs it.
+
     `--ebb-assign-buffers` shows its layout in three more, which nothing reads.
   }];
 
@@ -29,6 +31,7 @@ def Ebb_Dialect : Dialect {
     static constexpr ::llvm::StringLiteral kRecomputedAttrName =
         "ebb.recomputed";
     static constexpr ::llvm::StringLiteral kCostAttrName = "ebb.cost";
+    static constexpr ::llvm::StringLiteral kDeviceAttrName = "ebb.device";
     static constexpr ::llvm::StringLiteral kArenaBytesAttrName =
         "ebb.arena_bytes";
     static constexpr ::llvm::StringLiteral kPlacesAttrName = "ebb.places";
@@ -80,5 +83,6 @@ def Ebb_BarrierOp : Ebb_Op<"barrier", [
 }
 
 include "ebb/Dialect/Profiling.td"
+include "ebb/Dialect/Remote.td"
 
 #endif // EBB_DIALECT_EBB_TD
