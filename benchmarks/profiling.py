@@ -86,7 +86,10 @@ def make_heavier(line: str) -> list[str]:
     match = PRODUCT.search(line)
     assert match
     lines, types = [], []
-    for name, operand, axis, type_ in ("%lhs", *match.group(2, 5, 7)), ("%rhs", *match.group(3, 6, 8)):
+    for name, operand, axis, type_ in (
+        ("%lhs", *match.group(2, 5, 7)),
+        ("%rhs", *match.group(3, 6, 8)),
+    ):
         sizes = type_.removeprefix("tensor<").split("x")
         sizes[int(axis)] = str(10 * int(sizes[int(axis)]))
         types.append("tensor<" + "x".join(sizes))

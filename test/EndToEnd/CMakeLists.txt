@@ -23,8 +23,13 @@ if(modules_missing)
   message(STATUS "Will skip some tests: ${reason}")
 endif()
 
-foreach(name IN ITEMS awkward linalg profiling random_modules run run_ops
-    workloads)
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+foreach(file IN LISTS files)
+  string(REGEX REPLACE "^test_(.*)\\.py$" "\\1" name ${file})
+  file(STRINGS ${file} is_slow REGEX "^pytestmark = ")
+  if(is_slow)
+    continue() # `scripts/test --all` selects it by its mark.
+  endif()
   if(modules_missing)
     add_test(NAME EndToEnd.${name}
       COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${reason}")
@@ -33,6 +38,6 @@ foreach(name IN ITEMS awkward linalg profiling random_modules run run_ops
   else()
     add_test(NAME EndToEnd.${name}
       COMMAND ${Python3_EXECUTABLE} -B -m pytest --build=${PROJECT_BINARY_DIR}
-        ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+        ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   endif()
 endforeach()

@@ -169,7 +169,8 @@ LogicalResult Runner::runSteps(Run &run) {
   execution.setThreadPool(&pool);
   runtime::ProfileOutput output =
       &run == &main ? options.profiling.output : runtime::ProfileOutput();
-  runtime::Profiler profiler(execution.getStream(), output.getProfilerOptions());
+  runtime::Profiler profiler(execution.getStream(),
+                             output.getProfilerOptions());
   execution.setProfiler(&profiler);
   for (uint64_t step = 0; step < options.steps; ++step) {
     auto start = std::chrono::steady_clock::now();
@@ -219,7 +220,8 @@ LogicalResult Runner::writeFiles() const {
       return failure();
   }
   for (const runtime::ProfileOutput::File &file : main.profileFiles)
-    if (failed(writeOutput(file.path, [&](raw_ostream &os) { os << file.text; })))
+    if (failed(
+            writeOutput(file.path, [&](raw_ostream &os) { os << file.text; })))
       return failure();
   if (options.summary.empty())
     return success();
@@ -247,8 +249,10 @@ LogicalResult Runner::run() {
       failed(setArguments()) || failed(runSteps(main)))
     return failure();
   // Standard output may be one of the files.
-  bool isTaken =
-      options.summary == "-" || llvm::is_contained(options.outputs, "-") || options.profiling.output.profilePath == "-" || options.profiling.output.tracePath == "-";
+  bool isTaken = options.summary == "-" ||
+                 llvm::is_contained(options.outputs, "-") ||
+                 options.profiling.output.profilePath == "-" ||
+                 options.profiling.output.tracePath == "-";
   (isTaken ? llvm::errs() : llvm::outs())
       << "peak memory: " << formatExactBytes(main.allocator.getHighWaterMark())
       << "\n";
