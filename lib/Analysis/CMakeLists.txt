@@ -10,6 +10,7 @@ ebb_add_library(EbbAnalysis
   InstructionGraph.cpp
   LoopPairs.cpp
   MeasuredCosts.cpp
+  MemoryCurve.cpp
   MemorySpaces.cpp
   ModuleOrdering.cpp
   PeakExplanation.cpp

@@ -5,4 +5,6 @@ ebb_add_plain_library(EbbFormats
   Profile.cpp
   ProfileTables.cpp
   Trace.cpp)
-target_link_libraries(EbbFormats PRIVATE nlohmann_json::nlohmann_json)
+# It is all headers, so those who link the installed library do not need it.
+target_link_libraries(EbbFormats PRIVATE
+  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

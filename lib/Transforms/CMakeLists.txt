@@ -3,6 +3,7 @@ ebb_add_library(EbbTransforms
   Fills.cpp
   Fit.cpp
   FitPasses.cpp
+  FitSummary.cpp
   InsertProfiling.cpp
   LoadCosts.cpp
   Loops/Alignment.cpp

@@ -9,6 +9,7 @@
 
 #include "Analysis/Describe.h"
 #include "Analysis/Flatten.h"
+#include "Analysis/MemoryCurve.h"
 #include "Model/Sizes.h"
 #include "Transforms/Fills.h"
 #include "Transforms/InsertProfiling.h"
@@ -212,6 +213,9 @@ FailureOr<FitSummary> Fitter::run() {
   if (!present)
     return failure();
   FitSummary summary;
+  summary.target = options.target;
+  summary.entry = present->getContexts().getEntry().getName();
+  summary.memoryBefore = sampleMemory(*present);
   summary.before = summary.after = getFootprint(*present);
   summary.budget = budget = options.budget.resolve(present->getPeak());
   if (budget && *budget >= present->getPeak())

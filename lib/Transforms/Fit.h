@@ -42,7 +42,12 @@ struct Changes {
 struct FitSummary {
   /// Nothing for the least peak.
   std::optional<int64_t> budget;
+  Target target = Target::XLA;
+  /// The entry's name, which the context owns.
+  StringRef entry;
   Footprint before, after;
+  /// As `sampleMemory` gives it.
+  std::vector<int64_t> memoryBefore;
   bool changed = false;
   Changes changes;
 };

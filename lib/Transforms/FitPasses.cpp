@@ -7,12 +7,12 @@
 
 #include "ebb/Transforms/Passes.h"
 
-#include "Model/Sizes.h"
-#include "Transforms/Fit.h"
+#include "Transforms/FitHistory.h"
+#include "Transforms/FitSummary.h"
 #include "Transforms/LoadCosts.h"
+#include "Transforms/Messages.h"
 #include "Transforms/PassOptions.h"
 #include "ebb/Dialect/Ebb.h"
-#include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::ebb {
 #define GEN_PASS_DEF_FITPASS
@@ -23,83 +23,6 @@ namespace mlir::ebb {
 
 using namespace mlir;
 using namespace mlir::ebb;
-
-/// How many items of a list the summary names.
-static constexpr size_t kShown = 4;
-
-static size_t countClones(const FitSummary &summary) {
-  size_t count = 0;
-  for (size_t clones : llvm::make_second_range(summary.changes.clonesByName))
-    count += clones;
-  return count;
-}
-
-/// Prints the few keys with the highest counts.
-static void printCommonest(raw_ostream &os,
-                           const std::map<std::string, size_t> &counts) {
-  SmallVector<std::pair<StringRef, size_t>> sorted(counts.begin(),
-                                                   counts.end());
-  llvm::sort(sorted, [](const auto &lhs, const auto &rhs) {
-    return std::tie(rhs.second, lhs.first) < std::tie(lhs.second, rhs.first);
-  });
-  llvm::interleaveComma(ArrayRef(sorted).take_front(kShown), os,
-                        [&](const auto &entry) {
-                          os << entry.first << " (" << entry.second << ")";
-                        });
-  os << (sorted.size() > kShown ? ", ...\n" : "\n");
-}
-
-static void printLoops(raw_ostream &os, ArrayRef<LoopChange> loops) {
-  for (const LoopChange &loop : loops.take_front(kShown)) {
-    os << "ebb-fit: the loop" << (loop.sourceLine.empty() ? "" : " at ")
-       << loop.sourceLine << " keeps " << formatBytes(loop.bytesAfter)
-       << " in place of " << formatBytes(loop.bytesBefore) << " of stacks";
-    if (loop.numLevels > 0)
-      os << ", and its trips run up to " << loop.numLevels << " more time"
-         << (loop.numLevels > 1 ? "s" : "");
-    os << "\n";
-  }
-  if (loops.size() > kShown)
-    os << "ebb-fit: and likewise " << loops.size() - kShown << " more loops\n";
-}
-
-static void printSummary(raw_ostream &os, const FitSummary &summary,
-                         Target target) {
-  os << "ebb-fit: peak " << formatBytes(summary.before.peak);
-  if (summary.changed)
-    os << " -> " << formatBytes(summary.after.peak);
-  os << " (budget " << (summary.budget ? formatBytes(*summary.budget) : "min")
-     << ", target " << getName(target) << ")\n";
-  if (!summary.changed) {
-    bool fits = summary.budget && summary.before.peak <= *summary.budget;
-    os << "ebb-fit: " << (fits ? "it fits already" : "no lower peak was found")
-       << ", so the module is unchanged\n";
-    return;
-  }
-
-  auto getExtra = [](double before, double after) {
-    double percent = before > 0 ? 100 * (after / before - 1) : 0;
-    return llvm::formatv("{0}{1:F1}%", percent < 0 ? "" : "+", percent).str();
-  };
-  os << "ebb-fit: extra work: "
-     << getExtra(static_cast<double>(summary.before.nanoseconds),
-                 static_cast<double>(summary.after.nanoseconds))
-     << " estimated time, "
-     << getExtra(summary.before.matrixFlops, summary.after.matrixFlops)
-     << " matrix flops\n";
-  printLoops(os, summary.changes.loops);
-  if (summary.changes.clonesByName.empty()) {
-    if (summary.changes.loops.empty())
-      os << "ebb-fit: recomputed no instruction; the new order is enough\n";
-    return;
-  }
-  os << "ebb-fit: recomputed " << countClones(summary) << ": ";
-  printCommonest(os, summary.changes.clonesByName);
-  if (summary.changes.clonesByLine.count("") == 0) {
-    os << "ebb-fit: recomputed at ";
-    printCommonest(os, summary.changes.clonesByLine);
-  }
-}
 
 namespace {
 /// What `ebb-fit` and `ebb-rematerialize` have in common.
@@ -115,8 +38,10 @@ struct BudgetPass : Base {
     options->planner.reorder = reorder;
     std::optional<MeasuredCosts> costs;
     if (!this->profile.empty()) {
-      costs = loadCosts(this->profile, module, *options,
-                        printsSummary ? llvm::errs() : llvm::nulls());
+      emitMessage(module.getContext(), [&](raw_ostream &os) {
+        costs = loadCosts(this->profile, module, *options,
+                          printsSummary ? os : llvm::nulls());
+      });
       if (!costs)
         return this->signalPassFailure();
       options->costs = &*costs;
@@ -125,8 +50,11 @@ struct BudgetPass : Base {
     if (failed(summary))
       return this->signalPassFailure();
     this->numRecomputed += countClones(*summary);
+    this->template getAnalysis<FitHistory>().add(*summary);
+    emitFitRemark(module.getLoc(), this->getArgument(), *summary);
     if (printsSummary)
-      printSummary(llvm::errs(), *summary, options->target);
+      emitMessage(module.getContext(),
+                  [&](raw_ostream &os) { printSummary(os, *summary); });
     if (!summary->changed)
       this->markAllAnalysesPreserved();
   }
@@ -178,8 +106,11 @@ struct SchedulePass : ebb::impl::SchedulePassBase<SchedulePass> {
     options.planner.recompute = false;
     options.target = *resolved;
     options.entry = entry;
-    if (failed(fit(getOperation(), options)))
-      signalPassFailure();
+    FailureOr<FitSummary> summary = fit(getOperation(), options);
+    if (failed(summary))
+      return signalPassFailure();
+    getAnalysis<FitHistory>().add(*summary);
+    emitFitRemark(getOperation().getLoc(), getArgument(), *summary);
   }
 };
 } // namespace

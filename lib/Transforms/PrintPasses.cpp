@@ -10,6 +10,7 @@
 #include "Analysis/BufferLiveness.h"
 #include "Analysis/Describe.h"
 #include "Analysis/PeakMemory.h"
+#include "Transforms/Messages.h"
 #include "Transforms/PassOptions.h"
 #include "mlir/IR/AsmState.h"
 #include "llvm/ADT/StringExtras.h"
@@ -54,11 +55,12 @@ struct OrderingPass : Base {
         CallContexts::build(this->getOperation(), this->entry);
     if (failed(contexts))
       return this->signalPassFailure();
-    llvm::buffer_ostream os(llvm::errs());
-    if (this->by == "sequence")
-      print(os, SequenceOrdering(*contexts));
-    else
-      print(os, DependenceOrdering(*contexts));
+    emitMessage(&this->getContext(), [&](raw_ostream &os) {
+      if (this->by == "sequence")
+        print(os, SequenceOrdering(*contexts));
+      else
+        print(os, DependenceOrdering(*contexts));
+    });
   }
 };
 
@@ -191,11 +193,12 @@ struct PrintPeaksPass : ebb::impl::PrintPeaksPassBase<PrintPeaksPass> {
         PeakMemory::analyze(getOperation(), entry, *resolved);
     if (!memory)
       return signalPassFailure();
-    llvm::buffer_ostream os(llvm::errs());
-    for (const Computation &computation :
-         llvm::reverse(memory->getContexts().getComputations()))
-      if (computation.sequential)
-        print(os, memory->getSchedule(computation.block));
+    emitMessage(&getContext(), [&](raw_ostream &os) {
+      for (const Computation &computation :
+           llvm::reverse(memory->getContexts().getComputations()))
+        if (computation.sequential)
+          print(os, memory->getSchedule(computation.block));
+    });
   }
 
   static void print(raw_ostream &os, const Schedule &schedule) {

@@ -7,6 +7,7 @@
 
 #include "ebb/Transforms/Passes.h"
 
+#include "Transforms/Messages.h"
 #include "Transforms/PassOptions.h"
 #include "Transforms/Report.h"
 #include "llvm/Support/FileSystem.h"
@@ -56,7 +57,9 @@ struct ReportPass : ebb::impl::ReportPassBase<ReportPass> {
     if (!memory)
       return signalPassFailure();
     PeakExplanation explanation = explainPeak(*memory);
-    printReport(llvm::errs(), *memory, explanation, top);
+    emitMessage(&getContext(), [&](raw_ostream &os) {
+      printReport(os, *memory, explanation, top);
+    });
     if (json.empty())
       return;
 

@@ -101,6 +101,16 @@ static bool isShown(DiagnosticSeverity severity,
   llvm_unreachable("unknown severity");
 }
 
+LogicalResult ebb::printMessage(Diagnostic &diagnostic,
+                                const MlirOptMainConfig &config) {
+  if (diagnostic.getSeverity() != DiagnosticSeverity::Remark ||
+      !isa<UnknownLoc>(diagnostic.getLocation()))
+    return failure();
+  if (isShown(DiagnosticSeverity::Remark, config))
+    llvm::errs() << diagnostic.str() << '\n';
+  return success();
+}
+
 DiagnosticPrinter::DiagnosticPrinter(llvm::SourceMgr &sources,
                                      MLIRContext &context,
                                      const MlirOptMainConfig &config)
@@ -108,7 +118,8 @@ DiagnosticPrinter::DiagnosticPrinter(llvm::SourceMgr &sources,
       editor(&context, [&context, &config](Diagnostic &diagnostic) {
         suggestOp(diagnostic, context);
         // Failure passes the diagnostic on to the printer.
-        return success(!isShown(diagnostic.getSeverity(), config));
+        return success(succeeded(printMessage(diagnostic, config)) ||
+                       !isShown(diagnostic.getSeverity(), config));
       }) {
   sources.setDiagHandler(printTrimmed, &sources);
 }

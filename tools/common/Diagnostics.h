@@ -13,9 +13,15 @@
 
 namespace mlir::ebb {
 
+/// Prints a remark without a location as it is, since that is how the passes
+/// give their summaries and reports. Fails for any other diagnostic.
+LogicalResult printMessage(Diagnostic &diagnostic,
+                           const MlirOptMainConfig &config);
+
 /// Prints a context's diagnostics as `mlir-opt` does, while it lives. But it
 /// shows only part of a long source line, since one of JAX's can run to
-/// megabytes, and it suggests a name for an unknown op.
+/// megabytes, and it suggests a name for an unknown op. It also does
+/// `printMessage`.
 class DiagnosticPrinter {
 public:
   DiagnosticPrinter(llvm::SourceMgr &sources, MLIRContext &context,

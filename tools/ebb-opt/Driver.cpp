@@ -41,13 +41,25 @@ static bool needsStockDriver(const MlirOptMainConfig &config) {
          !config.getIrdlFile().empty();
 }
 
+/// Returns `config` for MLIR's driver, with summaries and reports printed as
+/// ours does. Only the setup of the pipeline gets to see that driver's context.
+static MlirOptMainConfig withMessages(const MlirOptMainConfig &config) {
+  MlirOptMainConfig result = config;
+  result.setPassPipelineSetupFn([&config](PassManager &passes) {
+    passes.getContext()->getDiagEngine().registerHandler(
+        [&config](Diagnostic &any) { return printMessage(any, config); });
+    return config.setupPassPipeline(passes);
+  });
+  return result;
+}
+
 /// Parses the input, runs the passes and prints the result.
 static LogicalResult process(raw_ostream &os, const Input &input,
                              DialectRegistry &registry,
                              const MlirOptMainConfig &config) {
   auto buffer = llvm::MemoryBuffer::getMemBuffer(input.contents, input.name);
   if (needsStockDriver(config))
-    return MlirOptMain(os, std::move(buffer), registry, config);
+    return MlirOptMain(os, std::move(buffer), registry, withMessages(config));
 
   MLIRContext context(registry);
   context.allowUnregisteredDialects(config.shouldAllowUnregisteredDialects());

@@ -1,0 +1,29 @@
+//===- Messages.h - What the passes tell their user -------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_TRANSFORMS_MESSAGES_H
+#define EBB_LIB_TRANSFORMS_MESSAGES_H
+
+#include "mlir/IR/Diagnostics.h"
+
+namespace mlir::ebb {
+
+/// Emits what `print` writes, if anything, as one remark without a location.
+/// ebb's tools show such a remark as it is; a host's handler decides for
+/// itself.
+inline void emitMessage(MLIRContext *context,
+                        function_ref<void(raw_ostream &)> print) {
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  print(os);
+  if (!text.empty())
+    emitRemark(UnknownLoc::get(context), StringRef(text).rtrim('\n'));
+}
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_TRANSFORMS_MESSAGES_H
