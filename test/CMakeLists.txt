@@ -20,6 +20,8 @@ else()
     "FileCheck (Debian: python3 llvm-22-tools mlir-22-tools).")
 endif()
 
+add_subdirectory(CudaDouble)
+
 if(GTest_FOUND)
   add_subdirectory(unit)
 else()

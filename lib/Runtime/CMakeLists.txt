@@ -14,6 +14,8 @@ target_link_libraries(ebb_runtime PRIVATE EbbRuntime)
 set_target_properties(ebb_runtime PROPERTIES
   LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+add_subdirectory(Cuda)
+
 # What computes on the CPU. Only this part needs OpenBLAS.
 find_package(Threads REQUIRED)
 find_library(EBB_OPENBLAS openblas REQUIRED)
@@ -23,5 +25,5 @@ ebb_add_plain_library(EbbKernels
   Checks.cpp
   MatrixLibrary.cpp
   ThreadPool.cpp
-  LINK EbbRuntime Threads::Threads ${EBB_OPENBLAS})
+  LINK EbbCuda EbbRuntime Threads::Threads ${EBB_OPENBLAS})
 target_include_directories(EbbKernels SYSTEM PRIVATE ${EBB_OPENBLAS_INCLUDE})

@@ -57,6 +57,7 @@ void Profiler::start(SiteId site) {
     return;
   if (std::exchange(states[site].isRunning, true))
     return fail(describe(site) + " was started while it was being timed");
+  stream.beginRange(trace.sites[site].name);
   timers->start(site);
 }
 
@@ -69,6 +70,9 @@ void Profiler::stop(SiteId site) {
     return fail(describe(site) + " was stopped before " +
                 describe(timers->getInnermostTag()) + ", which is within it");
   timers->stop();
+  stream.endRange();
+  if (options.blocks)
+    timers->flush();
 }
 
 void Profiler::add(const StreamTimers::Reading &reading) {
@@ -102,7 +106,8 @@ Status Profiler::finish() {
   if (Status done = stream.synchronize(); done.failed())
     return done;
   timers->flush();
-  return status;
+  // Reading an event can fail too.
+  return status.failed() ? status : stream.synchronize();
 }
 
 formats::Profile Profiler::getProfile() const {

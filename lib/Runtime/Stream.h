@@ -51,6 +51,14 @@ public:
   /// Blocks the host until all work is done, and returns the first error.
   virtual Status synchronize() = 0;
 
+  /// A number that changes whenever the stream gets work or is waited on. While
+  /// it stays, one event can stand for several. A stream whose work the host
+  /// does by itself cannot know.
+  virtual std::optional<uint64_t> countWork() const { return std::nullopt; }
+  /// These name the work in between, for the device's own profilers.
+  virtual void beginRange(const std::string &name) {}
+  virtual void endRange() {}
+
   /// Returns a sub-stream, whose work follows what this stream has so far and
   /// runs beside what it gets next.
   Stream &fork();

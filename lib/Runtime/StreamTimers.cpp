@@ -23,7 +23,8 @@ StreamTimers::StreamTimers(Stream &stream, size_t poolSize, Reader reader)
 StreamTimers::~StreamTimers() {
   // The stream must not come to an event that is gone.
   for (; numFree < pool.size(); ++numFree, advance(oldest))
-    pool[oldest].event->wait();
+    if (!pool[oldest].isShared)
+      pool[oldest].event->wait();
 }
 
 void StreamTimers::start(uint32_t tag) {
@@ -50,13 +51,17 @@ void StreamTimers::record(uint32_t tag, bool isStop) {
   slot.isStop = isStop;
   advance(next);
   --numFree;
+  slot.isShared = lastWork && lastWork == stream.countWork();
+  if (slot.isShared)
+    return;
   stream.record(*slot.event);
+  lastWork = stream.countWork();
 }
 
 void StreamTimers::makeRoom(size_t count) {
   for (; numFree < pool.size(); ++numFree, advance(oldest)) {
     const Slot &slot = pool[oldest];
-    if (!slot.event->isReached()) {
+    if (!slot.isShared && !slot.event->isReached()) {
       if (numFree >= count)
         return;
       slot.event->wait();
@@ -66,7 +71,9 @@ void StreamTimers::makeRoom(size_t count) {
 }
 
 void StreamTimers::read(const Slot &slot) {
-  int64_t time = slot.event->getNanoseconds();
+  if (!slot.isShared)
+    lastTime = slot.event->getNanoseconds();
+  int64_t time = lastTime;
   if (!slot.isStop) {
     auto depth = static_cast<uint32_t>(open.size());
     open.push_back({slot.tag, depth, numStarted++, time, time, 0});

@@ -15,7 +15,8 @@ namespace mlir::ebb::runtime {
 /// A stack of timers. Starting or stopping one records an event and returns.
 /// The events come from a pool of a fixed size and are read only when that runs
 /// out, so the host runs ahead of the stream, and memory grows only with the
-/// depth of the stack.
+/// depth of the stack. Starts and stops with no work between them share an
+/// event.
 class StreamTimers {
 public:
   struct Reading {
@@ -46,13 +47,18 @@ public:
   uint32_t getInnermostTag() const { return running.back().tag; }
 
   /// Waits for all recorded events, and reads them.
-  void flush() { makeRoom(pool.size()); }
+  void flush() {
+    makeRoom(pool.size());
+    lastWork.reset();
+  }
 
 private:
   struct Slot {
     std::unique_ptr<Event> event;
     uint32_t tag = 0;
     bool isStop = false;
+    /// Whether the event of the slot before it stands for this one.
+    bool isShared = false;
   };
   struct Timer {
     uint32_t tag;
@@ -76,6 +82,10 @@ private:
   std::vector<Timer> running;
   std::vector<Reading> open;
   uint64_t numStarted = 0;
+  /// The stream's count of work at the last event, while that can be shared.
+  std::optional<uint64_t> lastWork;
+  /// Of the last event that was read.
+  int64_t lastTime = 0;
 };
 
 } // namespace mlir::ebb::runtime

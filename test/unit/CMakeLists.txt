@@ -26,6 +26,7 @@ ebb_add_unittest(SolverTest
   LINK EbbSolver)
 ebb_add_unittest(PassesTest BudgetTest.cpp OrderingTest.cpp LINK EbbTransforms)
 ebb_add_unittest(ExecutionTest ExecutableTest.cpp LINK EbbExecution)
+ebb_add_unittest(CudaTest CudaStreamTest.cpp LINK EbbCuda CudaDoubles)
 ebb_add_unittest(ProfilingTest ProfileFormatTest.cpp ProfilerTest.cpp
   LINK EbbRuntime)
 target_compile_definitions(ProfilingTest PRIVATE
