@@ -8,6 +8,7 @@
 #include "Analysis/BufferAssignment.h"
 
 #include "Analysis/PeakMemory.h"
+#include "Dialect/Rnn.h"
 #include "Model/CustomCalls.h"
 #include "Model/Sizes.h"
 #include "Solver/Offsets.h"
@@ -207,7 +208,7 @@ void BufferAssignment::FrameBuilder::visit(const Instruction &instruction) {
 
   // These take addresses, which a scalar constant and a slice do not have.
   Control control = getTraits(root).control;
-  if (control == Control::Call || control == Control::Loop ||
+  if (control == Control::Call || control == Control::Loop || isRnnOp(root) ||
       !getCustomCallTarget(root).empty()) {
     launch.operands.resize(root->getNumOperands());
     for (OpResult own : root->getResults())

@@ -179,7 +179,8 @@ static void mergeEqualOps(Block &block,
     for (Region &region : op.getRegions())
       for (Block &inner : region)
         mergeEqualOps(inner, repeatable);
-    if (!repeatable.contains(&op))
+    // An RNN's reserve serves one reader, so equal passes each need their own.
+    if (!repeatable.contains(&op) || hasEffect<MemoryEffects::Allocate>(&op))
       continue;
     if (Attribute mark = op.removeDiscardableAttr(kRecomputedAttrName))
       marks.emplace_back(&op, mark);

@@ -1,6 +1,7 @@
 ebb_add_library(EbbConversion
   Emitters.cpp
   Geometry.cpp
+  JaxRnn.cpp
   KernelBuilder.cpp
   Launcher.cpp
   LibraryCalls.cpp

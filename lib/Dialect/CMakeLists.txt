@@ -3,4 +3,5 @@ ebb_add_library(EbbDialect
   Ebb.cpp
   Profiling.cpp
   Remote.cpp
+  Rnn.cpp
   DEPENDS EbbDialectIncGen)

@@ -7,6 +7,7 @@
 
 #include "ebb/Dialect/Ebb.h"
 
+#include "Dialect/Rnn.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/Transforms/InliningUtils.h"
@@ -16,6 +17,7 @@ using namespace mlir;
 using namespace mlir::ebb;
 
 #include "ebb/Dialect/EbbDialect.cpp.inc"
+#include "ebb/Dialect/EbbEnums.cpp.inc"
 
 #define GET_ATTRDEF_CLASSES
 #include "ebb/Dialect/EbbAttrs.cpp.inc"
@@ -85,6 +87,13 @@ LogicalResult EbbDialect::verifyOperationAttribute(Operation *op,
       return success();
     return op->emitError() << "'" << kDeviceAttrName
                            << "' goes on a function, and names a device";
+  }
+  if (attr.getName() == kSpareBytesAttrName) {
+    if (isRnnOp(op) && isa<IntegerAttr>(attr.getValue()) &&
+        isDuration(attr.getValue()))
+      return success();
+    return op->emitError() << "'" << kSpareBytesAttrName
+                           << "' goes on an RNN op, and counts bytes";
   }
   if (attr.getName() == kArenaBytesAttrName ||
       attr.getName() == kPlacesAttrName || attr.getName() == kWorkspaceAttrName)

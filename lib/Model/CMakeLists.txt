@@ -5,6 +5,7 @@ ebb_add_library(EbbModel
   LoopModel.cpp
   OpModel.cpp
   Placement.cpp
+  RnnModel.cpp
   Sizes.cpp
   StableHLOAttributes.cpp
   StableHLOLoops.cpp

@@ -22,11 +22,11 @@ StringRef ebb::getCustomCallTarget(Operation *op) {
   return target ? target.getValue() : StringRef();
 }
 
-static bool isRnnForward(StringRef target) {
+bool ebb::isRnnForward(StringRef target) {
   return target == "cudnn_rnn" || target == "cudnn_rnn_ffi";
 }
 
-static bool isRnnBackward(StringRef target) {
+bool ebb::isRnnBackward(StringRef target) {
   return target == "cudnn_rnn_bwd" || target == "cudnn_rnn_bwd_ffi";
 }
 
@@ -34,15 +34,23 @@ static bool isAttention(StringRef target) {
   return target.starts_with("__cudnn$fmha");
 }
 
+StringRef ebb::getRnnDescriptor(Operation *op) {
+  for (StringRef name : {"mhlo.backend_config", "backend_config"}) {
+    Attribute config = op->getAttr(name);
+    if (auto fields = dyn_cast_or_null<DictionaryAttr>(config))
+      config = fields.get("opaque");
+    if (auto bytes = dyn_cast_or_null<StringAttr>(config))
+      return bytes;
+  }
+  return {};
+}
+
 /// Whether JAX's RNN descriptor is there and has a dropout rate of zero. The
 /// rate is a float that follows five 32-bit sizes.
 static bool isRnnWithoutDropout(Operation *op) {
   constexpr size_t kRateOffset = 20;
-  Attribute config = op->getAttr("backend_config");
-  if (auto fields = dyn_cast_or_null<DictionaryAttr>(config))
-    config = fields.get("opaque");
-  auto bytes = dyn_cast_or_null<StringAttr>(config);
-  return bytes && bytes.size() >= kRateOffset + sizeof(float) &&
+  StringRef bytes = getRnnDescriptor(op);
+  return bytes.size() >= kRateOffset + sizeof(float) &&
          llvm::support::endian::read32le(bytes.data() + kRateOffset) == 0;
 }
 

@@ -20,6 +20,11 @@ StringRef getCustomCallTarget(Operation *op);
 /// JAX's `pure_callback` looks just like a LAPACK call.
 Mobility getCustomCallMobility(Operation *op);
 
+bool isRnnForward(StringRef target);
+bool isRnnBackward(StringRef target);
+/// Returns the bytes that JAX describes an RNN call with, or nothing.
+StringRef getRnnDescriptor(Operation *op);
+
 /// Returns the reserve that cuDNN's backward RNN call overwrites, or null.
 Value getClobberedReserve(Operation *op);
 

@@ -7,6 +7,8 @@
 
 #include "Model/OpModel.h"
 
+#include "Dialect/Rnn.h"
+#include "Model/RnnModel.h"
 #include "Model/StableHLOModel.h"
 #include "Model/UpstreamModel.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -15,6 +17,8 @@ using namespace mlir;
 using namespace mlir::ebb;
 
 const OpModel &OpModel::get(Operation *op) {
+  if (isRnnOp(op))
+    return getRnnModel();
   return isStableHLO(op) ? getStableHLOModel() : getUpstreamModel();
 }
 

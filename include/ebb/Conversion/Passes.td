@@ -58,4 +58,13 @@ def EmitKernelsPass : Pass<"ebb-emit-kernels", "::mlir::ModuleOp"> {
   ];
 }
 
+def ConvertRnnPass : Pass<"ebb-convert-rnn", "::mlir::ModuleOp"> {
+  let summary = "Turn JAX's cudnn_rnn custom calls into ebb's RNN ops";
+  let description = [{
+    The workspaces get the sizes that cuDNN asked JAX for. So do the reserves,
+    unless they leave their function or go through a loop. XLA cannot run the
+    result.
+  }];
+}
+
 #endif // EBB_CONVERSION_PASSES_TD

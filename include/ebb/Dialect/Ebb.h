@@ -35,6 +35,7 @@ void eraseBarriers(Operation *root);
 } // namespace mlir::ebb
 
 #include "ebb/Dialect/EbbDialect.h.inc"
+#include "ebb/Dialect/EbbEnums.h.inc"
 
 #define GET_ATTRDEF_CLASSES
 #include "ebb/Dialect/EbbAttrs.h.inc"

@@ -84,5 +84,6 @@ def Ebb_BarrierOp : Ebb_Op<"barrier", [
 
 include "ebb/Dialect/Profiling.td"
 include "ebb/Dialect/Remote.td"
+include "ebb/Dialect/Rnn.td"
 
 #endif // EBB_DIALECT_EBB_TD
