@@ -72,6 +72,7 @@ static uint64_t toCount(double amount) {
 Sites::Sites(const PeakMemory &memory, Granularity granularity,
              const SourceLines &lines) {
   MLIRContext *context = memory.getContexts().getEntry().getContext();
+  context->getOrLoadDialect<EbbDialect>();
   auto getLine = [&](Operation *op) {
     return lines.contains(op) ? lines.at(op).str()
                               : getSourceLine(op->getLoc());
