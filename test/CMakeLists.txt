@@ -29,4 +29,5 @@ else()
     "The unit tests are off: they need GoogleTest (Debian: libgtest-dev).")
 endif()
 
+add_subdirectory(Rnn)
 add_subdirectory(EndToEnd)

@@ -8,6 +8,7 @@ ebb_add_library(EbbConversion
   LowerProfiling.cpp
   Lowering.cpp
   Passes.cpp
+  RnnCalls.cpp
   Runnable.cpp
   StableHLOElements.cpp
   StableHLOKernels.cpp

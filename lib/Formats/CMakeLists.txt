@@ -4,6 +4,7 @@ ebb_add_plain_library(EbbFormats
   Files.cpp
   Profile.cpp
   ProfileTables.cpp
+  RnnCache.cpp
   Trace.cpp)
 # It is all headers, so those who link the installed library do not need it.
 target_link_libraries(EbbFormats PRIVATE

@@ -27,3 +27,5 @@ ebb_add_plain_library(EbbKernels
   ThreadPool.cpp
   LINK EbbCuda EbbRuntime Threads::Threads ${EBB_OPENBLAS})
 target_include_directories(EbbKernels SYSTEM PRIVATE ${EBB_OPENBLAS_INCLUDE})
+
+add_subdirectory(Rnn)

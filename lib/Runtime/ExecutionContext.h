@@ -15,6 +15,7 @@
 namespace mlir::ebb::runtime {
 
 class Profiler;
+class RnnSession;
 class ThreadPool;
 
 /// What the calls of the C interface act on. Compiled code does not pass it
@@ -33,6 +34,9 @@ public:
   /// Without a pool, kernels run on the calling thread.
   ThreadPool *getThreadPool() const { return pool; }
   void setThreadPool(ThreadPool *newPool) { pool = newPool; }
+
+  /// Null until the first call for an RNN.
+  std::shared_ptr<RnnSession> &getRnnSession() { return rnnSession; }
 
   /// Keeps `message`, unless an error came before.
   void fail(std::string message) {
@@ -64,6 +68,7 @@ private:
   std::unique_ptr<Stream> stream;
   Profiler *profiler = nullptr;
   ThreadPool *pool = nullptr;
+  std::shared_ptr<RnnSession> rnnSession;
   Status error;
 };
 

@@ -1,0 +1,150 @@
+//===- RnnCalls.cpp - Calls of the runtime for RNNs -----------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Conversion/RnnCalls.h"
+
+#include "Analysis/Describe.h"
+#include "Analysis/PeakMemory.h"
+#include "Conversion/Emitters.h"
+#include "Conversion/JaxRnn.h"
+#include "Formats/RnnInterface.h"
+#include "Model/Sizes.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+namespace {
+class CallFinder {
+public:
+  explicit CallFinder(const PeakMemory &memory)
+      : memory(memory), assignment(memory.getAssignment()) {}
+
+  FailureOr<RnnCalls> run();
+
+private:
+  LogicalResult visit(const Instruction &instruction);
+  LogicalResult visitJax(Operation *op);
+  LogicalResult checkReserve(const RnnPass &pass);
+  PlaceId getPlace(Operation *op, Value value) const;
+  LogicalResult add(const RnnPass &pass, PlaceId workspace,
+                    int64_t workspaceBytes, bool addsToDw);
+
+  const PeakMemory &memory;
+  const BufferAssignment &assignment;
+  RnnCalls calls;
+  /// For each shape, the least slots.
+  std::map<formats::RnnShape, EbbRnn> tunings;
+  DenseMap<Value, SmallVector<Operation *, 1>> reserveReaders;
+};
+} // namespace
+
+static std::string getBytes(const EbbRnn &rnn) {
+  return {reinterpret_cast<const char *>(&rnn), sizeof(rnn)};
+}
+
+/// cuDNN would report success, and give wrong gradients. Unlike the verifier,
+/// this sees through barriers, and knows StableHLO's loops.
+LogicalResult CallFinder::checkReserve(const RnnPass &pass) {
+  Value reserve = stripForwarding(pass.reserve);
+  bool isShared = false;
+  for (Operation *op = pass.op; op->getBlock() != reserve.getParentBlock() &&
+                                !isa<FunctionOpInterface>(op);) {
+    op = op->getParentOp();
+    isShared |= getTraits(op).control == Control::Loop;
+  }
+  for (Operation *other : reserveReaders[reserve])
+    isShared |= other->getBlock()->findAncestorOpInBlock(*pass.op) ||
+                pass.op->getBlock()->findAncestorOpInBlock(*other);
+  reserveReaders[reserve].push_back(pass.op);
+  if (!isShared)
+    return success();
+  return emitRefusal(pass.op) << "uses a reserve again, but that serves one "
+                                 "backward pass; run the forward pass for each";
+}
+
+PlaceId CallFinder::getPlace(Operation *op, Value value) const {
+  if (value.getDefiningOp() == op)
+    return *assignment.getOwnPlace(value);
+  auto operand = llvm::find(op->getOperands(), value);
+  return *assignment.getLaunch(op).operands[operand - op->operand_begin()];
+}
+
+LogicalResult CallFinder::add(const RnnPass &pass, PlaceId workspace,
+                              int64_t workspaceBytes, bool addsToDw) {
+  if (pass.isBackward() && failed(checkReserve(pass)))
+    return failure();
+  EbbRnn rnn = {pass.shape, workspaceBytes,
+                pass.reserve ? getByteSize(pass.reserve.getType(), Target::Ebb)
+                             : 0,
+                pass.lengths != nullptr, addsToDw};
+  EbbRnn &least = tunings.try_emplace(pass.shape, rnn).first->second;
+  least.workspaceBytes = std::min(least.workspaceBytes, rnn.workspaceBytes);
+  least.reserveBytes = std::min(least.reserveBytes, rnn.reserveBytes);
+
+  SmallVector<Value, 16> values = {pass.x,  pass.weights, pass.hx,
+                                   pass.cx, pass.lengths, pass.y};
+  if (pass.isBackward())
+    values.append(
+        {pass.dy, pass.dhy, pass.dcy, pass.dx, pass.dw, pass.dhx, pass.dcx});
+  else
+    values.append({pass.hy, pass.cy});
+  values.push_back(pass.reserve);
+
+  LibraryCall &call = calls.passes[pass.op];
+  call.callee = pass.isBackward() ? "ebbRnnBackward" : "ebbRnnForward";
+  call.description = getBytes(rnn);
+  for (Value value : values)
+    call.places.push_back(value ? getPlace(pass.op, value) : workspace);
+  call.places.push_back(workspace);
+  call.text = describe(pass.op);
+  return success();
+}
+
+LogicalResult CallFinder::visitJax(Operation *op) {
+  FailureOr<JaxRnn> call = readJaxRnn(op);
+  if (failed(call))
+    return failure();
+  bool addsToDw = false;
+  for (OpResult result : op->getResults()) {
+    OpOperand *updated = getInPlaceOperand(result);
+    if (updated &&
+        (result != call->pass.dw || updated->get() != call->startOfDw))
+      return emitRefusal(op) << "has aliases that JAX's RNN calls do not have";
+    addsToDw |= updated != nullptr;
+  }
+  return add(call->pass, getPlace(op, call->workspace),
+             getByteSize(call->workspace.getType(), Target::Ebb), addsToDw);
+}
+
+LogicalResult CallFinder::visit(const Instruction &instruction) {
+  Operation *op = instruction.root;
+  if (isRnnOp(op))
+    return add(getRnnPass(op), *assignment.getLaunch(op).workspace,
+               instruction.workspace, /*addsToDw=*/false);
+  return isJaxRnn(op) ? visitJax(op) : success();
+}
+
+FailureOr<RnnCalls> CallFinder::run() {
+  const CallContexts &contexts = memory.getContexts();
+  for (const Computation &computation : contexts.getComputations())
+    if (computation.sequential)
+      for (const Instruction &instruction :
+           memory.getSchedule(computation.block).graph.instructions)
+        if (failed(visit(instruction)))
+          return failure();
+  for (EbbRnn &rnn : llvm::make_second_range(tunings)) {
+    rnn.memoryBytes = assignment.getFrameBytes(contexts.getEntryBlock());
+    calls.tunings.push_back({"ebbRnnTune", getBytes(rnn), {}, {}});
+  }
+  return std::move(calls);
+}
+
+FailureOr<RnnCalls> RnnCalls::find(const PeakMemory &memory) {
+  return CallFinder(memory).run();
+}

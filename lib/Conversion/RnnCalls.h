@@ -1,0 +1,30 @@
+//===- RnnCalls.h - Calls of the runtime for RNNs ---------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_CONVERSION_RNNCALLS_H
+#define EBB_LIB_CONVERSION_RNNCALLS_H
+
+#include "Conversion/LibraryCalls.h"
+
+namespace mlir::ebb {
+
+/// The calls of RnnInterface.h for ebb's RNN ops and for JAX's custom calls.
+/// The latter are not converted first, so that a report, a fit and a profile of
+/// the module speak of what runs.
+struct RnnCalls {
+  /// Emits an error for a pass that cannot be run.
+  static FailureOr<RnnCalls> find(const PeakMemory &memory);
+
+  DenseMap<Operation *, LibraryCall> passes;
+  /// One for each shape, to come before all else. Each also takes the entry's
+  /// frame, which is still free then: tuning needs no memory beyond the arena.
+  SmallVector<LibraryCall, 0> tunings;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_CONVERSION_RNNCALLS_H

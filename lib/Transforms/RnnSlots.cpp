@@ -1,0 +1,85 @@
+//===- RnnSlots.cpp - Gives RNNs the memory that is left ------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms/RnnSlots.h"
+
+#include "Analysis/PeakMemory.h"
+#include "Dialect/Rnn.h"
+#include "Model/Sizes.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+/// A workspace grows in eighths of itself.
+static constexpr int64_t kEighths = 8, kMostEighths = 3 * kEighths;
+
+bool ebb::containsRnnOps(ModuleOp module) {
+  auto check = [](Operation *op) {
+    return isRnnOp(op) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return module.walk(check).wasInterrupted();
+}
+
+bool ebb::shrinkRnnSlots(ModuleOp module) {
+  bool hadAny = false;
+  module.walk([&](Operation *op) {
+    if (isRnnOp(op) && op->removeDiscardableAttr(kSpareBytesAttrName))
+      hadAny = true;
+  });
+  return hadAny;
+}
+
+/// Returns how many of `ops` grow.
+static size_t setSpare(ArrayRef<Operation *> ops, int64_t eighths) {
+  size_t count = 0;
+  for (Operation *op : ops) {
+    int64_t own = std::min(getOwnWorkspaceBytes(op), kMaxBytes / kMostEighths);
+    int64_t spare = own * eighths / kEighths;
+    op->removeDiscardableAttr(kSpareBytesAttrName);
+    if (spare == 0)
+      continue;
+    op->setDiscardableAttr(kSpareBytesAttrName,
+                           Builder(op).getI64IntegerAttr(spare));
+    ++count;
+  }
+  return count;
+}
+
+FailureOr<GrownSlots> ebb::growRnnSlots(ModuleOp module, StringRef entryName,
+                                        int64_t budget) {
+  auto measure = [&]() -> FailureOr<int64_t> {
+    auto memory = PeakMemory::analyze(module, entryName, Target::Ebb);
+    return memory ? FailureOr<int64_t>(memory->getPeak()) : failure();
+  };
+  FailureOr<CallContexts> contexts = CallContexts::build(module, entryName);
+  FailureOr<int64_t> peak = failed(contexts) ? failure() : measure();
+  if (failed(peak))
+    return failure();
+  GrownSlots grown = {0, *peak};
+  std::map<formats::RnnShape, SmallVector<Operation *>> groups;
+  for (const Computation &computation : contexts->getComputations())
+    for (Operation &op : *computation.block)
+      if (isRnnOp(&op) && grown.peak <= budget)
+        groups[getRnnPass(&op).shape].push_back(&op);
+
+  for (ArrayRef<Operation *> ops : llvm::make_second_range(groups)) {
+    // Most budgets have room for all, so that is tried first.
+    int64_t fits = 0, tooMany = kMostEighths + 1;
+    for (int64_t eighths = kMostEighths; eighths > fits;
+         eighths = (fits + tooMany) / 2) {
+      setSpare(ops, eighths);
+      if (failed(peak = measure()))
+        return failure();
+      (*peak <= budget ? fits : tooMany) = eighths;
+      grown.peak = *peak <= budget ? *peak : grown.peak;
+    }
+    grown.numOps += setSpare(ops, fits);
+  }
+  return grown;
+}
