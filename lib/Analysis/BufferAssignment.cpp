@@ -9,6 +9,7 @@
 
 #include "Analysis/PeakMemory.h"
 #include "Dialect/Rnn.h"
+#include "Model/Attributes.h"
 #include "Model/CustomCalls.h"
 #include "Model/Sizes.h"
 #include "Solver/Offsets.h"
@@ -316,8 +317,8 @@ void BufferAssignment::FrameBuilder::run() {
     lastReaders[input.value] = graph.instructions.size();
   for (const Buffer &buffer : graph.buffers)
     if (buffer.storage == Buffer::Storage::Constant)
-      result.placeIds[buffer.value] = result.constants.at(
-          buffer.value.getDefiningOp()->getAttrDictionary());
+      result.placeIds[buffer.value] =
+          result.constants.at(getAllAttributes(buffer.value.getDefiningOp()));
 
   placeArguments();
   for (; step < graph.instructions.size(); ++step)
@@ -344,7 +345,7 @@ void BufferAssignment::placeResidents(const PeakMemory &memory) {
     PlaceId id = addPlace({Place::Base::Arena, nullptr, 0, entryFrameOffset});
     placeIds[value] = id;
     if (Operation *constant = value.getDefiningOp())
-      constants[constant->getAttrDictionary()] = id;
+      constants[getAllAttributes(constant)] = id;
     else if (getDeclaredSpace(entry.getArgAttrDict(
                  cast<BlockArgument>(value).getArgNumber())) !=
              MemorySpace::Device)

@@ -7,6 +7,7 @@
 
 #include "Analysis/Flatten.h"
 
+#include "Model/Attributes.h"
 #include "Model/Labels.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
@@ -84,11 +85,11 @@ static void inlineCall(Operation *call, Block *callee) {
   OpBuilder builder(call);
   IRMapping mapping;
   mapping.map(callee->getArguments(), call->getOperands());
-  for (Operation &op : callee->without_terminator())
+  for (Operation &op : llvm::drop_end(*callee))
     builder.clone(op, mapping)->walk([&](Operation *clone) {
       if (!isa<UnknownLoc>(call->getLoc()))
         clone->setLoc(CallSiteLoc::get(clone->getLoc(), call->getLoc()));
-      if (!clone->hasTrait<OpTrait::IsTerminator>())
+      if (clone != &clone->getBlock()->back())
         copyLabels(call, clone);
     });
   for (auto [result, returned] :
@@ -104,7 +105,7 @@ static void eraseUnused(ArrayRef<Operation *> functions, Operation *module) {
   DenseSet<StringAttr> named;
   auto collectNames = [&](Operation *root) {
     root->walk([&](Operation *op) {
-      for (NamedAttribute attribute : op->getAttrDictionary())
+      for (NamedAttribute attribute : getAllAttributes(op))
         if (isa<SymbolRefAttr, ArrayAttr, DictionaryAttr>(attribute.getValue()))
           attribute.getValue().walk([&](SymbolRefAttr symbol) {
             named.insert(symbol.getRootReference());
@@ -175,7 +176,7 @@ static void mergeEqualOps(Block &block,
   DenseSet<Operation *, EquivalentOps> seen;
   // XLA ignores the mark, so a clone that no barrier protects must merge here.
   SmallVector<std::pair<Operation *, Attribute>> marks;
-  for (Operation &op : block.without_terminator()) {
+  for (Operation &op : block) {
     for (Region &region : op.getRegions())
       for (Block &inner : region)
         mergeEqualOps(inner, repeatable);
@@ -212,7 +213,8 @@ void ebb::removeRedundantOps(const CallContexts &contexts) {
       functions.push_back(computation.block);
     if (computation.parallel || computation.opaque)
       continue;
-    for (Operation &op : computation.block->without_terminator())
+    // `without_terminator` would take in an unregistered terminator.
+    for (Operation &op : llvm::drop_end(*computation.block))
       if (contexts.getMobility(&op) == Mobility::Repeatable)
         repeatable.insert(&op);
   }

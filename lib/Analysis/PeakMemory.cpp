@@ -9,6 +9,7 @@
 
 #include "Analysis/Flatten.h"
 #include "Analysis/Sites.h"
+#include "Model/Attributes.h"
 #include "Model/Sizes.h"
 #include "Solver/GreedyOrder.h"
 
@@ -154,7 +155,7 @@ solver::Problem PeakMemory::makeProblem(const InstructionGraph &graph,
 void PeakMemory::collectResidents(const InstructionGraph &graph) {
   for (const Buffer &buffer : graph.buffers) {
     if (buffer.storage == Buffer::Storage::Constant &&
-        seenConstants.insert(buffer.value.getDefiningOp()->getAttrDictionary())
+        seenConstants.insert(getAllAttributes(buffer.value.getDefiningOp()))
             .second) {
       constants.push_back(buffer.value);
       constantBytes = std::min(constantBytes + buffer.size, kMaxBytes);

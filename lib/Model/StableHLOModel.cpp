@@ -11,6 +11,7 @@
 #include "Model/LoopModel.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLOAttributes.h"
+#include "Model/StableHLORows.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -288,19 +289,17 @@ public:
         type.getRank() == 0)
       return {};
     auto scalarType = RankedTensorType::get({}, type.getElementType());
-    OperationState scalar(op->getLoc(), "stablehlo.constant");
-    scalar.addAttribute("value", value.resizeSplat(scalarType));
-    scalar.addTypes(scalarType);
-
-    OperationState broadcast(op->getLoc(), "stablehlo.broadcast_in_dim");
-    broadcast.addOperands(builder.create(scalar)->getResult(0));
+    Value scalar =
+        buildStableHLOOp(builder, op->getLoc(), "constant", {}, scalarType,
+                         {{"value", value.resizeSplat(scalarType)}});
+    Value broadcast = buildStableHLOOp(
+        builder, op->getLoc(), "broadcast_in_dim", scalar, type,
+        {{"broadcast_dimensions", builder.getDenseI64ArrayAttr({})}});
     for (NamedAttribute attribute : op->getAttrs())
       if (attribute.getName() != "value")
-        broadcast.attributes.push_back(attribute);
-    broadcast.addAttribute("broadcast_dimensions",
-                           builder.getDenseI64ArrayAttr({}));
-    broadcast.addTypes(type);
-    return builder.create(broadcast)->getResult(0);
+        broadcast.getDefiningOp()->setAttr(attribute.getName(),
+                                           attribute.getValue());
+    return broadcast;
   }
 
 private:

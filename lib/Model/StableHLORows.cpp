@@ -63,10 +63,13 @@ ValueRange ebb::matchJoin(Value value) {
 Value ebb::buildStableHLOOp(OpBuilder &builder, Location loc,
                             StringRef mnemonic, ValueRange operands, Type type,
                             ArrayRef<NamedAttribute> attributes) {
-  return builder
-      .create(loc, builder.getStringAttr("stablehlo." + mnemonic), operands,
-              type, attributes)
-      ->getResult(0);
+  OperationState state(loc, ("stablehlo." + mnemonic).str(), operands, type);
+  // Only a registered op moves attributes to its properties by itself.
+  if (state.name.isRegistered() || attributes.empty())
+    state.addAttributes(attributes);
+  else
+    state.propertiesAttr = builder.getDictionaryAttr(attributes);
+  return builder.create(state)->getResult(0);
 }
 
 Value ebb::buildReshape(OpBuilder &builder, Location loc, Value value,

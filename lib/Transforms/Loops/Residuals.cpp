@@ -47,7 +47,7 @@ private:
 ResidualCutter::ResidualCutter(const LoopPair &pair, const PeakMemory &memory)
     : pair(pair), target(memory.getTarget()) {
   Block *body = pair.forward.carries.body;
-  for (Operation &op : body->without_terminator()) {
+  for (Operation &op : llvm::drop_end(*body)) {
     // A fused op is nearly free, but may come to be stored within the trip.
     bool computes = getTraits(&op).kind == OpKind::Elementwise;
     costs[&op] =

@@ -35,7 +35,7 @@ SmallVector<unsigned> ebb::findNeededState(const CountedLoop &loop,
 
 SmallVector<Value> ebb::getEffectInputs(const CountedLoop &loop) {
   SmallVector<Value> inputs;
-  for (Operation &op : loop.carries.body->without_terminator())
+  for (Operation &op : llvm::drop_end(*loop.carries.body))
     if (!isDisposable(&op))
       llvm::append_range(inputs, getReadValues(&op));
   return inputs;
@@ -61,7 +61,7 @@ Trip::Trip(const CountedLoop &loop, const IRMapping &outer, OpBuilder &builder,
 SmallVector<Value> Trip::compute(ArrayRef<Value> wanted, bool isReal) {
   DenseSet<Value> needed(wanted.begin(), wanted.end());
   SmallVector<Operation *> ops;
-  for (Operation &op : llvm::reverse(loop.carries.body->without_terminator())) {
+  for (Operation &op : llvm::reverse(llvm::drop_end(*loop.carries.body))) {
     if (llvm::any_of(op.getResults(),
                      [&](Value result) {
                        return needed.contains(result) &&
