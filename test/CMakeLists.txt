@@ -30,4 +30,5 @@ else()
 endif()
 
 add_subdirectory(Rnn)
+add_subdirectory(Embedding)
 add_subdirectory(EndToEnd)

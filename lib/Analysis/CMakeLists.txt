@@ -15,6 +15,8 @@ ebb_add_library(EbbAnalysis
   ModuleOrdering.cpp
   PeakExplanation.cpp
   PeakMemory.cpp
+  Queries.cpp
+  Recomputation.cpp
   ResultStorage.cpp
   Sites.cpp
   DEPENDS EbbDialectIncGen

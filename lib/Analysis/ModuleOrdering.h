@@ -9,24 +9,9 @@
 #define EBB_LIB_ANALYSIS_MODULEORDERING_H
 
 #include "Analysis/CallContexts.h"
+#include "ebb/Analysis/Ordering.h"
 
 namespace mlir::ebb {
-
-/// How one op stands to another.
-enum class Order : uint8_t {
-  /// It finishes before the other starts.
-  Before,
-  After,
-  Same,
-  /// The other runs as a part of it.
-  Encloses,
-  Within,
-  /// They are in different branches, so at most one of them runs.
-  Exclusive,
-  Unordered,
-};
-
-StringRef getName(Order order);
 
 /// Orders any two ops that the entry function reaches. Ops in different
 /// computations stand as their call sites do in the nearest computation that

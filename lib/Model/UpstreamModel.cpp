@@ -9,6 +9,7 @@
 
 #include "Model/Sizes.h"
 #include "ebb/Dialect/Ebb.h"
+#include "ebb/Dialect/Interfaces.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -28,6 +29,10 @@ static OpKind getKind(Operation *op) {
   if (isa<tensor::BitcastOp, tensor::CastOp, tensor::CollapseShapeOp,
           tensor::ExpandShapeOp, tensor::ExtractSliceOp, tensor::ReshapeOp>(op))
     return OpKind::View;
+  if (auto plannable = dyn_cast<PlannableOpInterface>(op))
+    if (op->getNumOperands() > 0 && op->getNumResults() == 1 &&
+        op->getNumRegions() == 0 && plannable.isView())
+      return OpKind::View;
   // Bufferization makes a global of a constant tensor, even of a splat.
   if (op->hasTrait<OpTrait::ConstantLike>())
     return isa<TensorType>(op->getResult(0).getType()) ? OpKind::Literal
@@ -66,18 +71,28 @@ static bool hasOwnEffect(Operation *op) {
   return !op->hasTrait<OpTrait::HasRecursiveMemoryEffects>();
 }
 
+static Mobility getMobility(Operation *op) {
+  if (isa<BarrierOp>(op))
+    return Mobility::Once;
+  if (hasOwnEffect(op))
+    return Mobility::Effect;
+  auto plannable = dyn_cast<PlannableOpInterface>(op);
+  return !plannable || plannable.isRepeatable() ? Mobility::Repeatable
+                                                : Mobility::Once;
+}
+
 namespace {
 class UpstreamModel final : public OpModel {
 public:
   OpTraits getTraits(Operation *op) const override {
-    OpKind kind = getKind(op);
-    Mobility mobility = kind == OpKind::Barrier ? Mobility::Once
-                        : hasOwnEffect(op)      ? Mobility::Effect
-                                                : Mobility::Repeatable;
-    return {kind, mobility, getControl(op)};
+    return {getKind(op), getMobility(op), getControl(op)};
   }
 
   Work getWork(Operation *op) const override {
+    // The order of the arguments of `max` turns a NaN into 0 too.
+    if (auto plannable = dyn_cast<PlannableOpInterface>(op))
+      return {std::max(0.0, plannable.getMatrixFlops()),
+              std::max(0.0, plannable.getOtherFlops())};
     auto structured = dyn_cast<linalg::LinalgOp>(op);
     if (!structured)
       return {0, op->getNumResults() ? countElements(op->getResult(0)) : 0};
@@ -116,12 +131,26 @@ public:
   }
 
   OpOperand *getUpdatedOperand(OpResult result) const override {
+    if (auto plannable = dyn_cast<PlannableOpInterface>(result.getOwner()))
+      if (OpOperand *operand = plannable.getUpdatedOperand(result))
+        return operand;
     auto op = dyn_cast<DestinationStyleOpInterface>(result.getOwner());
     return op ? op.getTiedOpOperand(result) : nullptr;
   }
 
   bool readsPart(Operation *op) const override {
     return isa<tensor::DimOp, tensor::ExtractOp, tensor::ExtractSliceOp>(op);
+  }
+
+  double getWorkspace(Operation *op) const override {
+    return static_cast<double>(getLibraryScratch(op));
+  }
+
+  int64_t getLibraryScratch(Operation *op) const override {
+    auto plannable = dyn_cast<PlannableOpInterface>(op);
+    if (!plannable)
+      return 0;
+    return std::clamp<int64_t>(plannable.getWorkspaceBytes(), 0, kMaxBytes);
   }
 
   Operation *buildBarrier(OpBuilder &builder, Location loc,

@@ -8,23 +8,6 @@
 #ifndef EBB_LIB_TRANSFORMS_PASSOPTIONS_H
 #define EBB_LIB_TRANSFORMS_PASSOPTIONS_H
 
-#include "Model/Target.h"
-
-#include "mlir/IR/BuiltinOps.h"
-
-namespace mlir::ebb {
-
-/// Returns the target of that name, or without one, the default for `module`.
-/// Emits an error if the name is unknown.
-inline FailureOr<Target> resolveTarget(ModuleOp module, StringRef name) {
-  if (name.empty())
-    return containsStableHLO(module) ? Target::XLA : Target::Ebb;
-  if (std::optional<Target> target = parseTarget(name))
-    return *target;
-  return emitError(UnknownLoc::get(module.getContext()))
-         << "unknown target '" << name << "'; it is xla or ebb";
-}
-
-} // namespace mlir::ebb
+#include "Analysis/ResolveTarget.h"
 
 #endif // EBB_LIB_TRANSFORMS_PASSOPTIONS_H

@@ -8,6 +8,8 @@ file(GENERATE OUTPUT paths.json CONTENT "{
   \"ebb-opt\": \"$<TARGET_FILE:ebb-opt>\",
   \"ebb-run\": \"$<TARGET_FILE:ebb-run>\",
   \"allocator\": \"$<TARGET_FILE:CountingAllocator>\",
+  \"plugin\": \"$<TARGET_FILE:EbbPlugin>\",
+  \"mlir-opt\": \"${LLVM_TOOLS_BINARY_DIR}/mlir-opt\",
   \"mlir-runner\": \"${LLVM_TOOLS_BINARY_DIR}/mlir-runner\",
   \"runner-utils\": \"${LLVM_LIBRARY_DIR}/libmlir_c_runner_utils.so\"
 }

@@ -24,7 +24,8 @@ endfunction()
 ebb_add_unittest(SolverTest
   OffsetsTest.cpp PlanCheckTest.cpp SearchTest.cpp TimelineTest.cpp
   LINK EbbSolver)
-ebb_add_unittest(PassesTest BudgetTest.cpp OrderingTest.cpp LINK EbbTransforms)
+ebb_add_unittest(PassesTest BudgetTest.cpp EmbeddingTest.cpp OrderingTest.cpp
+  LINK EbbTransforms)
 ebb_add_unittest(ExecutionTest ExecutableTest.cpp LINK EbbExecution)
 ebb_add_unittest(CudaTest CudaStreamTest.cpp LINK EbbCuda CudaDoubles)
 ebb_add_unittest(ProfilingTest ProfileFormatTest.cpp ProfilerTest.cpp

@@ -1,0 +1,6 @@
+set(LLVM_TARGET_DEFINITIONS ${CMAKE_CURRENT_LIST_DIR}/Demo.td)
+mlir_tablegen(DemoDialect.h.inc -gen-dialect-decls)
+mlir_tablegen(DemoDialect.cpp.inc -gen-dialect-defs)
+mlir_tablegen(DemoOps.h.inc -gen-op-decls)
+mlir_tablegen(DemoOps.cpp.inc -gen-op-defs)
+add_public_tablegen_target(DemoIncGen)
