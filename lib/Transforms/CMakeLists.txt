@@ -4,6 +4,8 @@ ebb_add_library(EbbTransforms
   Fit.cpp
   FitPasses.cpp
   FitSummary.cpp
+  HTML/Markup.cpp
+  HTML/ReportPage.cpp
   InsertProfiling.cpp
   LoadCosts.cpp
   Loops/Alignment.cpp

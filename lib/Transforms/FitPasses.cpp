@@ -50,6 +50,7 @@ struct BudgetPass : Base {
     if (failed(summary))
       return this->signalPassFailure();
     this->numRecomputed += countClones(*summary);
+    this->bytesSaved += summary->before.peak - summary->after.peak;
     this->template getAnalysis<FitHistory>().add(*summary);
     emitFitRemark(module.getLoc(), this->getArgument(), *summary);
     if (printsSummary)

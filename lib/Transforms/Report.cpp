@@ -29,8 +29,7 @@ static int64_t getTemporaryBytes(const PeakMemory &memory) {
   return memory.getPeak() - memory.getResidentBytes();
 }
 
-/// A sharded module has the types of all devices together.
-static bool isSharded(const PeakMemory &memory) {
+bool ebb::isSharded(const PeakMemory &memory) {
   auto partitions = memory.getContexts()
                         .getEntry()
                         ->getParentOp()
@@ -38,7 +37,7 @@ static bool isSharded(const PeakMemory &memory) {
   return partitions && partitions.getValue().sgt(1);
 }
 
-static std::string describeShares(const PeakMemory &memory) {
+std::string ebb::describeShares(const PeakMemory &memory) {
   std::string text = "arguments " + formatBytes(memory.getArgumentBytes());
   if (memory.getResultBytes() > 0)
     text += ", results " + formatBytes(memory.getResultBytes());
@@ -47,10 +46,13 @@ static std::string describeShares(const PeakMemory &memory) {
   return text + ", temporaries " + formatBytes(getTemporaryBytes(memory));
 }
 
+std::string ebb::describeContents(const LiveBuffer &buffer) {
+  return toString(buffer.type) + (buffer.type ? " from " : "") + buffer.origin;
+}
+
 static std::string describeBuffer(const LiveBuffer &buffer) {
   std::string line = getSourceLine(buffer.loc);
-  return llvm::formatv("{0}{1}{2}{3}{4}: {5}", toString(buffer.type),
-                       buffer.type ? " from " : "", buffer.origin,
+  return llvm::formatv("{0}{1}{2}: {3}", describeContents(buffer),
                        line.empty() ? "" : " at ", line, buffer.reason);
 }
 

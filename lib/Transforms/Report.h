@@ -12,6 +12,16 @@
 
 namespace mlir::ebb {
 
+/// A sharded module has the types of all devices together.
+bool isSharded(const PeakMemory &memory);
+
+/// Returns "arguments SIZE, temporaries SIZE", with the other parts of the
+/// peak.
+std::string describeShares(const PeakMemory &memory);
+
+/// Returns "TYPE from ORIGIN".
+std::string describeContents(const LiveBuffer &buffer);
+
 /// Prints the peak, where it falls, and the `top` largest buffers there.
 void printReport(raw_ostream &os, const PeakMemory &memory,
                  const PeakExplanation &explanation, unsigned top);

@@ -7,6 +7,7 @@
 
 #include "ebb/Transforms/Passes.h"
 
+#include "Transforms/HTML/ReportPage.h"
 #include "Transforms/Messages.h"
 #include "Transforms/PassOptions.h"
 #include "Transforms/Report.h"
@@ -60,13 +61,21 @@ struct ReportPass : ebb::impl::ReportPassBase<ReportPass> {
     emitMessage(&getContext(), [&](raw_ostream &os) {
       printReport(os, *memory, explanation, top);
     });
-    if (json.empty())
-      return;
+    write(json,
+          [&](raw_ostream &os) { writeJSONReport(os, *memory, explanation); });
+    write(html, [&](raw_ostream &os) {
+      writeHTMLReport(os, *memory, explanation, getAnalysis<FitHistory>());
+    });
+  }
 
+  /// Does nothing without a `path`.
+  void write(StringRef path, function_ref<void(raw_ostream &)> print) {
+    if (path.empty())
+      return;
     std::string text;
     llvm::raw_string_ostream os(text);
-    writeJSONReport(os, *memory, explanation);
-    if (llvm::Error error = writeFile(json, text)) {
+    print(os);
+    if (llvm::Error error = writeFile(path, text)) {
       emitError(UnknownLoc::get(&getContext()))
           << "cannot write the report to " << llvm::toString(std::move(error));
       signalPassFailure();

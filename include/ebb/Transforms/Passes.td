@@ -32,6 +32,7 @@ defvar budgetOptions = [
 defvar cloneStatistics = [
   Statistic<"numRecomputed", "num-recomputed",
       "Number of instructions that run again">,
+  Statistic<"bytesSaved", "bytes-saved", "Bytes by which the peak fell">,
 ];
 
 def FitPass : Pass<"ebb-fit", "::mlir::ModuleOp"> {
@@ -75,10 +76,15 @@ def ReportPass : Pass<"ebb-report", "::mlir::ModuleOp"> {
   let description = [{
     Prints on stderr the peak, where it falls, and the largest buffers that are
     alive there, with their source lines and why they are alive.
+
+    The web page also draws memory over the run, and lists what is recomputed.
+    After a fit in the same pipeline, it adds the budget and the memory before.
   }];
   let options = [
     Option<"json", "json", "std::string", [{""}],
         "Also write the report to this file as JSON; - is stdout">,
+    Option<"html", "html", "std::string", [{""}],
+        "Also write the report to this file as a web page; - is stdout">,
     Option<"top", "top", "unsigned", "10", "How many buffers to print">,
     targetOption,
     entryOption,

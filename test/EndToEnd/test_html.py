@@ -1,0 +1,108 @@
+"""The web page says what the JSON report and the fitted module say."""
+
+import re
+from collections import Counter
+from html import unescape
+
+import pytest
+
+from ebb_opt import Refused
+from report_page import CHAIN, MARKUP, ROOT, TRANSFORMER, chain_named, make_page
+
+GIB = 2**30
+
+
+def tiles(page):
+    return dict(re.findall(r"<dt>(.*?)</dt><dd.*?>(.*?)</dd>", page))
+
+
+def rows(page, table):
+    part = re.search(f'<div id="{table}">(.*?)</div>', page, re.DOTALL)[1]
+    found = (re.findall("<td>(.*?)</td>", row) for row in part.splitlines())
+    return [list(map(unescape, cells)) for cells in found if cells]
+
+
+def heights(page, chart, style):
+    """Reads the values of a series off the picture, by the labels of its grid."""
+    part = re.search(f'<figure id="{chart}">(.*?)</figure>', page, re.DOTALL)[1]
+    grid = re.findall(r'class="grid" d="M\S+ (\S+)H.*\n<text.*>(.*)</text>', part)
+    (y0, value0), *_, (y1, value1) = [(float(y), float(value)) for y, value in grid]
+    path = re.search(f'<path class="{style}[^"]*" d="(.*?)"', part)[1]
+    ys = re.findall(r",(\S+)", path) or re.findall(r" (\S+)H", path)
+    return [value0 + (float(y) - y0) * (value1 - value0) / (y1 - y0) for y in ys]
+
+
+def test_before_and_after(ebb):
+    fit = "--ebb-fit=budget=4GiB"
+    page = make_page(ebb, TRANSFORMER, fit, "--cse")
+    before, after = ebb.report(TRANSFORMER), ebb.report(ebb.run(TRANSFORMER, fit))
+    for style, expected in [
+        ("before", before["peak_bytes"] / GIB),
+        ("after", after["peak_bytes"] / GIB),
+        ("budget", 4),
+    ]:
+        assert max(heights(page, "memory", style)) == pytest.approx(expected, abs=0.01)
+        assert f"{expected:.2f} GiB" in tiles(page).values()
+    assert len(set(heights(page, "memory", "after"))) > 10
+    assert [(row[1], row[3]) for row in rows(page, "buffers")] == [
+        (buffer["source"], buffer["reason"]) for buffer in after["buffers"]
+    ]
+    assert not re.search(r"<script|\b(src|href)=|url\(|@import", page)
+
+
+def test_recomputed_by_line(ebb):
+    flags = ["--ebb-fit=budget=100KiB", "--mlir-print-debuginfo", "--mlir-print-local-scope"]
+    fitted = ebb.run(CHAIN, *flags)
+    clones = Counter(re.findall(r'ebb\.recomputed.*"model.py":(\d+)', fitted))
+    expected = {f"model.py:{line}": str(count) for line, count in clones.items()}
+    assert expected
+    # The marks are in the module, so a later run sees them too.
+    for page in make_page(ebb, CHAIN, *flags), make_page(ebb, fitted):
+        assert {row[1]: row[2] for row in rows(page, "recomputed")} == expected
+        assert rows(page, "recomputed")[0][0] == "14.29%"  # One of seven equal products.
+
+
+def test_loops(ebb):
+    text = (ROOT / "test/Transforms/Inputs/scan.mlir").read_text()
+    page = make_page(ebb, text, "--ebb-fit=budget=120KiB entry=step", options="entry=step")
+    assert rows(page, "loops") == [["101.00 KiB", "<stdin>:13", "101.00 KiB", "0"]]
+    assert float(rows(page, "recomputed")[0][0].rstrip("%")) > 5  # It runs in every trip.
+
+
+@pytest.mark.parametrize(
+    ("flags", "options", "expected"),
+    [
+        ([], "", {"Peak": "112.00 KiB"}),
+        (["--ebb-fit=budget=1MiB"], "", {"Peak": "112.00 KiB", "Budget": "1.00 MiB"}),
+        (["--ebb-fit=budget=100KiB"], "target=ebb", {}),
+        (
+            ["--ebb-fit=budget=100KiB", "--ebb-fit=budget=80KiB best-effort=true"],
+            "",
+            {"Peak before": "112.00 KiB", "Peak after": "96.00 KiB", "Budget, missed": "80.00 KiB"},
+        ),
+    ],
+    ids=["no fit", "fits already", "another target", "a fit and a miss"],
+)
+def test_headlines(ebb, flags, options, expected):
+    found = tiles(make_page(ebb, CHAIN, *flags, options=options))
+    assert found.items() >= expected.items()
+    assert ("Peak before" in found) == ("Peak before" in expected)
+
+
+def test_names_stay_text(ebb):
+    plain = make_page(ebb, CHAIN, "--ebb-fit=budget=100KiB")
+    for name in MARKUP.encode(), b"a\xff\x00\n{0}", "é".encode() * 5000:
+        page = make_page(ebb, chain_named(name), "--ebb-fit=budget=100KiB")
+        assert re.findall(r"<[^\s>]*", page) == re.findall(r"<[^\s>]*", plain)
+        assert len(page) < 2 * len(plain)
+
+
+def test_nothing_to_draw(ebb):
+    page = make_page(ebb, "func.func @main() { return }", "--ebb-fit=budget=min")
+    assert tiles(page)["Peak"] == "0 B"
+    assert not re.search(r"\b(nan|inf)\b", page, re.IGNORECASE)
+
+
+def test_unwritable(ebb, tmp_path):
+    with pytest.raises(Refused, match="cannot write"):
+        ebb.run(CHAIN, f"--ebb-report=html={tmp_path}/missing/report.html")
