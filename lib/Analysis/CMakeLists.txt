@@ -18,6 +18,7 @@ ebb_add_library(EbbAnalysis
   Queries.cpp
   Recomputation.cpp
   ResultStorage.cpp
+  ShardRegions.cpp
   Sites.cpp
   DEPENDS EbbDialectIncGen
   LINK EbbFormats EbbModel EbbSolver)

@@ -7,8 +7,10 @@
 
 #include "Analysis/Flatten.h"
 
+#include "Analysis/ShardRegions.h"
 #include "Model/Attributes.h"
 #include "Model/Labels.h"
+#include "Model/Sharding.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
@@ -235,9 +237,14 @@ LogicalResult ebb::runInTurn(ModuleOp module, StringRef entryName,
   return success();
 }
 
-OwningOpRef<ModuleOp> ebb::flatten(ModuleOp module, StringRef entryName) {
+OwningOpRef<ModuleOp> ebb::flatten(ModuleOp module, StringRef entryName,
+                                   bool openRegions) {
   OwningOpRef<ModuleOp> copy = module.clone();
   if (failed(runInTurn(*copy, entryName, {inlineCalls, removeRedundantOps})))
+    return nullptr;
+  if (openRegions && isSharded(module) &&
+      failed(
+          runInTurn(*copy, entryName, {openShardRegions, removeRedundantOps})))
     return nullptr;
   return copy;
 }

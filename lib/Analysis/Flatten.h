@@ -31,7 +31,9 @@ LogicalResult runInTurn(ModuleOp module, StringRef entryName,
                         ArrayRef<void (*)(const CallContexts &)> edits);
 
 /// Returns a copy of `module` with its calls inlined and no redundant ops.
-OwningOpRef<ModuleOp> flatten(ModuleOp module, StringRef entryName);
+/// With `openRegions`, `openShardRegions` is applied too.
+OwningOpRef<ModuleOp> flatten(ModuleOp module, StringRef entryName,
+                              bool openRegions = false);
 
 } // namespace mlir::ebb
 

@@ -12,6 +12,7 @@
 #include "Analysis/Hoisting.h"
 #include "Analysis/MeasuredCosts.h"
 #include "Analysis/ResultStorage.h"
+#include "Model/Sharding.h"
 #include "Model/Sizes.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/MapVector.h"
@@ -229,7 +230,8 @@ void GraphBuilder::estimateTime(Instruction &instruction, double bytesRead) {
   instruction.flops = work.matrixFlops + work.otherFlops;
   instruction.bytes = bytes;
   instruction.seconds =
-      estimateSeconds(work.matrixFlops, elementType, work.otherFlops, bytes);
+      estimateSeconds(work.matrixFlops, elementType, work.otherFlops, bytes) +
+      getCollectiveSeconds(root);
 }
 
 void GraphBuilder::overrideTime(Instruction &instruction) const {

@@ -34,7 +34,7 @@ std::unique_ptr<PeakMemory> PeakMemory::analyze(ModuleOp module,
     eraseHooks(module);
   }
   if (target == Target::XLA) {
-    copy = flatten(module, entryName);
+    copy = flatten(module, entryName, /*openRegions=*/true);
     if (!copy)
       return nullptr;
     module = *copy;

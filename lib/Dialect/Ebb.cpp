@@ -81,6 +81,9 @@ LogicalResult EbbDialect::verifyOperationAttribute(Operation *op,
                            << "' must be a non-negative number of seconds, got "
                            << attr.getValue();
   }
+  // Its value, if any, is a name for people.
+  if (attr.getName() == "ebb.keep")
+    return success();
   if (attr.getName() == kDeviceAttrName) {
     auto name = dyn_cast<StringAttr>(attr.getValue());
     if (name && !name.empty() && isa<SymbolOpInterface>(op))

@@ -5,7 +5,9 @@ ebb_add_library(EbbModel
   LoopModel.cpp
   OpModel.cpp
   Placement.cpp
+  Promises.cpp
   RnnModel.cpp
+  Sharding.cpp
   Sizes.cpp
   StableHLOAttributes.cpp
   StableHLOLoops.cpp

@@ -7,6 +7,7 @@
 
 #include "Model/CustomCalls.h"
 
+#include "Model/Promises.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLOModel.h"
 #include "llvm/Support/Endian.h"
@@ -85,7 +86,7 @@ Mobility ebb::getCustomCallMobility(Operation *op) {
   if (effect && effect.getValue())
     return Mobility::Effect;
   StringRef target = getCustomCallTarget(op);
-  bool repeatable = isKnownFunction(target) ||
+  bool repeatable = isKnownFunction(target) || isMarkedPure(op) ||
                     (isRnnForward(target) && isRnnWithoutDropout(op)) ||
                     (isAttention(target) && !target.contains("Backward") &&
                      isAttentionWithoutDropout(op));

@@ -7,6 +7,8 @@
 
 #include "Model/Labels.h"
 
+#include "Model/Promises.h"
+
 using namespace mlir;
 using namespace mlir::ebb;
 
@@ -17,7 +19,8 @@ static constexpr StringLiteral kFrontendAttrName = "mhlo.frontend_attributes";
 static bool isLabel(NamedAttribute attribute) {
   StringRef name = attribute.getName();
   if (name != kFrontendAttrName)
-    return name.starts_with("ebb.") && name != "ebb.cost";
+    return name.starts_with("ebb.") && name != "ebb.cost" &&
+           name != kKeepAttrName;
   auto fields = dyn_cast<DictionaryAttr>(attribute.getValue());
   return fields && llvm::none_of(fields, [](NamedAttribute field) {
            StringRef key = field.getName();

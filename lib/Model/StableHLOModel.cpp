@@ -9,6 +9,8 @@
 
 #include "Model/CustomCalls.h"
 #include "Model/LoopModel.h"
+#include "Model/Promises.h"
+#include "Model/Sharding.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLOAttributes.h"
 #include "Model/StableHLORows.h"
@@ -29,7 +31,7 @@ bool ebb::isStableHLOOp(Operation *op, StringRef mnemonic) {
   return name.consume_front("stablehlo.") && name == mnemonic;
 }
 
-/// An op that is not listed is an effect: collectives, transfers, `rng`.
+/// An op that is not listed is an effect: transfers, `rng`.
 static llvm::StringMap<OpTraits> makeTraitsTable() {
   llvm::StringMap<OpTraits> table;
   auto add = [&](StringRef dialect, StringRef names, OpKind kind,
@@ -85,15 +87,16 @@ static llvm::StringMap<OpTraits> makeTraitsTable() {
   add("chlo", "ragged_dot top_k", OpKind::Kernel);
   add("sdy", "return", OpKind::Kernel);
   add("stablehlo", "sort", OpKind::Kernel, Control::Parallel);
+  add("stablehlo",
+      "all_gather all_to_all collective_broadcast collective_permute",
+      OpKind::Kernel, Control::None, Mobility::Effect);
   add("stablehlo", "all_reduce reduce_scatter", OpKind::Kernel,
       Control::Parallel, Mobility::Effect);
   add("stablehlo", "while", OpKind::Kernel, Control::Loop);
   add("stablehlo", "case if", OpKind::Kernel, Control::Branch);
   add("stablehlo", "composite", OpKind::Kernel, Control::Call);
-  add("sdy", "named_computation", OpKind::Kernel, Control::Call);
-  // Running a sharded region twice could communicate twice.
-  add("sdy", "manual_computation", OpKind::Kernel, Control::Call,
-      Mobility::Once);
+  add("sdy", "manual_computation named_computation", OpKind::Kernel,
+      Control::Call);
   return table;
 }
 
@@ -133,6 +136,12 @@ public:
     } else if (isStableHLOOp(op, "custom_call")) {
       traits.mobility = getCustomCallMobility(op);
       traits.control = getCallees(op).empty() ? Control::None : Control::Call;
+      if (StringRef target = getCustomCallTarget(op);
+          (target == kEnterTarget || target == kExitTarget) &&
+          op->hasAttr(kEdgeAttrName))
+        return {OpKind::View, Mobility::Repeatable};
+    } else if (traits.mobility == Mobility::Effect && isMarkedPure(op)) {
+      traits.mobility = Mobility::Repeatable;
     } else if (traits.kind == OpKind::View && op->use_empty() &&
                op->getName().getDialectNamespace() == "sdy") {
       // A constraint that nothing reads applies to its operand.
@@ -142,6 +151,7 @@ public:
         (llvm::any_of(op->getOperandTypes(), isToken) ||
          llvm::any_of(op->getResultTypes(), isToken)))
       traits.mobility = Mobility::Effect;
+    traits.mobility = applyKeep(op, traits.mobility);
     return traits;
   }
 

@@ -7,6 +7,7 @@
 
 #include "Model/UpstreamModel.h"
 
+#include "Model/Promises.h"
 #include "Model/Sizes.h"
 #include "ebb/Dialect/Ebb.h"
 #include "ebb/Dialect/Interfaces.h"
@@ -85,7 +86,7 @@ namespace {
 class UpstreamModel final : public OpModel {
 public:
   OpTraits getTraits(Operation *op) const override {
-    return {getKind(op), getMobility(op), getControl(op)};
+    return {getKind(op), applyKeep(op, getMobility(op)), getControl(op)};
   }
 
   Work getWork(Operation *op) const override {

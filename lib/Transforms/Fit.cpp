@@ -10,6 +10,8 @@
 #include "Analysis/Describe.h"
 #include "Analysis/Flatten.h"
 #include "Analysis/MemoryCurve.h"
+#include "Analysis/ShardRegions.h"
+#include "Model/Sharding.h"
 #include "Model/Sizes.h"
 #include "Transforms/Fills.h"
 #include "Transforms/InsertProfiling.h"
@@ -97,7 +99,8 @@ FailureOr<Draft> Fitter::prepare(std::optional<int64_t> loopBudget) {
   bool recomputes = options.planner.recompute;
   Draft draft;
   draft.module = recomputes || options.target == Target::XLA
-                     ? flatten(module, options.entry)
+                     ? flatten(module, options.entry,
+                               /*openRegions=*/options.target == Target::XLA)
                      : module.clone();
   if (!draft.module ||
       (recomputes && failed(runInTurn(*draft.module, options.entry,
@@ -226,6 +229,7 @@ FailureOr<FitSummary> Fitter::run() {
            << "cannot fit the budget of " << formatExactBytes(*budget)
            << ": the arguments alone take "
            << formatExactBytes(present->getArgumentBytes())
+           << (isSharded(module) ? " (an estimate, from global shapes)" : "")
            << ", and a budget covers them too; budget=min finds the least peak";
 
   options.planner.baseCost = summary.before.nanoseconds;
@@ -240,6 +244,7 @@ FailureOr<FitSummary> Fitter::run() {
 
   summary.after = getFootprint(*best->memory);
   summary.changes = std::move(best->changes);
+  closeShardRegions(*best->module);
   module.getBodyRegion().takeBody(best->module->getBodyRegion());
   return summary;
 }

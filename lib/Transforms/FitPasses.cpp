@@ -7,6 +7,8 @@
 
 #include "ebb/Transforms/Passes.h"
 
+#include "Model/Promises.h"
+#include "Model/Sharding.h"
 #include "Transforms/FitHistory.h"
 #include "Transforms/FitSummary.h"
 #include "Transforms/LoadCosts.h"
@@ -46,6 +48,7 @@ struct BudgetPass : Base {
         return this->signalPassFailure();
       options->costs = &*costs;
     }
+    PureMarks marks(module, *this->pure, this->repeatCollectives);
     FailureOr<FitSummary> summary = fit(module, *options);
     if (failed(summary))
       return this->signalPassFailure();
@@ -54,8 +57,11 @@ struct BudgetPass : Base {
     this->template getAnalysis<FitHistory>().add(*summary);
     emitFitRemark(module.getLoc(), this->getArgument(), *summary);
     if (printsSummary)
-      emitMessage(module.getContext(),
-                  [&](raw_ostream &os) { printSummary(os, *summary); });
+      emitMessage(module.getContext(), [&](raw_ostream &os) {
+        printSummary(os, *summary);
+        if (isSharded(module))
+          os << "ebb-fit: the peak is " << kShardedNote << "\n";
+      });
     if (!summary->changed)
       this->markAllAnalysesPreserved();
   }

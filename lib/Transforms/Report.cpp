@@ -8,6 +8,7 @@
 #include "Transforms/Report.h"
 
 #include "Analysis/Describe.h"
+#include "Model/Sharding.h"
 #include "Model/Sizes.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
@@ -30,11 +31,7 @@ static int64_t getTemporaryBytes(const PeakMemory &memory) {
 }
 
 bool ebb::isSharded(const PeakMemory &memory) {
-  auto partitions = memory.getContexts()
-                        .getEntry()
-                        ->getParentOp()
-                        ->getAttrOfType<IntegerAttr>("mhlo.num_partitions");
-  return partitions && partitions.getValue().sgt(1);
+  return isSharded(memory.getContexts().getEntry()->getParentOp());
 }
 
 std::string ebb::describeShares(const PeakMemory &memory) {
@@ -65,7 +62,7 @@ void ebb::printReport(raw_ostream &os, const PeakMemory &memory,
   if (int64_t host = memory.getEntry().hostPeak)
     os << "  and on the host: " << formatBytes(host) << "\n";
   if (isSharded(memory))
-    os << "  an estimate: sharded values count with their global shapes\n";
+    os << "  " << kShardedNote << "\n";
   os << "the peak falls in " << describe(explanation.path.back()) << "\n";
   for (Operation *site : llvm::reverse(llvm::drop_end(explanation.path)))
     os << "  run by " << describe(site) << "\n";
@@ -148,6 +145,8 @@ void ebb::attachExplanation(InFlightDiagnostic &diagnostic,
   for (Operation *site : llvm::reverse(llvm::drop_end(explanation.path)))
     diagnostic.attachNote() << "run by " << describe(site);
   diagnostic.attachNote() << describeShares(memory);
+  if (isSharded(memory))
+    diagnostic.attachNote() << kShardedNote;
   // The residents matter only if there is nothing else to name.
   bool hasTemporaries = getTemporaryBytes(memory) > 0;
   unsigned left = 6;

@@ -3,8 +3,9 @@
 
 // RUN: split-file %s %t
 // DEFINE: %{op} =
+// DEFINE: %{options} =
 // DEFINE: %{fit} = sed -e '/FIRST$/{r %t/%{op}' -e 'd}' %t/main.mlir | \
-// DEFINE:   ebb-opt --allow-unregistered-dialect --ebb-fit=budget=min -o /dev/null 2>&1
+// DEFINE:   ebb-opt --allow-unregistered-dialect --ebb-fit='budget=min %{options}' -o /dev/null 2>&1
 // DEFINE: %{repeats} = %{fit} | grep 'recomputed 1:'
 // DEFINE: %{stays} = %{fit} | grep 'no lower peak was found'
 
@@ -41,6 +42,18 @@
 // RUN: %{stays}
 // REDEFINE: %{op} = overwritten
 // RUN: %{stays}
+// REDEFINE: %{op} = kept
+// RUN: %{stays}
+// REDEFINE: %{op} = kept-call
+// RUN: %{stays}
+
+// REDEFINE: %{options} = pure=other,xla_ffi_python_cpu_callback repeat-collectives=true
+// REDEFINE: %{op} = callback
+// RUN: %{repeats}
+// REDEFINE: %{op} = collective
+// RUN: %{repeats}
+// REDEFINE: %{op} = printing-callback
+// RUN: %{stays}
 
 //--- main.mlir
 !t = tensor<64x64xf32>
@@ -48,6 +61,10 @@
 !s = tensor<f32>
 func.func private @prints(%x: !t) -> !t attributes {no_inline} {
   stablehlo.custom_call @print(%x) {has_side_effect = true} : (!t) -> ()
+  %0 = stablehlo.abs %x : !t
+  return %0 : !t
+}
+func.func private @plain(%x: !t) -> !t {
   %0 = stablehlo.abs %x : !t
   return %0 : !t
 }
@@ -69,6 +86,12 @@ func.func @main(%x: !t, %key: tensor<2xui64>, %n: tensor<i32>, %s: !s) {
 %first = stablehlo.custom_call @lapack_spotrf_ffi(%x) : (!t) -> !t
 //--- callback
 %first = stablehlo.custom_call @xla_ffi_python_cpu_callback(%x) : (!t) -> !t
+//--- printing-callback
+%first = stablehlo.custom_call @xla_ffi_python_cpu_callback(%x) {has_side_effect = true} : (!t) -> !t
+//--- kept
+%first = stablehlo.custom_call @lapack_spotrf_ffi(%x) {ebb.keep} : (!t) -> !t
+//--- kept-call
+%first = func.call @plain(%x) {ebb.keep} : (!t) -> !t
 //--- keyed-bits
 %state, %first = stablehlo.rng_bit_generator %key, algorithm = THREE_FRY : (tensor<2xui64>) -> (tensor<2xui64>, !t)
 //--- stateful-bits

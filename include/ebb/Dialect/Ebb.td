@@ -16,11 +16,12 @@ def Ebb_Dialect : Dialect {
   let cppNamespace = "::mlir::ebb";
   let summary = "Ops that hold a memory plan in place, and time it";
   let description = [{
-    Besides its ops, the dialect has two attributes that any op may carry:
+    Besides its ops, the dialect has three attributes that any op may carry:
 
     - `ebb.recomputed`, a unit attribute, marks an op that repeats another.
     - `ebb.cost`, a non-negative number, is the time in seconds that one run of
       the op takes. It replaces the estimate.
+    - `ebb.keep` asks that the op's results be kept, and never computed again.
 
     `ebb.device`, a string on the entry function, names the device that runs it.
 

@@ -25,6 +25,10 @@ defvar budgetOptions = [
       "If the budget cannot be met, warn and give the least peak found">,
   Option<"profile", "profile", "std::string", [{""}],
       "Plan with the times in this file, which ebb-run --profile writes">,
+  ListOption<"pure", "pure", "std::string",
+      "Targets of custom calls that may be repeated">,
+  Option<"repeatCollectives", "repeat-collectives", "bool", "false",
+      "Let collectives be moved and repeated, as other ops are">,
   targetOption,
   entryOption,
 ];

@@ -1,0 +1,80 @@
+//===- Sharding.h - Collectives and Shardy's regions ------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_MODEL_SHARDING_H
+#define EBB_LIB_MODEL_SHARDING_H
+
+// Shardy's attributes are read and built as text, which is the same in every
+// implementation of the dialect.
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/Operation.h"
+
+#include <optional>
+
+namespace mlir::ebb {
+
+/// Whether `module` is for several devices, with the types of all together.
+bool isSharded(Operation *module);
+
+/// What to tell the user along with the peak of such a module.
+constexpr StringLiteral kShardedNote =
+    "an estimate: values that XLA shards count with their global shapes";
+
+/// Whether `op` is a synchronous collective of StableHLO.
+bool isCollective(Operation *op);
+
+/// Returns the time that `op` spends on the links between devices.
+double getCollectiveSeconds(Operation *op);
+
+/// The devices of a `sdy.manual_computation`: a mesh, and the axes along which
+/// the region sees one shard. It is an attribute, so that ops can carry it.
+class ManualAxes {
+public:
+  ManualAxes(Attribute attribute = {})
+      : fields(cast_if_present<ArrayAttr>(attribute)) {}
+
+  /// Returns null if the mesh or the axes of `region` cannot be read.
+  static ManualAxes get(Operation *region);
+
+  explicit operator bool() const { return fields != nullptr; }
+  bool operator==(ManualAxes other) const { return fields == other.fields; }
+  bool operator!=(ManualAxes other) const { return fields != other.fields; }
+  Attribute getAttribute() const { return fields; }
+
+  /// The sharding of a value of which each device has the whole.
+  StringAttr getReplicated(int64_t rank) const;
+  /// Any value of a region can leave it as the devices' shards, stacked along
+  /// the first dimension. These are the type and the sharding of that stack.
+  RankedTensorType getStackedType(RankedTensorType shard) const;
+  StringAttr getStacked(int64_t rank) const;
+
+  /// Builds a `sdy.manual_computation` with an empty region.
+  Operation *buildRegion(OpBuilder &builder, Location loc, ValueRange operands,
+                         ArrayRef<StringAttr> inShardings, TypeRange results,
+                         ArrayRef<StringAttr> outShardings) const;
+
+private:
+  StringAttr getSharding(int64_t rank, StringRef firstAxes) const;
+
+  ArrayAttr fields;
+};
+
+/// Returns the items of a `#sdy.sharding_per_value`, or the one item that a
+/// `#sdy.sharding` is, each as `<@mesh, [...]>`.
+SmallVector<StringAttr> getShardings(Attribute attribute);
+
+/// The targets of the custom calls that stand for the edge of a region while it
+/// is open. They are views: each turns a global value into a device's shard, or
+/// back.
+constexpr StringLiteral kEnterTarget = "ebb.enter", kExitTarget = "ebb.exit";
+/// On such a view, how the value is cut into shards.
+constexpr StringLiteral kEdgeAttrName = "ebb.edge";
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_MODEL_SHARDING_H
