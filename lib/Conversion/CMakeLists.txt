@@ -1,4 +1,5 @@
 ebb_add_library(EbbConversion
+  BlockReduction.cpp
   Emitters.cpp
   Geometry.cpp
   JaxRnn.cpp
@@ -7,6 +8,7 @@ ebb_add_library(EbbConversion
   LibraryCalls.cpp
   LowerProfiling.cpp
   Lowering.cpp
+  Nvvm.cpp
   Passes.cpp
   RnnCalls.cpp
   Runnable.cpp

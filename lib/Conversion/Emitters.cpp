@@ -90,8 +90,8 @@ void ebb::emitReduction(KernelBuilder &b, const Reduction &reduction) {
   // The innermost loop should be the one that walks through memory. If that
   // dimension is kept, a row of the result takes in one row after the other.
   auto cost = static_cast<double>(length + 1);
-  if (length > 1 && !keptDims.empty() && keptDims.back() > reducedDims.back() &&
-      keptShape.back() >= kLeastRow) {
+  if (!b.getGrid() && length > 1 && !keptDims.empty() &&
+      keptDims.back() > reducedDims.back() && keptShape.back() >= kLeastRow) {
     b.forEachRowInParallel(keptShape, cost, [&](KernelBuilder::RowLoop row) {
       row([&](const Index &kept) {
         store(reduction.start(merge(kept)), merge(kept));

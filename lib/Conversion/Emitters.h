@@ -49,6 +49,12 @@ struct Reduction {
 
 void emitReduction(KernelBuilder &b, const Reduction &reduction);
 
+/// Likewise for a `stablehlo.reduce` on a grid, with several threads for each
+/// result. Builds nothing and returns false if that would not pay.
+bool emitBlockReduction(KernelBuilder &b, const Reduction &reduction,
+                        function_ref<Scalars(const Index &)> read,
+                        function_ref<Scalars(ValueRange, ValueRange)> combine);
+
 //===----------------------------------------------------------------------===//
 // By dialect
 //===----------------------------------------------------------------------===//

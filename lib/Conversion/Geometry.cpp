@@ -86,6 +86,15 @@ std::optional<IndexedWindows> IndexedWindows::get(KernelBuilder &b,
   return result;
 }
 
+SmallVector<int64_t> IndexedWindows::getSeparateDims() const {
+  SmallVector<int64_t> dims(llvm::make_second_range(sharedDims));
+  for (auto [dim, windowDim] : llvm::zip_equal(spannedDims, windowDims))
+    if (!llvm::is_contained(indexedDims, dim))
+      dims.push_back(windowDim);
+  llvm::sort(dims);
+  return dims;
+}
+
 Index IndexedWindows::readStarts(KernelBuilder &b,
                                  const Index &position) const {
   Index starts;

@@ -29,6 +29,8 @@ public:
   Index locateClamped(KernelBuilder &b, const Index &position) const;
   /// Returns the position, and whether its whole window is within the operand.
   std::pair<Index, Value> locate(KernelBuilder &b, const Index &position) const;
+  /// Positions that differ in one of these never meet, whatever the indices.
+  SmallVector<int64_t> getSeparateDims() const;
 
 private:
   /// Returns where the window starts, in the dimensions of `indexedDims`.

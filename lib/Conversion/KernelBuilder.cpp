@@ -224,7 +224,10 @@ static Value getImaginaryPointer(KernelBuilder &b, Value real, Type type) {
 
 Value KernelBuilder::load(PlaceId place, Value source, const Index &index) {
   Type type = getScalarType(source), stored = getMemoryType(type);
-  Value pointer = getPointer(place, source, index, stored);
+  int64_t bytes = stored.getIntOrFloatBitWidth() / 8;
+  Value pointer =
+      environment.getReadable(*this, getPointer(place, source, index, stored),
+                              isa<ComplexType>(type) ? 2 * bytes : bytes);
   Value scalar = LLVM::LoadOp::create(*this, stored, pointer);
   if (isa<ComplexType>(type))
     return complex::CreateOp::create(
@@ -454,6 +457,13 @@ void KernelBuilder::forEachRowInParallel(Shape shape, double cost,
     return buildRow([&](function_ref<void(const Index &)> buildBody) {
       buildBody(Index(shape.size(), getIndex(0)));
     });
+  if (getGrid())
+    return forEachThread(shape, [&](const Index &index) {
+      buildRow([&](function_ref<void(const Index &)> buildBody) {
+        Scope scope(*this);
+        buildBody(index);
+      });
+    });
 
   // An item is a row, which is the last dimension that is not 1, or a piece of
   // one if there are too few rows to keep the threads busy.
@@ -489,4 +499,35 @@ void KernelBuilder::forEachRowInParallel(Shape shape, double cost,
 void KernelBuilder::forEachInParallel(
     Shape shape, double cost, function_ref<void(const Index &)> buildBody) {
   forEachRowInParallel(shape, cost, [&](RowLoop loop) { loop(buildBody); });
+}
+
+void KernelBuilder::forEachThread(Shape shape,
+                                  function_ref<void(const Index &)> buildBody) {
+  int64_t count = getNumElements(shape);
+  Value thread = getGrid()->getThread(*this, count);
+  buildWhen(isWithin(thread, count),
+            [&] { buildBody(reshape({thread}, count, shape)); });
+}
+
+void KernelBuilder::forEachSlice(Shape shape, Shape dims,
+                                 function_ref<void(SliceLoop)> buildSlice) {
+  auto across = pick(shape, dims);
+  if (!getGrid() || getNumElements(across) <= 1)
+    return buildSlice(
+        [&](Shape whole, function_ref<void(const Index &)> buildBody) {
+          forEach(whole, buildBody);
+        });
+  forEachThread(across, [&](const Index &slice) {
+    buildSlice([&](Shape whole, function_ref<void(const Index &)> buildBody) {
+      Scope scope(*this);
+      SmallVector<int64_t> within(whole);
+      for (int64_t dim : dims)
+        within[dim] = 1;
+      forEach(within, [&](Index index) {
+        for (auto [dim, position] : llvm::zip_equal(dims, slice))
+          index[dim] = position;
+        buildBody(index);
+      });
+    });
+  });
 }

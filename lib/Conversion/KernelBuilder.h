@@ -39,6 +39,21 @@ SmallVector<int64_t> getStrides(Shape shape);
 /// goes on with zeros, so that only the caller has to ask `hasFailed`.
 class KernelBuilder : public ImplicitLocOpBuilder {
 public:
+  /// The threads of a kernel on a GPU.
+  class Grid {
+  public:
+    static constexpr unsigned kSlotsPerThread = 4;
+
+    /// Asks for at least `count` threads, and returns the number of this one.
+    virtual Value getThread(KernelBuilder &b, int64_t count) = 0;
+    /// Returns a pointer to 8 bytes that the threads of a block share.
+    virtual Value getSlot(KernelBuilder &b, Value slot) = 0;
+    virtual void synchronizeBlock(KernelBuilder &b) = 0;
+
+  protected:
+    ~Grid() = default;
+  };
+
   /// How the code reaches what is around it.
   class Environment {
   public:
@@ -48,6 +63,12 @@ public:
     /// Declares that the work is `count` independent items of about `cost`
     /// operations each, and returns the range of them to do.
     virtual std::pair<Value, Value> getItems(int64_t count, double cost) = 0;
+    /// If there is one, it takes the place of `getItems`.
+    virtual Grid *getGrid() { return nullptr; }
+    /// Returns where this code can read the `bytes` at a place's `pointer`.
+    virtual Value getReadable(KernelBuilder &b, Value pointer, int64_t bytes) {
+      return pointer;
+    }
 
   protected:
     ~Environment() = default;
@@ -58,6 +79,7 @@ public:
 
   const BufferAssignment &getAssignment() const;
   Value getAddress(PlaceId place) { return environment.getAddress(place); }
+  Grid *getGrid() const { return environment.getGrid(); }
 
   /// Reports that `op` cannot be run, unless an error came before. Returns a
   /// stand-in for an element of its first result.
@@ -132,6 +154,14 @@ public:
   void forEachInParallel(Shape shape, double cost,
                          function_ref<void(const Index &)> buildBody);
 
+  /// Builds a loop over the positions of a shape that lie in one slice.
+  using SliceLoop =
+      function_ref<void(Shape, function_ref<void(const Index &)>)>;
+  /// For work in order, whose positions cannot meet if they differ in `dims`. A
+  /// grid gives each thread one slice across those; the CPU has a single slice.
+  void forEachSlice(Shape shape, Shape dims,
+                    function_ref<void(SliceLoop)> buildSlice);
+
 private:
   using Key = SmallVector<const void *, 4>;
 
@@ -150,6 +180,8 @@ private:
     size_t size;
   };
 
+  /// Gives each position of `shape`, which has some, to a thread of the grid.
+  void forEachThread(Shape shape, function_ref<void(const Index &)> buildBody);
   Value remember(const Key &key, function_ref<Value()> build);
   template <typename Op>
   Value buildOnce(Value lhs, Value rhs);

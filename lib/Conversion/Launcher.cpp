@@ -7,6 +7,8 @@
 
 #include "Conversion/Launcher.h"
 
+#include "Conversion/Nvvm.h"
+#include "Formats/GridInterface.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/MapVector.h"
@@ -17,7 +19,26 @@ using namespace mlir::ebb;
 /// With fewer operations, waking a thread takes longer than the work.
 static constexpr double kLeastForThreads = 1 << 17;
 
+static constexpr StringLiteral kSharedName = "shared_slots";
+static constexpr unsigned kSharedAddressSpace = 3;
+
 namespace {
+struct Threads final : KernelBuilder::Grid {
+  Value getThread(KernelBuilder &b, int64_t newCount) override {
+    count = newCount;
+    return buildThreadNumber(b);
+  }
+  Value getSlot(KernelBuilder &b, Value slot) override {
+    Type pointer = b.getType<LLVM::LLVMPointerType>(kSharedAddressSpace);
+    return LLVM::GEPOp::create(
+        b, pointer, b.getI64Type(),
+        LLVM::AddressOfOp::create(b, pointer, kSharedName), slot);
+  }
+  void synchronizeBlock(KernelBuilder &b) override { buildBlockBarrier(b); }
+
+  int64_t count = 1;
+};
+
 /// Turns what a kernel uses into its parameters.
 struct Parameters final : KernelBuilder::Environment {
   Parameters(Block &body, KernelBuilder &host) : body(body), host(host) {}
@@ -43,7 +64,9 @@ struct Parameters final : KernelBuilder::Environment {
     itemCost = cost;
     return {body.getArgument(0), body.getArgument(1)};
   }
+  KernelBuilder::Grid *getGrid() override { return grid; }
 
+  KernelBuilder::Grid *grid = nullptr;
   Block &body;
   KernelBuilder &host;
   SmallVector<Value> arguments;
@@ -59,6 +82,23 @@ void ebb::makeInternal(func::FuncOp function) {
   function->setAttr(
       "llvm.linkage",
       LLVM::LinkageAttr::get(function.getContext(), LLVM::Linkage::Internal));
+}
+
+Launcher::Launcher(ModuleOp module, const PeakMemory &memory, bool isForCuda)
+    : module(module), memory(memory) {
+  if (!isForCuda)
+    return;
+  auto b = ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
+  LLVM::GlobalOp::create(b, b.getI8Type(), /*isConstant=*/true,
+                         LLVM::Linkage::External, kKernelTextName, Attribute());
+  gridModule = ModuleOp::create(b, kKernelModuleName);
+  b.setInsertionPointToEnd(gridModule.getBody());
+  LLVM::GlobalOp::create(
+      b,
+      LLVM::LLVMArrayType::get(b.getI64Type(),
+                               kEbbThreadsPerBlock * Threads::kSlotsPerThread),
+      /*isConstant=*/false, LLVM::Linkage::Internal, kSharedName, Attribute(),
+      alignof(int64_t), kSharedAddressSpace);
 }
 
 func::FuncOp Launcher::intern(OwningOpRef<func::FuncOp> kernel) {
@@ -78,15 +118,19 @@ func::FuncOp Launcher::intern(OwningOpRef<func::FuncOp> kernel) {
       return earlier;
 
   func::FuncOp added = alike.emplace_back(kernel.release());
-  added.setName(("kernel." + Twine(numKernels++)).str());
-  makeInternal(added);
-  added.setNoInline(true);
+  added.setName(((gridModule ? kGridKernelPrefix : StringLiteral("kernel.")) +
+                 Twine(numKernels++))
+                    .str());
+  if (!gridModule) {
+    makeInternal(added);
+    added.setNoInline(true);
+  }
   for (BlockArgument parameter : added.getArguments())
     if (isa<LLVM::LLVMPointerType>(parameter.getType()))
       added.setArgAttr(parameter.getArgNumber(),
                        LLVM::LLVMDialect::getNoAliasAttrName(),
                        UnitAttr::get(added.getContext()));
-  module.push_back(added);
+  (gridModule ? gridModule : module).push_back(added);
   return added;
 }
 
@@ -130,13 +174,47 @@ StringAttr Launcher::getTask(func::FuncOp kernel, Type parameters) {
   return name;
 }
 
+/// Returns room for `count` values. In a loop, the stack would grow with each
+/// trip, so it is taken at the start of the function.
+static Value reserveStack(KernelBuilder &host, Type type, int64_t count) {
+  auto function =
+      host.getInsertionBlock()->getParent()->getParentOfType<func::FuncOp>();
+  auto start =
+      ImplicitLocOpBuilder::atBlockBegin(host.getLoc(), &function.front());
+  return LLVM::AllocaOp::create(
+      start, host.getType<LLVM::LLVMPointerType>(), type,
+      LLVM::ConstantOp::create(start, host.getI64Type(), count));
+}
+
+void Launcher::launchGrid(KernelBuilder &host, func::FuncOp kernel,
+                          int64_t numThreads, ValueRange arguments) {
+  Type pointer = host.getType<LLVM::LLVMPointerType>();
+  Type slotType = host.getIntegerType(8 * kEbbSlotBytes);
+  auto count = static_cast<int64_t>(arguments.size());
+  Value slots = reserveStack(host, slotType, count);
+  for (auto [index, argument] : llvm::enumerate(arguments))
+    LLVM::StoreOp::create(
+        host, reinterpret(host, argument, getLLVMType(argument.getType())),
+        LLVM::GEPOp::create(host, pointer, slotType, slots,
+                            host.getIndex(index)));
+  int64_t number = 0;
+  kernel.getName().rsplit('_').second.getAsInteger(10, number);
+  func::CallOp::create(
+      host, "ebbLaunchGrid", TypeRange(),
+      ValueRange{LLVM::AddressOfOp::create(host, pointer, kKernelTextName),
+                 host.getIndex(number), host.getIndex(numThreads), slots,
+                 host.getIndex(count)});
+}
+
 LogicalResult Launcher::launch(KernelBuilder &host,
                                function_ref<void(KernelBuilder &)> build) {
-  Type i64 = host.getI64Type();
+  SmallVector<Type> range(gridModule ? 0 : 2, host.getI64Type());
   OwningOpRef<func::FuncOp> made = func::FuncOp::create(
-      host.getLoc(), "kernel", host.getFunctionType({i64, i64}, {}));
+      host.getLoc(), "kernel", host.getFunctionType(range, {}));
   Block *body = made->addEntryBlock();
+  Threads threads;
   Parameters parameters(*body, host);
+  parameters.grid = gridModule ? &threads : nullptr;
   KernelBuilder b(host.getLoc(), OpBuilder::atBlockEnd(body), memory,
                   parameters);
   build(b);
@@ -144,6 +222,11 @@ LogicalResult Launcher::launch(KernelBuilder &host,
     return failure();
   func::ReturnOp::create(b);
   made->setType(host.getFunctionType(body->getArgumentTypes(), {}));
+  if (gridModule) {
+    launchGrid(host, intern(std::move(made)), threads.count,
+               parameters.arguments);
+    return success();
+  }
 
   // The loops are mostly index arithmetic, so count what computes a value.
   double weight = 1;
@@ -174,14 +257,8 @@ LogicalResult Launcher::launch(KernelBuilder &host,
     packed = LLVM::InsertValueOp::create(host, packed,
                                          reinterpret(host, argument, field),
                                          static_cast<int64_t>(index));
-  // In a loop, the stack would grow with each trip.
   Type pointer = host.getType<LLVM::LLVMPointerType>();
-  auto function =
-      host.getInsertionBlock()->getParent()->getParentOfType<func::FuncOp>();
-  auto start =
-      ImplicitLocOpBuilder::atBlockBegin(host.getLoc(), &function.front());
-  Value slot = LLVM::AllocaOp::create(start, pointer, type,
-                                      LLVM::ConstantOp::create(start, i64, 1));
+  Value slot = reserveStack(host, type, 1);
   LLVM::StoreOp::create(host, packed, slot);
   Value task = LLVM::AddressOfOp::create(host, pointer, getTask(kernel, type));
   func::CallOp::create(host, "ebbLaunch", TypeRange(),
@@ -203,23 +280,45 @@ Value Launcher::getData(KernelBuilder &host, StringRef bytes) {
                                    name);
 }
 
-void Launcher::call(KernelBuilder &host, const LibraryCall &call) {
+SmallVector<Value> Launcher::getArguments(KernelBuilder &host,
+                                          const LibraryCall &call) {
   SmallVector<Value> arguments = {getData(host, call.description)};
   for (PlaceId place : call.places)
     arguments.push_back(host.getAddress(place));
   if (!call.text.empty())
     arguments.push_back(getData(host, call.text + '\0'));
-  func::CallOp::create(host, call.callee, TypeRange(), arguments);
+  return arguments;
 }
 
-void Launcher::declareCallees() {
+void Launcher::call(KernelBuilder &host, const LibraryCall &call) {
+  func::CallOp::create(host, call.callee, TypeRange(),
+                       getArguments(host, call));
+}
+
+Value Launcher::tryCall(KernelBuilder &host, const LibraryCall &call) {
+  Type i32 = host.getI32Type();
+  Value isDone =
+      func::CallOp::create(host, call.callee, i32, getArguments(host, call))
+          .getResult(0);
+  return arith::CmpIOp::create(host, arith::CmpIPredicate::eq, isDone,
+                               host.getNumber(i32, 0));
+}
+
+static void declareCalleesOf(ModuleOp module) {
   SymbolTable symbols(module);
   llvm::MapVector<StringAttr, FunctionType> missing;
   module.walk([&](func::CallOp call) {
-    if (!symbols.lookup(call.getCallee()))
+    if (call->getParentOfType<ModuleOp>() == module &&
+        !symbols.lookup(call.getCallee()))
       missing[call.getCalleeAttr().getAttr()] = call.getCalleeType();
   });
   auto b = ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
   for (auto [name, type] : missing)
     func::FuncOp::create(b, name, type).setPrivate();
+}
+
+void Launcher::declareCallees() {
+  declareCalleesOf(module);
+  if (gridModule)
+    declareCalleesOf(gridModule);
 }

@@ -24,16 +24,18 @@ void makeInternal(func::FuncOp function);
 ///
 /// A kernel is a function `(begin, end, parameters...)` that does a range of
 /// independent items. Its parameters are the scalars that it reads, and one
-/// `noalias` pointer for each place.
+/// `noalias` pointer for each place. On a GPU it has no range, and each thread
+/// finds its item from its number.
 class Launcher {
 public:
-  Launcher(ModuleOp module, const PeakMemory &memory)
-      : module(module), memory(memory) {}
+  Launcher(ModuleOp module, const PeakMemory &memory, bool isForCuda);
 
   /// Makes a kernel of what `build` builds, and calls it at `host`.
   LogicalResult launch(KernelBuilder &host,
                        function_ref<void(KernelBuilder &)> build);
   void call(KernelBuilder &host, const LibraryCall &call);
+  /// Calls a function that may decline the work, and returns whether it has.
+  Value tryCall(KernelBuilder &host, const LibraryCall &call);
 
   /// Declares the functions that are called, but not defined.
   void declareCallees();
@@ -43,9 +45,14 @@ private:
   func::FuncOp intern(OwningOpRef<func::FuncOp> kernel);
   /// Returns a function that calls `kernel` in the way that `ebbLaunch` wants.
   StringAttr getTask(func::FuncOp kernel, Type parameters);
+  void launchGrid(KernelBuilder &host, func::FuncOp kernel, int64_t numThreads,
+                  ValueRange arguments);
+  SmallVector<Value> getArguments(KernelBuilder &host, const LibraryCall &call);
   Value getData(KernelBuilder &host, StringRef bytes);
 
   ModuleOp module;
+  /// For a GPU, where the kernels go.
+  ModuleOp gridModule;
   const PeakMemory &memory;
   DenseMap<llvm::hash_code, SmallVector<func::FuncOp, 1>> kernels;
   DenseMap<Operation *, StringAttr> tasks;

@@ -186,8 +186,8 @@ static void pickLoops(Loops loops, std::optional<EbbMatrixProduct> &best) {
     auto result = getMatrix(m, n, &EbbLoop::result);
     if (!lhs || !rhs || !result || result->isTransposed)
       return;
-    EbbMatrixProduct product = {0,    0,       m, n, k,  *lhs,
-                                *rhs, *result, 0, 0, {}, {}};
+    EbbMatrixProduct product = {0,       0, m, n,  k,  *lhs,       *rhs,
+                                *result, 0, 0, {}, {}, EbbNoHalves};
     for (const EbbLoop &loop : llvm::drop_end(loops)) {
       if (&loop == &m || &loop == &n || &loop == &k)
         continue;
@@ -205,11 +205,28 @@ static void pickLoops(Loops loops, std::optional<EbbMatrixProduct> &best) {
         consider(m, n, k);
 }
 
+/// Returns the 16-bit type of the operands, if cuBLAS has such a product.
+static EbbHalves getHalves(Operation *op) {
+  Type type = getElementType(op->getOperand(0));
+  Type result = getElementType(op->getResult(0));
+  if (!isStableHLO(op) || getElementType(op->getOperand(1)) != type ||
+      (result != type && !result.isF32()))
+    return EbbNoHalves;
+  if (type.isF16())
+    return EbbFloat16;
+  return type.isBF16() ? EbbBFloat16 : EbbNoHalves;
+}
+
 static std::optional<LibraryCall>
-findMatrixProduct(Operation *op, const BufferAssignment &assignment) {
+findMatrixProduct(Operation *op, const BufferAssignment &assignment,
+                  bool isForCuda) {
   // Smaller calls than this are not worth it even if there are many.
   constexpr int64_t kLeastPerCall = 64;
-  int64_t elementBytes = getBlasElementBytes(op);
+  EbbHalves halves = isForCuda ? getHalves(op) : EbbNoHalves;
+  int64_t elementBytes =
+      halves == EbbNoHalves
+          ? getBlasElementBytes(op)
+          : getElementType(op->getResult(0)).getIntOrFloatBitWidth() / 8;
   std::optional<Strided> lhs = findStrided(op->getOperand(0), assignment);
   std::optional<Strided> rhs = findStrided(op->getOperand(1), assignment);
   if (!elementBytes || !lhs || !rhs)
@@ -240,7 +257,11 @@ findMatrixProduct(Operation *op, const BufferAssignment &assignment) {
   if (!product ||
       product->m.extent * product->n.extent < kLeastPerCall / product->k.extent)
     return std::nullopt;
+  // A sum over several calls would be rounded after each.
+  if (elementBytes == 2 && product->numSums > 0)
+    return std::nullopt;
   product->elementBytes = elementBytes;
+  product->halves = halves;
   product->accumulates = structured != nullptr;
   return LibraryCall{
       "ebbMatrixProduct",
@@ -305,13 +326,13 @@ findCheck(Operation *op, const BufferAssignment &assignment) {
 
 std::optional<LibraryCall>
 ebb::findLibraryCall(const Instruction &instruction,
-                     const BufferAssignment &assignment) {
+                     const BufferAssignment &assignment, bool isForCuda) {
   Operation *op = instruction.root;
   auto structured = dyn_cast<linalg::LinalgOp>(op);
   if (isStableHLOOp(op, "dot_general") ||
       (structured && structured.getNumDpsInputs() == 2 &&
        op->getNumResults() == 1))
-    return findMatrixProduct(op, assignment);
+    return findMatrixProduct(op, assignment, isForCuda);
   if (isStableHLOOp(op, "convolution"))
     return findConvolution(instruction, assignment);
   return findCheck(op, assignment);

@@ -27,7 +27,8 @@ struct LibraryCall {
 /// Returns the call that does the work of `instruction`, if there is one. A
 /// product or a convolution that has none gets a kernel.
 std::optional<LibraryCall> findLibraryCall(const Instruction &instruction,
-                                           const BufferAssignment &assignment);
+                                           const BufferAssignment &assignment,
+                                           bool isForCuda);
 
 } // namespace mlir::ebb
 

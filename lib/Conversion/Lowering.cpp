@@ -12,6 +12,7 @@
 #include "Conversion/Emitters.h"
 #include "Conversion/HostTimers.h"
 #include "Conversion/Launcher.h"
+#include "Conversion/Nvvm.h"
 #include "Conversion/Runnable.h"
 #include "Model/CustomCalls.h"
 #include "Model/StableHLOModel.h"
@@ -36,11 +37,13 @@ namespace {
 class HostEmitter final : KernelBuilder::Environment {
 public:
   HostEmitter(ModuleOp module, const PeakMemory &memory,
-              std::optional<Granularity> hooks)
+              const LoweringOptions &options)
       : module(module), memory(memory), assignment(memory.getAssignment()),
-        builder(module.getContext()), launcher(module, memory) {
-    if (hooks)
-      sites.emplace(memory, *hooks);
+        builder(module.getContext()),
+        launcher(module, memory, options.isForCuda),
+        isForCuda(options.isForCuda) {
+    if (options.hooks)
+      sites.emplace(memory, *options.hooks);
   }
 
   LogicalResult run();
@@ -56,6 +59,13 @@ private:
   Value getScalar(Value source) override { return scalars.at(source); }
   std::pair<Value, Value> getItems(int64_t count, double cost) override {
     llvm_unreachable("only a kernel has items");
+  }
+  Value getReadable(KernelBuilder &b, Value pointer, int64_t bytes) override {
+    if (!isForCuda)
+      return pointer;
+    return func::CallOp::create(b, "ebbFetch", pointer.getType(),
+                                ValueRange{pointer, b.getIndex(bytes)})
+        .getResult(0);
   }
 
   /// Returns a builder for code that runs on the host, where `builder` is.
@@ -75,6 +85,7 @@ private:
                        const Instruction &instruction);
   void emitCopies(Operation *op);
   void emitKernel(Operation *op);
+  void emitLibraryCall(Operation *op, LibraryCall call);
   void emitCall(Operation *op);
   void emitBranch(Operation *op);
   void emitWhile(Operation *op);
@@ -85,6 +96,7 @@ private:
   const BufferAssignment &assignment;
   OpBuilder builder;
   Launcher launcher;
+  bool isForCuda;
   std::optional<Sites> sites;
   Value arena;
   DenseMap<Block *, Bases> bases;
@@ -208,8 +220,8 @@ void HostEmitter::emitInstruction(const InstructionGraph &graph,
   emitCopies(op);
   KernelBuilder host = getHost(op);
   if (std::optional<LibraryCall> call =
-          findLibraryCall(instruction, assignment)) {
-    launcher.call(host, *call);
+          findLibraryCall(instruction, assignment, isForCuda)) {
+    emitLibraryCall(op, *call);
   } else if (StringRef target = getCustomCallTarget(op); !target.empty()) {
     host.refuse(op, "has the target '" + target + "', which is not supported");
   } else if (isStableHLOOp(op, "while")) {
@@ -268,6 +280,19 @@ void HostEmitter::emitKernel(Operation *op) {
   };
   KernelBuilder host = getHost(op);
   hasFailed = hasFailed || failed(launcher.launch(host, build));
+}
+
+void HostEmitter::emitLibraryCall(Operation *op, LibraryCall call) {
+  KernelBuilder host = getHost(op);
+  if (!isForCuda || !isStableHLOOp(op, "convolution"))
+    return launcher.call(host, call);
+  // Only at run time does cuDNN tell what it takes.
+  call.callee = "ebbTryConvolution";
+  auto ifDeclined = scf::IfOp::create(host, launcher.tryCall(host, call),
+                                      /*withElseRegion=*/false);
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(ifDeclined.thenBlock());
+  emitKernel(op);
 }
 
 void HostEmitter::emitCall(Operation *op) {
@@ -362,7 +387,9 @@ LogicalResult HostEmitter::run() {
   return failure(hasFailed);
 }
 
-void ebb::insertProgramDialects(DialectRegistry &registry) {
+void ebb::insertProgramDialects(DialectRegistry &registry, bool isForCuda) {
+  if (isForCuda)
+    insertNvvmDialects(registry);
   registry
       .insert<arith::ArithDialect, complex::ComplexDialect, func::FuncDialect,
               LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect>();
@@ -376,7 +403,7 @@ FailureOr<Program> ebb::lowerToProgram(ModuleOp module,
     return failure();
   Program program;
   program.module = ModuleOp::create(module.getLoc());
-  if (failed(HostEmitter(*program.module, *memory, options.hooks).run()) ||
+  if (failed(HostEmitter(*program.module, *memory, options).run()) ||
       failed(verify(*program.module)))
     return failure();
 

@@ -40,6 +40,8 @@ struct LoweringOptions {
   std::string entry;
   /// What the host code times, if anything.
   std::optional<Granularity> hooks;
+  /// Whether the arena is on a GPU, and the kernels run there; see Nvvm.h.
+  bool isForCuda = false;
 };
 
 /// A module that works in an arena, and where its data lies in that.
@@ -68,10 +70,11 @@ FailureOr<Program> lowerToProgram(ModuleOp module,
                                   const LoweringOptions &options);
 
 /// Adds the dialects that `lowerToProgram` builds ops of.
-void insertProgramDialects(DialectRegistry &registry);
+void insertProgramDialects(DialectRegistry &registry, bool isForCuda = false);
 
 /// Lowers the module of a program to the LLVM dialect, by MLIR's own passes.
-LogicalResult lowerToLLVM(ModuleOp module);
+/// The kernels for a GPU become PTX within it, and in `ptx` if that is given.
+LogicalResult lowerToLLVM(ModuleOp module, std::string *ptx = nullptr);
 
 } // namespace mlir::ebb
 

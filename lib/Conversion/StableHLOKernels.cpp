@@ -50,15 +50,20 @@ static void emitReduce(KernelBuilder &b, Operation *op) {
   SmallVector<int64_t> dims(getDims(op, "dimensions"));
   llvm::sort(dims);
   Shape shape = getShape(inputs.front());
-  emitReduction(b, {op, shape, dims,
-                    [&](unsigned, const Index &index) {
-                      return pick(index, getOtherDims(shape.size(), dims));
-                    },
-                    [&](const Index &) { return readAll(b, op, starts, {}); },
-                    [&](const Index &index, ValueRange sofar) {
-                      return combine(b, op->getRegion(0), sofar,
-                                     readAll(b, op, inputs, index));
-                    }});
+  auto locate = [&](unsigned, const Index &index) {
+    return pick(index, getOtherDims(shape.size(), dims));
+  };
+  auto start = [&](const Index &) { return readAll(b, op, starts, {}); };
+  auto read = [&](const Index &index) { return readAll(b, op, inputs, index); };
+  auto merge = [&](ValueRange lhs, ValueRange rhs) {
+    return combine(b, op->getRegion(0), lhs, rhs);
+  };
+  auto step = [&](const Index &index, ValueRange sofar) {
+    return merge(sofar, read(index));
+  };
+  Reduction reduction = {op, shape, dims, locate, start, step};
+  if (!emitBlockReduction(b, reduction, read, merge))
+    emitReduction(b, reduction);
 }
 
 static SmallVector<int64_t> getTapShape(ArrayRef<EbbWindow> windows) {
@@ -97,10 +102,10 @@ static void emitSelectAndScatter(KernelBuilder &b, Operation *op) {
   std::optional<Windows> windows = getPoolingWindows(b, op, source);
   if (!windows)
     return;
-  b.forEach(getShape(result), [&](const Index &index) {
+  auto start = [&](const Index &index) {
     storeAll(b, op, readAll(b, op, op->getOperand(2), {}), index);
-  });
-  b.forEach(getShape(source), [&](const Index &window) {
+  };
+  auto scatter = [&](const Index &window) {
     // Whether there is a pick yet, its value, and its position.
     Scalars none = {b.getNumber(b.getI1Type(), 0),
                     b.getNumber(getScalarType(operand), 0)};
@@ -127,7 +132,17 @@ static void emitSelectAndScatter(KernelBuilder &b, Operation *op) {
                combine(b, op->getRegion(1), loadAll(b, op, index), update),
                index);
     });
-  });
+  };
+  SmallVector<int64_t> unpooledDims;
+  for (auto [dim, window] : llvm::enumerate(*windows))
+    if (window.tapExtent == 1 && window.stride == 1 && window.padding == 0 &&
+        window.inputDilation == 1 && window.inputExtent == window.resultExtent)
+      unpooledDims.push_back(dim);
+  b.forEachSlice(getShape(result), unpooledDims,
+                 [&](KernelBuilder::SliceLoop loop) {
+                   loop(getShape(result), start);
+                   loop(getShape(source), scatter);
+                 });
 }
 
 static void emitScatter(KernelBuilder &b, Operation *op) {
@@ -141,8 +156,7 @@ static void emitScatter(KernelBuilder &b, Operation *op) {
       b.refuse(op, "has types that do not agree");
   if (b.hasFailed())
     return;
-  // Updates can meet, so they stay in order, on one thread.
-  b.forEach(getShape(updates.back()), [&](const Index &position) {
+  auto apply = [&](const Index &position) {
     auto found = windows->locate(b, position);
     b.buildWhen(found.second, [&] {
       Scalars update = readAll(b, op, updates, position);
@@ -151,7 +165,11 @@ static void emitScatter(KernelBuilder &b, Operation *op) {
           combine(b, op->getRegion(0), loadAll(b, op, found.first), update),
           found.first);
     });
-  });
+  };
+  // Updates that can meet stay in order, on one thread.
+  Shape shape = getShape(updates.back());
+  b.forEachSlice(shape, windows->getSeparateDims(),
+                 [&](KernelBuilder::SliceLoop loop) { loop(shape, apply); });
 }
 
 static void emitDynamicUpdateSlice(KernelBuilder &b, Operation *op) {

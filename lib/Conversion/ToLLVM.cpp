@@ -7,13 +7,16 @@
 
 #include "Conversion/Lowering.h"
 
+#include "Conversion/Nvvm.h"
 #include "ebb/Conversion/Passes.h"
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -29,7 +32,7 @@ static void approximateFunctions(ModuleOp module) {
   walkAndApplyPatterns(module, std::move(patterns));
 }
 
-LogicalResult ebb::lowerToLLVM(ModuleOp module) {
+static LogicalResult runPasses(ModuleOp module) {
   approximateFunctions(module);
   PassManager passes(module.getContext());
   passes.enableVerifier(false);
@@ -49,4 +52,65 @@ LogicalResult ebb::lowerToLLVM(ModuleOp module) {
   passes.addPass(createUBToLLVMConversionPass());
   passes.addPass(createReconcileUnrealizedCastsPass());
   return passes.run(module);
+}
+
+/// Makes the host code return as soon as it could have fetched nonsense.
+static void returnOnFailure(ModuleOp module) {
+  SymbolTable symbols(module);
+  if (!symbols.lookup("ebbFetch"))
+    return;
+  SmallVector<LLVM::CallOp> calls;
+  module.walk([&](LLVM::CallOp call) {
+    auto callee = symbols.lookup<LLVM::LLVMFuncOp>(*call.getCallee());
+    if (callee.getName() == "ebbFetch" || !callee.isExternal())
+      calls.push_back(call);
+  });
+  auto b = ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
+  Type i32 = b.getI32Type();
+  auto hasFailed = LLVM::LLVMFuncOp::create(
+      b, "ebbHasFailed", LLVM::LLVMFunctionType::get(i32, {}));
+  for (LLVM::CallOp call : calls) {
+    Block *before = call->getBlock();
+    Block *after = before->splitBlock(call->getNextNode());
+    Block *exit = b.createBlock(after);
+    SmallVector<Value, 1> results;
+    for (Type type : call->getParentOfType<LLVM::LLVMFuncOp>().getResultTypes())
+      results.push_back(LLVM::ZeroOp::create(b, type));
+    LLVM::ReturnOp::create(b, results);
+    b.setInsertionPointToEnd(before);
+    Value answer = LLVM::CallOp::create(b, hasFailed, ValueRange()).getResult();
+    LLVM::CondBrOp::create(b, LLVM::TruncOp::create(b, b.getI1Type(), answer),
+                           exit, after);
+  }
+}
+
+static void embedKernels(ModuleOp module, const std::string &ptx) {
+  uint64_t hash = llvm::xxh3_64bits(ptx);
+  std::string bytes =
+      std::string(reinterpret_cast<const char *>(&hash), sizeof(hash)) + ptx +
+      '\0';
+  Builder builder(module);
+  auto global = module.lookupSymbol<LLVM::GlobalOp>(kKernelTextName);
+  global.setGlobalType(
+      LLVM::LLVMArrayType::get(builder.getI8Type(), bytes.size()));
+  global.setValueAttr(builder.getStringAttr(bytes));
+  global.setLinkage(LLVM::Linkage::Private);
+}
+
+LogicalResult ebb::lowerToLLVM(ModuleOp module, std::string *ptx) {
+  OwningOpRef<ModuleOp> kernels =
+      module.lookupSymbol<ModuleOp>(kKernelModuleName);
+  if (!kernels)
+    return runPasses(module);
+  (*kernels)->remove();
+  if (failed(runPasses(*kernels)) || failed(runPasses(module)))
+    return failure();
+  FailureOr<std::string> text = compileToPTX(*kernels);
+  if (failed(text))
+    return failure();
+  embedKernels(module, *text);
+  returnOnFailure(module);
+  if (ptx)
+    *ptx = std::move(*text);
+  return success();
 }

@@ -10,6 +10,7 @@
 #include "Analysis/Describe.h"
 #include "Execution/Jit.h"
 #include "Model/Sizes.h"
+#include "Runtime/Cuda/CudaDevice.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -17,21 +18,28 @@ using namespace mlir::ebb;
 Executable::Executable() = default;
 Executable::~Executable() = default;
 
-std::unique_ptr<Executable> Executable::compile(ModuleOp module,
-                                                const LoweringOptions &options,
-                                                runtime::Allocator &allocator) {
+FailureOr<Program> ebb::buildProgram(ModuleOp module,
+                                     const LoweringOptions &options) {
   DialectRegistry registry;
-  insertProgramDialects(registry);
+  insertProgramDialects(registry, options.isForCuda);
   module.getContext()->appendDialectRegistry(registry);
   for (StringRef name : registry.getDialectNames())
     module.getContext()->getOrLoadDialect(name);
-  FailureOr<Program> program = lowerToProgram(module, options);
+  return lowerToProgram(module, options);
+}
+
+std::unique_ptr<Executable> Executable::compile(ModuleOp module,
+                                                LoweringOptions options,
+                                                runtime::Allocator &allocator,
+                                                runtime::Device *device) {
+  options.isForCuda = device && runtime::CudaDevice::from(*device);
+  FailureOr<Program> program = buildProgram(module, options);
   if (failed(program))
     return nullptr;
 
   std::unique_ptr<Executable> result(new Executable());
   runtime::Status status =
-      allocator.allocate(program->arenaBytes, result->arena);
+      result->arena.allocate(device, allocator, program->arenaBytes);
   if (status.failed()) {
     emitError(getSourceLocation(module.getLoc()))
         << status.getMessage() << "; --ebb-fit with target=ebb lowers the peak";
@@ -43,15 +51,22 @@ std::unique_ptr<Executable> Executable::compile(ModuleOp module,
   result->jit = Jit::compile(*code, kProgramEntryName);
   if (!result->jit)
     return nullptr;
-  for (auto [array, value] : program->constants)
-    fill(result->getView(array), value);
+  for (auto [array, value] : program->constants) {
+    ArrayView view = result->getView(array);
+    fill(view, value);
+    status = result->arena.send(view.bytes.data(), view.bytes.size());
+    if (status.failed()) {
+      emitError(getSourceLocation(module.getLoc())) << status.getMessage();
+      return nullptr;
+    }
+  }
   result->program = std::move(*program);
   return result;
 }
 
 ArrayView Executable::getView(const Program::Array &array) const {
   return {array.type,
-          {arena.get() + array.offset,
+          {arena.getView() + array.offset,
            static_cast<size_t>(getByteSize(array.type, Target::Ebb))}};
 }
 
@@ -65,8 +80,20 @@ SmallVector<ArrayView> Executable::getResults() const {
                              [&](auto &array) { return getView(array); });
 }
 
+runtime::Status Executable::sendArguments() const {
+  for (ArrayView view : getArguments())
+    EBB_CUDA_TRY(arena.send(view.bytes.data(), view.bytes.size()));
+  return {};
+}
+
+runtime::Status Executable::receiveResults() const {
+  for (ArrayView view : getResults())
+    EBB_CUDA_TRY(arena.receive(view.bytes.data(), view.bytes.size()));
+  return {};
+}
+
 runtime::Status Executable::runStep(runtime::ExecutionContext &context) {
   runtime::ExecutionContext::Scope scope(context);
-  jit->call(arena.get());
+  jit->call(arena.getBase());
   return context.finish();
 }

@@ -10,21 +10,27 @@
 
 #include "Conversion/Lowering.h"
 #include "Execution/Arrays.h"
-#include "Runtime/Allocator.h"
+#include "Runtime/Devices.h"
 #include "Runtime/ExecutionContext.h"
 
 namespace mlir::ebb {
 
 class Jit;
 
+/// `lowerToProgram`, once the dialects for that are loaded.
+FailureOr<Program> buildProgram(ModuleOp module,
+                                const LoweringOptions &options);
+
 /// A module that is compiled for this machine, with an arena to run in.
 class Executable {
 public:
   /// Emits an error on failure. The context must outlive the result, and so
-  /// must `allocator`, which the arena is taken from.
+  /// must `allocator`, which the arena is taken from, and `device`, which is
+  /// the CPU if it is null.
   static std::unique_ptr<Executable> compile(ModuleOp module,
-                                             const LoweringOptions &options,
-                                             runtime::Allocator &allocator);
+                                             LoweringOptions options,
+                                             runtime::Allocator &allocator,
+                                             runtime::Device *device = nullptr);
   ~Executable();
 
   /// Its module is gone, since the code has been generated.
@@ -34,6 +40,10 @@ public:
   /// donated: the next step then starts from the result that took its place.
   SmallVector<ArrayView> getArguments() const;
   SmallVector<ArrayView> getResults() const;
+  /// For a GPU those are copies on the host, which these two bring over and up
+  /// to date.
+  runtime::Status sendArguments() const;
+  runtime::Status receiveResults() const;
 
   /// Runs the entry function once, and waits for it.
   runtime::Status runStep(runtime::ExecutionContext &context);
@@ -45,7 +55,7 @@ private:
 
   Program program;
   std::unique_ptr<Jit> jit;
-  runtime::Allocator::Memory arena;
+  runtime::Arena arena;
 };
 
 } // namespace mlir::ebb

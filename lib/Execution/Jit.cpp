@@ -7,6 +7,7 @@
 
 #include "Execution/Jit.h"
 
+#include "Formats/GridInterface.h"
 #include "ebb/Formats/KernelInterface.h"
 #include "ebb/Formats/RuntimeInterface.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
@@ -39,10 +40,14 @@ static llvm::Error defineRuntime(orc::LLJIT &jit) {
   };
   define("ebbCheck", ebbCheck);
   define("ebbConvolution", ebbConvolution);
+  define("ebbFetch", ebbFetch);
+  define("ebbHasFailed", ebbHasFailed);
   define("ebbLaunch", ebbLaunch);
+  define("ebbLaunchGrid", ebbLaunchGrid);
   define("ebbMatrixProduct", ebbMatrixProduct);
   define("ebbStartTimer", ebbStartTimer);
   define("ebbStopTimer", ebbStopTimer);
+  define("ebbTryConvolution", ebbTryConvolution);
   define("__truncdfbf2", truncateToBFloat<double>);
   define("__truncsfbf2", truncateToBFloat<float>);
   return jit.getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols)));

@@ -7,6 +7,8 @@
 
 #include "Runtime/Allocator.h"
 
+#include "Runtime/Cuda/CudaDevice.h"
+
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -48,5 +50,21 @@ Status Allocator::allocate(int64_t bytes, Memory &memory) {
     munmap(mapping, mapped);
     bytesInUse -= bytes;
   });
+  return {};
+}
+
+Status Allocator::allocate(Device &device, int64_t bytes, Memory &memory) {
+  CudaDevice *gpu = CudaDevice::from(device);
+  if (!gpu)
+    return allocate(bytes, memory);
+  Memory given;
+  EBB_CUDA_TRY(gpu->allocate(bytes, given));
+  bytesInUse += bytes;
+  highWaterMark = std::max(highWaterMark, bytesInUse);
+  auto release = [this, bytes, free = given.get_deleter()](char *start) {
+    free(start);
+    bytesInUse -= bytes;
+  };
+  memory = Memory(given.release(), release);
   return {};
 }

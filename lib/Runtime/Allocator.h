@@ -16,7 +16,9 @@
 
 namespace mlir::ebb::runtime {
 
-/// Hands out the CPU device's memory. It outlives what it hands out, and one
+class Device;
+
+/// Hands out a device's memory. It outlives what it hands out, and one
 /// thread at a time uses it.
 class Allocator {
 public:
@@ -25,6 +27,8 @@ public:
   /// Gives zeroed memory that is aligned for any buffer. It lies between two
   /// pages that cannot be touched, so a stray access cannot go unnoticed.
   formats::Status allocate(int64_t bytes, Memory &memory);
+  /// Likewise on any device. A GPU's memory is neither zeroed nor guarded.
+  formats::Status allocate(Device &device, int64_t bytes, Memory &memory);
 
   /// The most bytes that were handed out at once.
   int64_t getHighWaterMark() const { return highWaterMark; }

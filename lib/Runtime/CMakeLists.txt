@@ -23,6 +23,7 @@ find_path(EBB_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas REQUIRED
 ebb_add_plain_library(EbbKernels
   Allocator.cpp
   Checks.cpp
+  Devices.cpp
   MatrixLibrary.cpp
   ThreadPool.cpp
   LINK EbbCuda EbbRuntime Threads::Threads ${EBB_OPENBLAS})

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Runtime/Cuda/CudaStream.h"
 #include "Runtime/ExecutionContext.h"
 #include "ebb/Formats/KernelInterface.h"
 
@@ -58,6 +59,17 @@ static bool holds(int64_t expectation, Real actual, Real expected) {
 
 void ebbCheck(const EbbCheck *check, const void *actual, const void *expected,
               const char *location) {
+  std::vector<char> copies;
+  if (CudaStream *stream = CudaStream::getCurrent()) {
+    size_t bytes = check->numElements * check->elementBytes;
+    copies.resize(2 * bytes);
+    stream->copyToHost(copies.data(), actual, bytes);
+    stream->copyToHost(copies.data() + bytes, expected, bytes);
+    if (stream->synchronize().failed())
+      return;
+    actual = copies.data();
+    expected = copies.data() + bytes;
+  }
   auto getBits = [&](const void *array, int64_t index) {
     uint64_t bits = 0;
     std::memcpy(&bits,

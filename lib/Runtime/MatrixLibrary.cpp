@@ -8,6 +8,8 @@
 // The work is shared out here, and each thread calls OpenBLAS by itself, so
 // that one pool serves kernels and library calls.
 
+#include "Runtime/Cuda/Products.h"
+#include "Runtime/Loops.h"
 #include "Runtime/ThreadPool.h"
 #include "ebb/Formats/KernelInterface.h"
 
@@ -33,10 +35,6 @@ static int64_t countThreads(double products) {
              : 1;
 }
 
-static int64_t divideCeil(int64_t lhs, int64_t rhs) {
-  return (lhs + rhs - 1) / rhs;
-}
-
 template <typename Real>
 static void multiply(int64_t m, int64_t n, int64_t k, const Real *lhs,
                      EbbMatrix lhsLayout, const Real *rhs, EbbMatrix rhsLayout,
@@ -56,31 +54,6 @@ static void multiply(int64_t m, int64_t n, int64_t k, const Real *lhs,
 //===----------------------------------------------------------------------===//
 // Matrix products
 //===----------------------------------------------------------------------===//
-
-namespace {
-/// Positions in the three arrays, in elements.
-struct Offsets {
-  void advance(const EbbLoop &loop, int64_t trips) {
-    lhs += trips * loop.lhs;
-    rhs += trips * loop.rhs;
-    result += trips * loop.result;
-  }
-  /// Moves to trip number `trip` of a nest of loops.
-  void advance(const EbbLoop *loops, int64_t numLoops, int64_t trip) {
-    for (; numLoops-- > 0; trip /= loops[numLoops].extent)
-      advance(loops[numLoops], trip % loops[numLoops].extent);
-  }
-
-  int64_t lhs = 0, rhs = 0, result = 0;
-};
-} // namespace
-
-static int64_t countTrips(const EbbLoop *loops, int64_t numLoops) {
-  int64_t trips = 1;
-  for (int64_t index = 0; index < numLoops; ++index)
-    trips *= loops[index].extent;
-  return trips;
-}
 
 template <typename Real>
 static void runProduct(const EbbMatrixProduct &product, const Real *lhs,
@@ -124,6 +97,8 @@ static void runProduct(const EbbMatrixProduct &product, const Real *lhs,
 
 void ebbMatrixProduct(const EbbMatrixProduct *product, const void *lhs,
                       const void *rhs, void *result) {
+  if (CudaStream *stream = CudaStream::getCurrent())
+    return cuda::multiply(*stream, *product, lhs, rhs, result);
   auto run = [&](auto zero) {
     using Real = decltype(zero);
     runProduct(*product, static_cast<const Real *>(lhs),

@@ -20,9 +20,9 @@ target_link_options(CudaDoubles INTERFACE
   LINKER:--disable-new-dtags LINKER:--no-as-needed)
 
 find_package(Threads REQUIRED)
-ebb_add_double(cuda 1 Devices.cpp Double.cpp Streams.cpp)
-target_link_libraries(cuda_double PRIVATE Threads::Threads)
-ebb_add_double(cudnn 9 Cudnn.cpp)
-target_sources(cudnn_double PRIVATE CudnnRnn.cpp)
+ebb_add_double(cuda 1 Devices.cpp Double.cpp Kernels.cpp Streams.cpp)
+target_link_libraries(cuda_double PRIVATE LLVM Threads::Threads)
+ebb_add_double(cublas 13 Cublas.cpp)
+ebb_add_double(cudnn 9 Cudnn.cpp CudnnConvolutions.cpp CudnnRnn.cpp)
 target_link_libraries(cudnn_double PRIVATE EbbRnnArithmetic)
 ebb_add_double(nvtx3interop 1 Nvtx.cpp)

@@ -7,6 +7,8 @@ add_dependencies(check-ebb CountingAllocator)
 file(GENERATE OUTPUT paths.json CONTENT "{
   \"ebb-opt\": \"$<TARGET_FILE:ebb-opt>\",
   \"ebb-run\": \"$<TARGET_FILE:ebb-run>\",
+  \"cuda-doubles\": \"$<TARGET_FILE_DIR:cuda_double>\",
+  \"c++\": \"${CMAKE_CXX_COMPILER}\",
   \"allocator\": \"$<TARGET_FILE:CountingAllocator>\",
   \"plugin\": \"$<TARGET_FILE:EbbPlugin>\",
   \"mlir-opt\": \"${LLVM_TOOLS_BINARY_DIR}/mlir-opt\",

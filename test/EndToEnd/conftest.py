@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,27 @@ def paths(request):
 @pytest.fixture(scope="session")
 def ebb(paths):
     return EbbOpt(paths["ebb-opt"])
+
+
+@pytest.fixture(scope="session")
+def toolkit():
+    folder = Path(os.environ.get("CUDA_ROOT", "/usr/local/cuda"))
+    if not (folder / "bin/ptxas").exists():
+        pytest.skip(f"{folder} has no ptxas; run scripts/test, or set CUDA_ROOT")
+    return folder
+
+
+@pytest.fixture
+def gpu(paths, toolkit, monkeypatch, tmp_path):
+    """Puts the doubles in CUDA's place, and returns what reads the last process's counts."""
+    log = tmp_path / "calls.txt"
+    monkeypatch.setenv("LD_LIBRARY_PATH", paths["cuda-doubles"])
+    monkeypatch.setenv("EBB_PTX_WITH_IR", "1")
+    monkeypatch.setenv("EBB_DOUBLE_PTXAS", str(toolkit / "bin/ptxas"))
+    monkeypatch.setenv("EBB_DOUBLE_LOG", str(log))
+    return lambda: Counter(
+        {name: int(count) for name, count in map(str.split, log.read_text().splitlines())}
+    )
 
 
 @pytest.fixture(scope="session")

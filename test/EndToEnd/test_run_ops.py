@@ -124,13 +124,12 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_op(paths, name):
-    function, *arguments = CASES[name]
+def check_op(paths, name, case, flag):
+    function, *arguments = case
     with jax.enable_x64():
         jitted = jax.jit(function, keep_unused=True)
         text, expected = jitted.lower(*arguments).as_text(), jax.tree.leaves(jitted(*arguments))
-    results, _ = run(paths["ebb-run"], text, arguments, len(expected), "--num-threads=3")
+    results, _ = run(paths["ebb-run"], text, arguments, len(expected), flag)
     for got, wanted in zip(results, map(np.asarray, expected), strict=True):
         if wanted.dtype.kind == "f" and name != "float edges":
             largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
@@ -139,6 +138,11 @@ def test_op(paths, name):
             np.testing.assert_allclose(got, wanted, rtol=1e-6, strict=True)
         else:
             np.testing.assert_array_equal(got, wanted, strict=True)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_op(paths, name):
+    check_op(paths, name, CASES[name], "--num-threads=3")
 
 
 def identity(type):

@@ -13,7 +13,6 @@
 #include "Input.h"
 #include "Model/Sizes.h"
 #include "Output.h"
-#include "Runtime/CpuDevice.h"
 #include "Runtime/ThreadPool.h"
 #include "ebb/Dialect/Ebb.h"
 #include "mlir/Parser/Parser.h"
@@ -30,6 +29,12 @@ using namespace mlir::ebb;
 
 static raw_ostream &printError() {
   return llvm::WithColor::error(llvm::errs(), "ebb-run");
+}
+
+static LogicalResult report(const runtime::Status &status) {
+  if (status.failed())
+    printError() << status.getMessage() << "\n";
+  return failure(status.failed());
 }
 
 static double getSecondsSince(std::chrono::steady_clock::time_point start) {
@@ -54,8 +59,10 @@ struct Run {
 
 class Runner {
 public:
-  Runner(const RunOptions &options, DialectRegistry &registry)
+  Runner(const RunOptions &options, DialectRegistry &registry,
+         runtime::Device &device)
       : options(options), context(registry, MLIRContext::Threading::DISABLED),
+        device(device),
         pool(options.numThreads
                  ? options.numThreads
                  : llvm::hardware_concurrency().compute_thread_count()) {
@@ -77,7 +84,7 @@ private:
 
   const RunOptions &options;
   MLIRContext context;
-  runtime::CpuDevice device;
+  runtime::Device &device;
   runtime::ThreadPool pool;
   /// The module, and the one that it is compared with.
   Run main, other;
@@ -106,7 +113,8 @@ LogicalResult Runner::compile(StringRef path, Run &run) {
   lowering.entry = options.entry;
   if (&run == &main)
     lowering.hooks = options.profiling.granularity;
-  run.executable = Executable::compile(*module, lowering, run.allocator);
+  run.executable =
+      Executable::compile(*module, lowering, run.allocator, &device);
   if (!run.executable)
     return failure();
   run.compileSeconds = getSecondsSince(start);
@@ -165,6 +173,8 @@ LogicalResult Runner::setArguments() {
 }
 
 LogicalResult Runner::runSteps(Run &run) {
+  if (failed(report(run.executable->sendArguments())))
+    return failure();
   runtime::ExecutionContext execution(device);
   execution.setThreadPool(&pool);
   runtime::ProfileOutput output =
@@ -176,20 +186,17 @@ LogicalResult Runner::runSteps(Run &run) {
     auto start = std::chrono::steady_clock::now();
     runtime::Status status = run.executable->runStep(execution);
     double seconds = getSecondsSince(start);
-    if (status.failed()) {
-      printError() << status.getMessage() << "\n";
+    if (failed(report(status)))
       return failure();
-    }
     if (!options.summary.empty())
       run.stepSeconds.push_back(seconds);
     if (options.timeSteps && &run == &main)
       llvm::outs() << "step " << step + 1 << ": "
                    << llvm::format("%.3f", seconds * 1e3) << " ms\n";
   }
-  runtime::Status status = output.finish(profiler, run.profileFiles);
-  if (status.failed())
-    printError() << status.getMessage() << "\n";
-  return failure(status.failed());
+  if (failed(report(output.finish(profiler, run.profileFiles))))
+    return failure();
+  return report(run.executable->receiveResults());
 }
 
 LogicalResult Runner::compareResults() const {
@@ -264,9 +271,10 @@ LogicalResult Runner::run() {
 LogicalResult ebb::run(const RunOptions &options, DialectRegistry &registry) {
   constexpr unsigned kMaxThreads = 1024;
   std::string problem;
-  if (options.device != "cpu" && options.device != "cpu:0")
-    problem = "unknown device '" + options.device + "'; there is only 'cpu'";
-  else if (options.steps == 0)
+  runtime::DeviceName name;
+  if (failed(report(runtime::DeviceName::parse(options.device, name))))
+    return failure();
+  if (options.steps == 0)
     problem = "--steps must be at least 1";
   else if (options.numThreads > kMaxThreads)
     problem = "--num-threads must be at most " + std::to_string(kMaxThreads);
@@ -281,5 +289,8 @@ LogicalResult ebb::run(const RunOptions &options, DialectRegistry &registry) {
       return failure();
   if (!options.summary.empty() && failed(checkOutput(options.summary)))
     return failure();
-  return Runner(options, registry).run();
+  std::unique_ptr<runtime::Device> device;
+  if (failed(report(runtime::openDevice(name, device))))
+    return failure();
+  return Runner(options, registry, *device).run();
 }

@@ -25,7 +25,7 @@ int main(int argc, char **argv) {
       "entry", own, cl::value_desc("name"),
       cl::desc("The function to run; by default main, or the only public one"));
   cl::opt<std::string> device("device", own, cl::init("cpu"),
-                              cl::desc("Where to run it: cpu"));
+                              cl::desc("Where to run it: cpu, cuda or cuda:N"));
   cl::opt<unsigned> threads(
       "num-threads", own,
       cl::desc("How many threads to use; by default all cores"));

@@ -35,6 +35,8 @@ struct EbbMatrix {
   int64_t isTransposed, leadingDimension;
 };
 
+enum EbbHalves { EbbNoHalves, EbbFloat16, EbbBFloat16 };
+
 /// The product of an m x k and a k x n matrix, within loops.
 struct EbbMatrixProduct {
   /// 4 for floats, 8 for doubles.
@@ -47,6 +49,9 @@ struct EbbMatrixProduct {
   /// Batches write different elements, and sums add to the same.
   int64_t numBatches, numSums;
   struct EbbLoop batches[EbbMaxLoops], sums[EbbMaxLoops];
+  /// On a GPU the operands can be `EbbHalves`, which are summed as floats. Then
+  /// `elementBytes` is the result's, and can be 2.
+  int64_t halves;
 };
 
 void ebbMatrixProduct(const struct EbbMatrixProduct *product, const void *lhs,

@@ -1,0 +1,53 @@
+//===- Devices.h - Devices by name, and their memory ------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_RUNTIME_DEVICES_H
+#define EBB_LIB_RUNTIME_DEVICES_H
+
+#include "Runtime/Allocator.h"
+#include "Runtime/Device.h"
+
+#include <string_view>
+
+namespace mlir::ebb::runtime {
+
+/// As in "cpu:1" or "cuda", which stands for "cuda:0".
+struct DeviceName {
+  static Status parse(std::string_view text, DeviceName &name);
+
+  bool isCuda = false;
+  unsigned ordinal = 0;
+};
+
+Status openDevice(DeviceName name, std::unique_ptr<Device> &device);
+
+/// These block, and any thread may call them.
+Status copyToDevice(Device &device, void *to, const void *from, size_t bytes);
+Status copyToHost(Device &device, void *to, const void *from, size_t bytes);
+
+/// The memory of a program, and the host's view of it. On the CPU the two are
+/// one. Otherwise the view is a copy, of which only the parts in use are real.
+class Arena {
+public:
+  /// `device` and `allocator` must outlive it. Null stands for the CPU.
+  Status allocate(Device *device, Allocator &allocator, int64_t bytes);
+
+  char *getBase() const { return memory.get(); }
+  char *getView() const { return copy ? copy.get() : memory.get(); }
+
+  /// These bring a part of the view to the device, and back.
+  Status send(const char *part, size_t bytes) const;
+  Status receive(char *part, size_t bytes) const;
+
+private:
+  Device *device = nullptr;
+  Allocator::Memory memory, copy;
+};
+
+} // namespace mlir::ebb::runtime
+
+#endif // EBB_LIB_RUNTIME_DEVICES_H
