@@ -7,12 +7,14 @@
 
 #include "Analysis/BufferAssignment.h"
 
+#include "Analysis/Devices.h"
 #include "Analysis/PeakMemory.h"
 #include "Dialect/Rnn.h"
 #include "Model/Attributes.h"
 #include "Model/CustomCalls.h"
 #include "Model/Sizes.h"
 #include "Solver/Offsets.h"
+#include "ebb/Dialect/Ebb.h"
 #include "llvm/ADT/MapVector.h"
 
 #include <map>
@@ -210,7 +212,7 @@ void BufferAssignment::FrameBuilder::visit(const Instruction &instruction) {
   // These take addresses, which a scalar constant and a slice do not have.
   Control control = getTraits(root).control;
   if (control == Control::Call || control == Control::Loop || isRnnOp(root) ||
-      !getCustomCallTarget(root).empty()) {
+      isa<RemoteCallOp>(root) || !getCustomCallTarget(root).empty()) {
     launch.operands.resize(root->getNumOperands());
     for (OpResult own : root->getResults())
       if (OpOperand *updated = getInPlaceOperand(own))
@@ -222,6 +224,8 @@ void BufferAssignment::FrameBuilder::visit(const Instruction &instruction) {
       if (!place && isa<TensorType>(operand.getType())) {
         place = allocate(getSize(operand));
         addCopies({{operand, *place, std::nullopt}}, launch);
+        if (isa<RemoteCallOp>(root))
+          allocations[*place].last = findWaiter(graph, root) - 1;
       }
     }
   }

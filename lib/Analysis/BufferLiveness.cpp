@@ -8,6 +8,7 @@
 #include "Analysis/BufferLiveness.h"
 
 #include "Model/Placement.h"
+#include "ebb/Dialect/Ebb.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -116,7 +117,8 @@ void BufferLiveness::visit(Operation *op) {
     if (OpOperand *operand = getInPlaceOperand(result))
       if (!getForwardedValue(result))
         handedOver.insert(operand);
-  Operation *wait = OpModel::get(op).getWait(op);
+  auto remote = dyn_cast<RemoteCallOp>(op);
+  Operation *wait = remote ? remote.getWait() : OpModel::get(op).getWait(op);
   for (OpOperand &operand : op->getOpOperands())
     addUse(operand.get(), wait ? wait : op, handedOver.contains(&operand));
 
@@ -145,6 +147,9 @@ void BufferLiveness::visit(Operation *op) {
       uses[result];
     }
     sources[result].assign(buffers.begin(), buffers.end());
+    // It is written until the wait, even if nothing reads it there.
+    if (remote && !llvm::is_contained(result.getUsers(), wait))
+      addUse(result, wait, false);
   }
 }
 
@@ -194,6 +199,13 @@ bool BufferLiveness::endsBefore(Value first, Value second) const {
 }
 
 bool BufferLiveness::interfere(Value lhs, Value rhs) const {
+  ArrayRef<StringAttr> devices = contexts.get(lhs.getParentBlock()).devices;
+  auto isShared = [&](StringAttr device) {
+    return llvm::is_contained(contexts.get(rhs.getParentBlock()).devices,
+                              device);
+  };
+  if (!devices.empty() && llvm::none_of(devices, isShared))
+    return false;
   return lhs != rhs && (isResident(lhs) || isResident(rhs) ||
                         !(endsBefore(lhs, rhs) || endsBefore(rhs, lhs)));
 }

@@ -45,7 +45,8 @@ public:
   /// Whether `buffer` is an argument of the entry that is not donated.
   bool isResident(Value buffer) const { return resident.contains(buffer); }
 
-  /// Whether two buffers can be alive at once, and so need separate memory.
+  /// Whether two buffers can be alive at once on one device, and so need
+  /// separate memory.
   bool interfere(Value lhs, Value rhs) const;
 
 private:

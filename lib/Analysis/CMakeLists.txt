@@ -4,6 +4,7 @@ ebb_add_library(EbbAnalysis
   CallContexts.cpp
   CostKeys.cpp
   Describe.cpp
+  Devices.cpp
   Flatten.cpp
   Fusion.cpp
   Hoisting.cpp

@@ -8,7 +8,9 @@
 #include "Analysis/CallContexts.h"
 
 #include "Analysis/Describe.h"
+#include "Analysis/Devices.h"
 #include "Model/Sizes.h"
+#include "ebb/Dialect/Ebb.h"
 #include "mlir/IR/SymbolTable.h"
 
 using namespace mlir;
@@ -48,12 +50,15 @@ static FailureOr<FunctionOpInterface> findEntry(ModuleOp module,
 
 class CallContexts::Builder {
 public:
-  explicit Builder(CallContexts &result) : result(result) {}
+  Builder(CallContexts &result, bool acrossDevices)
+      : result(result), acrossDevices(acrossDevices) {}
 
   LogicalResult run() {
     if (failed(visit(result.entry.getFunctionBody(), result.entry)))
       return failure();
     assignContexts();
+    if (acrossDevices)
+      assignDevices();
     return success();
   }
 
@@ -64,8 +69,10 @@ private:
   LogicalResult check(Value value);
   LogicalResult check(Operation *op);
   void assignContexts();
+  void assignDevices();
 
   CallContexts &result;
+  bool acrossDevices;
   SymbolTableCollection symbols;
   DenseSet<Type> checkedTypes;
   DenseSet<Block *> active;
@@ -158,7 +165,10 @@ FailureOr<unsigned> CallContexts::Builder::visitCallees(Operation *op) {
   for (Region &region : op->getRegions())
     if (!region.empty() && !region.front().empty())
       regions.push_back(&region);
-  for (SymbolRefAttr name : OpModel::get(op).getCallees(op)) {
+  SmallVector<SymbolRefAttr> names = OpModel::get(op).getCallees(op);
+  if (auto call = dyn_cast<RemoteCallOp>(op); call && acrossDevices)
+    names.push_back(call.getCalleeAttr());
+  for (SymbolRefAttr name : names) {
     // Not from `op`: an unregistered op around it would end the lookup.
     auto callee = symbols.lookupSymbolIn<FunctionOpInterface>(
         result.entry->getParentOp(), name);
@@ -194,14 +204,39 @@ void CallContexts::Builder::assignContexts() {
   }
 }
 
+void CallContexts::Builder::assignDevices() {
+  result.computations.back().devices = {getHomeDevice(result.entry)};
+  for (Computation &computation :
+       llvm::drop_begin(llvm::reverse(result.computations))) {
+    llvm::SmallSetVector<StringAttr, 2> devices;
+    for (Operation *site : computation.sites) {
+      if (auto call = dyn_cast<RemoteCallOp>(site))
+        devices.insert(call.getDeviceAttr());
+      else
+        devices.insert_range(result.get(site->getBlock()).devices);
+    }
+    computation.devices.assign(devices.begin(), devices.end());
+  }
+}
+
 FailureOr<CallContexts> CallContexts::build(ModuleOp module,
                                             StringRef entryName) {
+  return build(module, entryName, /*acrossDevices=*/false);
+}
+
+FailureOr<CallContexts> CallContexts::buildAcrossDevices(ModuleOp module,
+                                                         StringRef entryName) {
+  return build(module, entryName, /*acrossDevices=*/true);
+}
+
+FailureOr<CallContexts>
+CallContexts::build(ModuleOp module, StringRef entryName, bool acrossDevices) {
   FailureOr<FunctionOpInterface> entry = findEntry(module, entryName);
   if (failed(entry))
     return failure();
   CallContexts contexts;
   contexts.entry = *entry;
-  if (failed(Builder(contexts).run()))
+  if (failed(Builder(contexts, acrossDevices).run()))
     return failure();
   return contexts;
 }

@@ -31,6 +31,8 @@ struct Computation {
   Mobility mobility = Mobility::Repeatable;
   /// Whether it overwrites a value from outside without saying so.
   bool clobbers = false;
+  /// Where it runs. Only contexts across devices know.
+  SmallVector<StringAttr, 1> devices;
 
   /// Whether a plan may reorder and repeat its ops.
   bool isPlannable() const { return sequential && !parallel && !opaque; }
@@ -44,6 +46,9 @@ public:
   /// Emits an error on failure. Without `entryName`, the entry is `main`, or
   /// else the only public function.
   static FailureOr<CallContexts> build(ModuleOp module, StringRef entryName);
+  /// `build` stays on the entry's device. This also follows remote calls.
+  static FailureOr<CallContexts> buildAcrossDevices(ModuleOp module,
+                                                    StringRef entryName);
 
   FunctionOpInterface getEntry() const { return entry; }
   Block *getEntryBlock() const { return computations.back().block; }
@@ -65,6 +70,9 @@ public:
 
 private:
   class Builder;
+
+  static FailureOr<CallContexts> build(ModuleOp module, StringRef entryName,
+                                       bool acrossDevices);
 
   FunctionOpInterface entry;
   std::vector<Computation> computations;

@@ -8,12 +8,14 @@
 #include "Analysis/InstructionGraph.h"
 
 #include "Analysis/Describe.h"
+#include "Analysis/Devices.h"
 #include "Analysis/Fusion.h"
 #include "Analysis/Hoisting.h"
 #include "Analysis/MeasuredCosts.h"
 #include "Analysis/ResultStorage.h"
 #include "Model/Sharding.h"
 #include "Model/Sizes.h"
+#include "ebb/Dialect/Ebb.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -55,6 +57,8 @@ private:
   void estimateTime(Instruction &instruction, double bytesRead);
   /// Takes the time from `ebb.cost` or from a profile, if there is one.
   void overrideTime(Instruction &instruction) const;
+  /// Keeps the buffers of a remote call alive and untouched until its wait.
+  void holdUntilWait(InstructionId call);
   void orderEffects();
   void protectClobberedBuffers();
   LogicalResult checkTotalSize();
@@ -269,6 +273,31 @@ void GraphBuilder::complete(Instruction &instruction) {
   overrideTime(instruction);
 }
 
+void GraphBuilder::holdUntilWait(InstructionId call) {
+  // The wait is over before the waiter starts. But a plan may put any steps
+  // between the two, so there the waiter itself holds on to the buffers.
+  InstructionId waiter = findWaiter(graph, graph.instructions[call].root);
+  InstructionId last = options.mayReorder() ? waiter : waiter - 1;
+  if (last == call)
+    return;
+  Instruction &holder =
+      last < graph.instructions.size() ? graph.instructions[last] : graph.exit;
+  auto hold = [&](BufferId id) {
+    auto *read = llvm::find_if(
+        holder.inputs, [&](solver::Input input) { return input.value == id; });
+    if (read == holder.inputs.end())
+      holder.inputs.push_back({id, /*reusable=*/false});
+    else if (last != waiter)
+      read->reusable = false;
+    // Computing it anew for the holder would not free what the call reads.
+    if (graph.buffers[id].isComputed())
+      graph.instructions[graph.buffers[id].producer].repeatable = false;
+  };
+  for (solver::Input input : graph.instructions[call].inputs)
+    hold(input.value);
+  llvm::for_each(graph.instructions[call].results, hold);
+}
+
 void GraphBuilder::orderEffects() {
   std::optional<InstructionId> last;
   for (auto [id, instruction] : llvm::enumerate(graph.instructions)) {
@@ -337,6 +366,10 @@ FailureOr<InstructionGraph> GraphBuilder::run() {
     complete(instruction);
   graph.exit.root = &graph.block->back();
   complete(graph.exit);
+  // From the last, so that a call holds only its own operands when it is due.
+  for (InstructionId id = graph.instructions.size(); id-- > 0;)
+    if (isa<RemoteCallOp>(graph.instructions[id].root))
+      holdUntilWait(id);
   if (failed(checkTotalSize()))
     return failure();
 

@@ -7,6 +7,9 @@
 
 #include "Analysis/ModuleOrdering.h"
 
+#include "Analysis/Devices.h"
+#include "ebb/Dialect/Ebb.h"
+
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -32,18 +35,34 @@ StringRef ebb::getName(Order order) {
   llvm_unreachable("unknown order");
 }
 
-Order ModuleOrdering::compareInBlock(Point lhs, Point rhs) const {
+bool ModuleOrdering::followsCallees(Operation *earlier, Operation *later,
+                                    bool onOneDevice) const {
+  if (!isa<RemoteCallOp>(earlier)) {
+    // Asynchronous work is over only when its wait is.
+    Operation *wait = OpModel::get(earlier).getWait(earlier);
+    return wait ? wait->isBeforeInBlock(later) && mustWait(wait, later)
+                : mustWait(earlier, later);
+  }
+  Block *block = later->getBlock();
+  if (later == &block->back() || (onOneDevice && mustWait(earlier, later)))
+    return true;
+  return llvm::any_of(earlier->getUsers(), [&](Operation *user) {
+    Operation *reader = block->findAncestorOpInBlock(*user);
+    return reader == later ||
+           (reader->isBeforeInBlock(later) && mustWait(reader, later));
+  });
+}
+
+Order ModuleOrdering::compareInBlock(Point lhs, Point rhs,
+                                     bool onOneDevice) const {
   auto [lhsOp, lhsCallee] = lhs;
   auto [rhsOp, rhsCallee] = rhs;
   if (lhsOp != rhsOp) {
     bool inOrder = lhsOp->isBeforeInBlock(rhsOp);
     auto [earlier, callee] = inOrder ? lhs : rhs;
     Operation *later = inOrder ? rhsOp : lhsOp;
-    // Asynchronous work is over only when its wait is.
-    Operation *wait = callee ? OpModel::get(earlier).getWait(earlier) : nullptr;
-    if (wait && !wait->isBeforeInBlock(later))
-      return Order::Unordered;
-    if (!mustWait(wait ? wait : earlier, later))
+    if (!(callee ? followsCallees(earlier, later, onOneDevice)
+                 : mustWait(earlier, later)))
       return Order::Unordered;
     return inOrder ? Order::Before : Order::After;
   }
@@ -63,10 +82,11 @@ Order ModuleOrdering::compareInBlock(Point lhs, Point rhs) const {
              : Order::After;
 }
 
-Order ModuleOrdering::climb(Point lhs, Point rhs, Memo &memo) const {
+Order ModuleOrdering::climb(Point lhs, Point rhs, bool onOneDevice,
+                            Memo &memo) const {
   Block *lhsBlock = lhs.first->getBlock(), *rhsBlock = rhs.first->getBlock();
   if (lhsBlock == rhsBlock)
-    return compareInBlock(lhs, rhs);
+    return compareInBlock(lhs, rhs, onOneDevice);
   if (auto found = memo.find({lhs, rhs}); found != memo.end())
     return found->second;
 
@@ -77,7 +97,8 @@ Order ModuleOrdering::climb(Point lhs, Point rhs, Memo &memo) const {
   Order order = Order::Exclusive;
   for (Operation *site : contexts.get(lifted).sites) {
     Point point(site, lifted);
-    Order atSite = liftLhs ? climb(point, rhs, memo) : climb(lhs, point, memo);
+    Order atSite = liftLhs ? climb(point, rhs, onOneDevice, memo)
+                           : climb(lhs, point, onOneDevice, memo);
     if (order == Order::Exclusive)
       order = atSite;
     else if (atSite != Order::Exclusive && atSite != order)
@@ -87,12 +108,23 @@ Order ModuleOrdering::climb(Point lhs, Point rhs, Memo &memo) const {
 }
 
 Order ModuleOrdering::compare(Operation *lhs, Operation *rhs) const {
+  ArrayRef<StringAttr> devices = contexts.get(lhs->getBlock()).devices;
+  bool onOneDevice =
+      devices.size() == 1 &&
+      llvm::equal(devices, contexts.get(rhs->getBlock()).devices);
   Memo memo;
-  return climb({lhs, nullptr}, {rhs, nullptr}, memo);
+  return climb({lhs, nullptr}, {rhs, nullptr}, onOneDevice, memo);
 }
 
 Order ModuleOrdering::compare(ArrayRef<Operation *> lhs,
                               ArrayRef<Operation *> rhs) const {
+  auto getDevice = [&](ArrayRef<Operation *> path) {
+    for (Operation *site : llvm::reverse(path.drop_back()))
+      if (auto call = dyn_cast<RemoteCallOp>(site))
+        return call.getDeviceAttr();
+    return getHomeDevice(contexts.getEntry());
+  };
+  bool onOneDevice = getDevice(lhs) == getDevice(rhs);
   auto getFirst = [](ArrayRef<Operation *> path) {
     return Point(path.front(), path.size() > 1 ? path[1]->getBlock() : nullptr);
   };
@@ -100,7 +132,7 @@ Order ModuleOrdering::compare(ArrayRef<Operation *> lhs,
     lhs = lhs.drop_front();
     rhs = rhs.drop_front();
   }
-  return compareInBlock(getFirst(lhs), getFirst(rhs));
+  return compareInBlock(getFirst(lhs), getFirst(rhs), onOneDevice);
 }
 
 DependenceOrdering::DependenceOrdering(const CallContexts &contexts)

@@ -16,6 +16,7 @@ namespace mlir::ebb {
 /// Orders any two ops that the entry function reaches. Ops in different
 /// computations stand as their call sites do in the nearest computation that
 /// runs both. Ops in one loop or one callee are compared within one run of it.
+/// A device runs its calls in the written order, whoever waits for them.
 class ModuleOrdering {
 public:
   explicit ModuleOrdering(const CallContexts &contexts) : contexts(contexts) {}
@@ -44,8 +45,12 @@ private:
   using Point = std::pair<Operation *, Block *>;
   using Memo = DenseMap<std::pair<Point, Point>, Order>;
 
-  Order climb(Point lhs, Point rhs, Memo &memo) const;
-  Order compareInBlock(Point lhs, Point rhs) const;
+  /// `onOneDevice` is about the ops that the query started from.
+  Order climb(Point lhs, Point rhs, bool onOneDevice, Memo &memo) const;
+  Order compareInBlock(Point lhs, Point rhs, bool onOneDevice) const;
+  /// Whether `later` follows all that `earlier` runs.
+  bool followsCallees(Operation *earlier, Operation *later,
+                      bool onOneDevice) const;
 
   const CallContexts &contexts;
 };

@@ -7,6 +7,7 @@
 
 #include "Analysis/PeakMemory.h"
 
+#include "Analysis/Devices.h"
 #include "Analysis/Flatten.h"
 #include "Analysis/Sites.h"
 #include "Model/Attributes.h"
@@ -23,15 +24,16 @@ PeakMemory::PeakMemory(CallContexts contexts, Target target)
     : contexts(std::move(contexts)), spaces(this->contexts), target(target),
       schedules(this->contexts.getComputations().size()) {}
 
-std::unique_ptr<PeakMemory> PeakMemory::analyze(ModuleOp module,
-                                                StringRef entryName,
-                                                Target target,
-                                                const MeasuredCosts *costs) {
+std::unique_ptr<PeakMemory>
+PeakMemory::analyze(ModuleOp module, StringRef entryName, Target target,
+                    const MeasuredCosts *costs, StringRef device) {
   OwningOpRef<ModuleOp> copy;
-  if (findHooks(module)) {
+  if (findHooks(module) || containsRemoteCalls(module)) {
     copy = module.clone();
     module = *copy;
     eraseHooks(module);
+    if (failed(makeOwnCallsPlain(module, entryName, device)))
+      return nullptr;
   }
   if (target == Target::XLA) {
     copy = flatten(module, entryName, /*openRegions=*/true);

@@ -46,10 +46,11 @@ class PeakMemory {
 public:
   /// Analyzes `module` as `target` runs it. XLA inlines calls and merges equal
   /// ops first, so its schedules are those of a private copy. So are
-  /// those of a module with profiling hooks, which do not count.
+  /// those of a module with profiling hooks, which do not count, or with remote
+  /// calls. The entry runs on `device`, or else on the one that it names.
   static std::unique_ptr<PeakMemory>
   analyze(ModuleOp module, StringRef entryName, Target target,
-          const MeasuredCosts *costs = nullptr);
+          const MeasuredCosts *costs = nullptr, StringRef device = {});
 
   /// Analyzes the computations of `module` itself. With `forPlanning`, they
   /// are described as they will be once a plan has chosen and pinned the order.

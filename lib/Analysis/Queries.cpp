@@ -22,7 +22,8 @@ struct Ordering::Impl {
 };
 
 FailureOr<Ordering> Ordering::build(ModuleOp module, By by, StringRef entry) {
-  FailureOr<CallContexts> contexts = CallContexts::build(module, entry);
+  FailureOr<CallContexts> contexts =
+      CallContexts::buildAcrossDevices(module, entry);
   if (failed(contexts))
     return failure();
   auto impl = std::make_shared<Impl>();

@@ -8,6 +8,7 @@
 #ifndef EBB_LIB_ANALYSIS_RESOLVETARGET_H
 #define EBB_LIB_ANALYSIS_RESOLVETARGET_H
 
+#include "Analysis/Devices.h"
 #include "Model/Target.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -17,8 +18,11 @@ namespace mlir::ebb {
 /// Returns the target of that name, or without one, the default for `module`.
 /// Emits an error if the name is unknown.
 inline FailureOr<Target> resolveTarget(ModuleOp module, StringRef name) {
+  // XLA cannot run a remote call.
   if (name.empty())
-    return containsStableHLO(module) ? Target::XLA : Target::Ebb;
+    return containsStableHLO(module) && !containsRemoteCalls(module)
+               ? Target::XLA
+               : Target::Ebb;
   if (std::optional<Target> target = parseTarget(name))
     return *target;
   return emitError(UnknownLoc::get(module.getContext()))

@@ -23,6 +23,9 @@ public:
   static llvm::Expected<Budget> parse(llvm::StringRef text);
 
   static Budget getMinimum() { return {Kind::Minimum, 0}; }
+  static Budget getBytes(int64_t bytes) {
+    return {Kind::Bytes, static_cast<double>(bytes)};
+  }
 
   /// Returns the budget in bytes, or nothing for the least peak found.
   std::optional<int64_t> resolve(int64_t presentPeak) const;

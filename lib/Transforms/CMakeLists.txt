@@ -2,6 +2,7 @@ ebb_add_library(EbbTransforms
   Budget.cpp
   Fills.cpp
   Fit.cpp
+  FitDevices.cpp
   FitPasses.cpp
   FitSummary.cpp
   HTML/Markup.cpp

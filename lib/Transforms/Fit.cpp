@@ -61,6 +61,7 @@ private:
   LogicalResult aimAtBudget(const Draft &draft, int64_t bytes,
                             const ModulePlan *start);
   LogicalResult search();
+  std::string describeBudget() const;
   LogicalResult reportMiss(const PeakMemory &least);
 
   ModuleOp module;
@@ -191,14 +192,21 @@ LogicalResult Fitter::search() {
   return budget && hasFit() ? aimAtBudget(*draft, *budget, &least) : success();
 }
 
+std::string Fitter::describeBudget() const {
+  std::string text = "the budget of " + formatExactBytes(*budget);
+  if (!options.devices.empty())
+    text += " for @" + options.entry + " on " + options.devices;
+  return text;
+}
+
 LogicalResult Fitter::reportMiss(const PeakMemory &least) {
   PeakExplanation explanation = explainPeak(least);
   Location loc = getSourceLocation(explanation.path.back()->getLoc());
   InFlightDiagnostic message =
       options.bestEffort ? emitWarning(loc) : emitError(loc);
-  message << "cannot fit the budget of " << formatExactBytes(*budget)
-          << ": the least peak found is " << formatExactBytes(least.getPeak())
-          << ", at '" << explanation.path.back()->getName() << "'";
+  message << "cannot fit " << describeBudget() << ": the least peak found is "
+          << formatExactBytes(least.getPeak()) << ", at '"
+          << explanation.path.back()->getName() << "'";
   std::string limit;
   llvm::raw_string_ostream(limit)
       << "max-work=" << llvm::format("%g", options.planner.maxWork);
@@ -217,6 +225,7 @@ FailureOr<FitSummary> Fitter::run() {
     return failure();
   FitSummary summary;
   summary.target = options.target;
+  summary.devices = options.devices;
   summary.entry = present->getContexts().getEntry().getName();
   summary.memoryBefore = sampleMemory(*present);
   summary.before = summary.after = getFootprint(*present);
@@ -226,8 +235,7 @@ FailureOr<FitSummary> Fitter::run() {
   if (budget && *budget < present->getArgumentBytes() && !options.bestEffort)
     return emitError(
                getSourceLocation(present->getContexts().getEntry().getLoc()))
-           << "cannot fit the budget of " << formatExactBytes(*budget)
-           << ": the arguments alone take "
+           << "cannot fit " << describeBudget() << ": the arguments alone take "
            << formatExactBytes(present->getArgumentBytes())
            << (isSharded(module) ? " (an estimate, from global shapes)" : "")
            << ", and a budget covers them too; budget=min finds the least peak";

@@ -21,6 +21,8 @@ struct FitOptions {
   bool bestEffort = false;
   Target target = Target::XLA;
   std::string entry;
+  /// Where the entry runs, for messages. Empty for a module on one device.
+  std::string devices;
   const MeasuredCosts *costs = nullptr;
 };
 
@@ -45,6 +47,7 @@ struct FitSummary {
   Target target = Target::XLA;
   /// The entry's name, which the context owns.
   StringRef entry;
+  std::string devices;
   Footprint before, after;
   /// As `sampleMemory` gives it.
   std::vector<int64_t> memoryBefore;

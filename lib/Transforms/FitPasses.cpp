@@ -9,6 +9,7 @@
 
 #include "Model/Promises.h"
 #include "Model/Sharding.h"
+#include "Transforms/FitDevices.h"
 #include "Transforms/FitHistory.h"
 #include "Transforms/FitSummary.h"
 #include "Transforms/LoadCosts.h"
@@ -34,7 +35,8 @@ struct BudgetPass : Base {
 
   void fitBudget(bool reorder, bool printsSummary) {
     ModuleOp module = this->getOperation();
-    FailureOr<FitOptions> options = getOptions(module);
+    DeviceBudgets budgets;
+    FailureOr<FitOptions> options = getOptions(module, budgets);
     if (failed(options))
       return this->signalPassFailure();
     options->planner.reorder = reorder;
@@ -49,26 +51,31 @@ struct BudgetPass : Base {
       options->costs = &*costs;
     }
     PureMarks marks(module, *this->pure, this->repeatCollectives);
-    FailureOr<FitSummary> summary = fit(module, *options);
-    if (failed(summary))
+    FailureOr<std::vector<FitSummary>> summaries =
+        fitDevices(module, *options, budgets);
+    if (failed(summaries))
       return this->signalPassFailure();
-    this->numRecomputed += countClones(*summary);
-    this->bytesSaved += summary->before.peak - summary->after.peak;
-    this->template getAnalysis<FitHistory>().add(*summary);
-    emitFitRemark(module.getLoc(), this->getArgument(), *summary);
-    if (printsSummary)
-      emitMessage(module.getContext(), [&](raw_ostream &os) {
-        printSummary(os, *summary);
-        if (isSharded(module))
-          os << "ebb-fit: the peak is " << kShardedNote << "\n";
-      });
-    if (!summary->changed)
+    bool changed = false;
+    for (const FitSummary &summary : *summaries) {
+      changed |= summary.changed;
+      this->numRecomputed += countClones(summary);
+      this->bytesSaved += summary.before.peak - summary.after.peak;
+      this->template getAnalysis<FitHistory>().add(summary);
+      emitFitRemark(module.getLoc(), this->getArgument(), summary);
+      if (printsSummary)
+        emitMessage(module.getContext(), [&](raw_ostream &os) {
+          printSummary(os, summary);
+          if (isSharded(module))
+            os << "ebb-fit: the peak is " << kShardedNote << "\n";
+        });
+    }
+    if (!changed)
       this->markAllAnalysesPreserved();
   }
 
-  FailureOr<FitOptions> getOptions(ModuleOp module) {
+  FailureOr<FitOptions> getOptions(ModuleOp module, DeviceBudgets &budgets) {
     Location nowhere = UnknownLoc::get(module.getContext());
-    llvm::Expected<Budget> parsed = Budget::parse(this->budget);
+    llvm::Expected<DeviceBudgets> parsed = DeviceBudgets::parse(this->budget);
     if (!parsed)
       return emitError(nowhere) << llvm::toString(parsed.takeError());
     if (std::isnan(this->maxWork) || this->maxWork < 1)
@@ -77,8 +84,8 @@ struct BudgetPass : Base {
     FailureOr<Target> resolved = resolveTarget(module, this->target);
     if (failed(resolved))
       return failure();
+    budgets = std::move(*parsed);
     FitOptions options;
-    options.budget = *parsed;
     options.planner.maxWork = this->maxWork;
     options.bestEffort = this->bestEffort;
     options.target = *resolved;
@@ -113,11 +120,14 @@ struct SchedulePass : ebb::impl::SchedulePassBase<SchedulePass> {
     options.planner.recompute = false;
     options.target = *resolved;
     options.entry = entry;
-    FailureOr<FitSummary> summary = fit(getOperation(), options);
-    if (failed(summary))
+    FailureOr<std::vector<FitSummary>> summaries =
+        fitDevices(getOperation(), options, {{}, Budget::getMinimum()});
+    if (failed(summaries))
       return signalPassFailure();
-    getAnalysis<FitHistory>().add(*summary);
-    emitFitRemark(getOperation().getLoc(), getArgument(), *summary);
+    for (const FitSummary &summary : *summaries) {
+      getAnalysis<FitHistory>().add(summary);
+      emitFitRemark(getOperation().getLoc(), getArgument(), summary);
+    }
   }
 };
 } // namespace

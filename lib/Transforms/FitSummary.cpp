@@ -54,7 +54,10 @@ static void printLoops(raw_ostream &os, ArrayRef<LoopChange> loops) {
 }
 
 void ebb::printSummary(raw_ostream &os, const FitSummary &summary) {
-  os << "ebb-fit: peak " << formatBytes(summary.before.peak);
+  os << "ebb-fit: ";
+  if (!summary.devices.empty())
+    os << "@" << summary.entry << " on " << summary.devices << ": ";
+  os << "peak " << formatBytes(summary.before.peak);
   if (summary.changed)
     os << " -> " << formatBytes(summary.after.peak);
   os << " (budget " << (summary.budget ? formatBytes(*summary.budget) : "min")
@@ -62,7 +65,8 @@ void ebb::printSummary(raw_ostream &os, const FitSummary &summary) {
   if (!summary.changed) {
     bool fits = summary.budget && summary.before.peak <= *summary.budget;
     os << "ebb-fit: " << (fits ? "it fits already" : "no lower peak was found")
-       << ", so the module is unchanged\n";
+       << ", so the " << (summary.devices.empty() ? "module" : "function")
+       << " is unchanged\n";
     return;
   }
 

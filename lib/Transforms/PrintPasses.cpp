@@ -9,7 +9,7 @@
 
 #include "Analysis/BufferLiveness.h"
 #include "Analysis/Describe.h"
-#include "Analysis/PeakMemory.h"
+#include "Analysis/Devices.h"
 #include "Transforms/Messages.h"
 #include "Transforms/PassOptions.h"
 #include "mlir/IR/AsmState.h"
@@ -52,7 +52,7 @@ struct OrderingPass : Base {
       return this->signalPassFailure();
     }
     FailureOr<CallContexts> contexts =
-        CallContexts::build(this->getOperation(), this->entry);
+        CallContexts::buildAcrossDevices(this->getOperation(), this->entry);
     if (failed(contexts))
       return this->signalPassFailure();
     emitMessage(&this->getContext(), [&](raw_ostream &os) {
@@ -189,16 +189,24 @@ struct PrintPeaksPass : ebb::impl::PrintPeaksPassBase<PrintPeaksPass> {
     FailureOr<Target> resolved = resolveTarget(getOperation(), target);
     if (failed(resolved))
       return signalPassFailure();
-    std::unique_ptr<PeakMemory> memory =
-        PeakMemory::analyze(getOperation(), entry, *resolved);
-    if (!memory)
+    FailureOr<std::vector<Task>> tasks = findTasks(getOperation(), entry);
+    if (failed(tasks))
       return signalPassFailure();
-    emitMessage(&getContext(), [&](raw_ostream &os) {
-      for (const Computation &computation :
-           llvm::reverse(memory->getContexts().getComputations()))
-        if (computation.sequential)
-          print(os, memory->getSchedule(computation.block));
-    });
+    for (const Task &task : *tasks) {
+      std::unique_ptr<PeakMemory> memory =
+          PeakMemory::analyze(getOperation(), task.getName(), *resolved,
+                              /*costs=*/nullptr, task.device);
+      if (!memory)
+        return signalPassFailure();
+      emitMessage(&getContext(), [&](raw_ostream &os) {
+        if (tasks->size() > 1)
+          os << task.describe() << "\n";
+        for (const Computation &computation :
+             llvm::reverse(memory->getContexts().getComputations()))
+          if (computation.sequential)
+            print(os, memory->getSchedule(computation.block));
+      });
+    }
   }
 
   static void print(raw_ostream &os, const Schedule &schedule) {

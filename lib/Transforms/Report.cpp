@@ -89,7 +89,8 @@ static std::string toJSONText(StringRef text) {
 }
 
 void ebb::writeJSONReport(raw_ostream &os, const PeakMemory &memory,
-                          const PeakExplanation &explanation) {
+                          const PeakExplanation &explanation,
+                          ArrayRef<DevicePeak> devices) {
   llvm::json::OStream json(os, 2);
   auto addText = [&](StringRef key, StringRef text) {
     json.attribute(key, toJSONText(text));
@@ -135,6 +136,12 @@ void ebb::writeJSONReport(raw_ostream &os, const PeakMemory &memory,
                   "peak_bytes",
                   memory.getSchedule(computation.block).measurement.peak);
             });
+    if (devices.size() > 1)
+      addList("devices", devices, [&](const DevicePeak &peak) {
+        addText("device", peak.task->device);
+        addText("function", peak.task->getName());
+        json.attribute("peak_bytes", peak.memory->getPeak());
+      });
   });
   os << "\n";
 }

@@ -8,6 +8,7 @@
 #ifndef EBB_LIB_TRANSFORMS_REPORT_H
 #define EBB_LIB_TRANSFORMS_REPORT_H
 
+#include "Analysis/Devices.h"
 #include "Analysis/PeakExplanation.h"
 
 namespace mlir::ebb {
@@ -26,9 +27,10 @@ std::string describeContents(const LiveBuffer &buffer);
 void printReport(raw_ostream &os, const PeakMemory &memory,
                  const PeakExplanation &explanation, unsigned top);
 
-/// Writes the same, with all the buffers, as JSON.
+/// Writes the same, with all the buffers, as JSON, and the peak of each device.
 void writeJSONReport(raw_ostream &os, const PeakMemory &memory,
-                     const PeakExplanation &explanation);
+                     const PeakExplanation &explanation,
+                     ArrayRef<DevicePeak> devices);
 
 /// Adds notes that say what holds the peak.
 void attachExplanation(InFlightDiagnostic &diagnostic, const PeakMemory &memory,

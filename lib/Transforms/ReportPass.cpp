@@ -53,16 +53,26 @@ struct ReportPass : ebb::impl::ReportPassBase<ReportPass> {
     FailureOr<Target> resolved = resolveTarget(getOperation(), target);
     if (failed(resolved))
       return signalPassFailure();
-    std::unique_ptr<PeakMemory> memory =
-        PeakMemory::analyze(getOperation(), entry, *resolved);
-    if (!memory)
+    FailureOr<std::vector<Task>> tasks = findTasks(getOperation(), entry);
+    if (failed(tasks))
       return signalPassFailure();
+    FailureOr<std::vector<DevicePeak>> devices =
+        findDevicePeaks(getOperation(), *tasks, *resolved);
+    if (failed(devices))
+      return signalPassFailure();
+    const PeakMemory *memory = devices->front().memory.get();
     PeakExplanation explanation = explainPeak(*memory);
     emitMessage(&getContext(), [&](raw_ostream &os) {
-      printReport(os, *memory, explanation, top);
+      if (devices->size() == 1)
+        return printReport(os, *memory, explanation, top);
+      for (const DevicePeak &peak : *devices) {
+        os << "on " << peak.task->device.getValue() << ", ";
+        printReport(os, *peak.memory, explainPeak(*peak.memory), top);
+      }
     });
-    write(json,
-          [&](raw_ostream &os) { writeJSONReport(os, *memory, explanation); });
+    write(json, [&](raw_ostream &os) {
+      writeJSONReport(os, *memory, explanation, *devices);
+    });
     write(html, [&](raw_ostream &os) {
       writeHTMLReport(os, *memory, explanation, getAnalysis<FitHistory>());
     });

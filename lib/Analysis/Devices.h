@@ -1,0 +1,69 @@
+//===- Devices.h - What each device of a module runs ------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_ANALYSIS_DEVICES_H
+#define EBB_LIB_ANALYSIS_DEVICES_H
+
+#include "Analysis/PeakMemory.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace mlir::ebb {
+
+/// A function that a device runs as a whole: the entry, or the callee of a
+/// remote call. A device holds the memory of one task at a time, so each is
+/// analyzed, planned and compiled as an entry of its own.
+struct Task {
+  FunctionOpInterface function;
+  StringAttr device;
+  /// The first call of it, or the entry itself.
+  Location loc;
+  /// The other devices that it calls, at any remove.
+  llvm::SmallSetVector<StringAttr, 4> reach = {};
+  /// Whether it comes to a remote call, if only to one on its own device.
+  bool namesDevices = false;
+
+  StringRef getName() const { return SymbolTable::getSymbolName(function); }
+  /// Returns "@NAME on DEVICE".
+  std::string describe() const;
+};
+
+bool containsRemoteCalls(Operation *root);
+
+/// Returns what the attribute `ebb.device` of `entry` names, or "cpu:0".
+StringAttr getHomeDevice(FunctionOpInterface entry);
+
+/// Returns the tasks of `module` in the order of their first calls, after the
+/// entry. That runs on `home`, unless this is empty. Emits an error for a call
+/// that could never run.
+FailureOr<std::vector<Task>> findTasks(ModuleOp module, StringRef entryName,
+                                       StringRef home = {});
+
+/// The task that takes the most memory on its device.
+struct DevicePeak {
+  const Task *task = nullptr;
+  std::unique_ptr<PeakMemory> memory;
+};
+
+/// Returns one for each device, in the order of `tasks`.
+FailureOr<std::vector<DevicePeak>>
+findDevicePeaks(ModuleOp module, ArrayRef<Task> tasks, Target target);
+
+/// Turns the remote calls on `device` within `root` into plain calls.
+void makeCallsPlain(Operation *root, StringRef device);
+
+/// Likewise for the device of the entry, which is `home` unless that is empty.
+LogicalResult makeOwnCallsPlain(ModuleOp module, StringRef entryName,
+                                StringRef home = {});
+
+/// Returns the instruction before which `graph` waits for the remote call `op`,
+/// or their number for the exit. They must be in the written order.
+InstructionId findWaiter(const InstructionGraph &graph, Operation *op);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_ANALYSIS_DEVICES_H
