@@ -304,6 +304,29 @@ Value Launcher::tryCall(KernelBuilder &host, const LibraryCall &call) {
                                host.getNumber(i32, 0));
 }
 
+Value Launcher::startRemoteCall(KernelBuilder &host, StringRef function,
+                                StringRef device, ValueRange buffers,
+                                bool waitsNext) {
+  Type pointer = host.getType<LLVM::LLVMPointerType>(), i64 = host.getI64Type();
+  auto caller =
+      host.getInsertionBlock()->getParent()->getParentOfType<func::FuncOp>();
+  auto start =
+      ImplicitLocOpBuilder::atBlockBegin(host.getLoc(), &caller.front());
+  Value list = LLVM::AllocaOp::create(
+      start, pointer, pointer,
+      LLVM::ConstantOp::create(start, i64,
+                               static_cast<int64_t>(buffers.size())));
+  for (auto [index, buffer] : llvm::enumerate(buffers))
+    LLVM::StoreOp::create(host, buffer,
+                          LLVM::GEPOp::create(host, pointer, pointer, list,
+                                              host.getIndex(index)));
+  Value arguments[] = {getData(host, function.str() + '\0'),
+                       getData(host, device.str() + '\0'), list,
+                       host.getIndex(waitsNext)};
+  return func::CallOp::create(host, "ebbRemoteCall", i64, arguments)
+      .getResult(0);
+}
+
 static void declareCalleesOf(ModuleOp module) {
   SymbolTable symbols(module);
   llvm::MapVector<StringAttr, FunctionType> missing;

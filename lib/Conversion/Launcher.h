@@ -37,6 +37,10 @@ public:
   /// Calls a function that may decline the work, and returns whether it has.
   Value tryCall(KernelBuilder &host, const LibraryCall &call);
 
+  /// Calls `ebbRemoteCall`, and returns its ticket.
+  Value startRemoteCall(KernelBuilder &host, StringRef function,
+                        StringRef device, ValueRange buffers, bool waitsNext);
+
   /// Declares the functions that are called, but not defined.
   void declareCallees();
 

@@ -8,7 +8,7 @@
 #include "Conversion/Lowering.h"
 
 #include "Analysis/Describe.h"
-#include "Analysis/PeakMemory.h"
+#include "Analysis/Devices.h"
 #include "Conversion/Emitters.h"
 #include "Conversion/HostTimers.h"
 #include "Conversion/Launcher.h"
@@ -87,6 +87,9 @@ private:
   void emitKernel(Operation *op);
   void emitLibraryCall(Operation *op, LibraryCall call);
   void emitCall(Operation *op);
+  void emitRemoteCall(const InstructionGraph &graph, RemoteCallOp op);
+  /// Waits for the remote calls that must be over before `op` starts.
+  void emitWaits(Operation *op);
   void emitBranch(Operation *op);
   void emitWhile(Operation *op);
   void emitFor(scf::ForOp op);
@@ -102,6 +105,8 @@ private:
   DenseMap<Block *, Bases> bases;
   DenseMap<Value, Value> scalars;
   DenseMap<Block *, func::FuncOp> functions;
+  /// Those of the remote calls, by the instruction that waits for them.
+  DenseMap<Operation *, SmallVector<Value>> tickets;
   /// The code goes on to be built after an error, but without instructions.
   bool hasFailed = false;
 };
@@ -201,6 +206,7 @@ Scalars HostEmitter::emitComputation(Block *block, Bases given) {
     if (!hasFailed)
       emitInstruction(graph, instruction);
   Operation *exit = graph.exit.root;
+  emitWaits(exit);
   emitCopies(exit);
   KernelBuilder host = getHost(exit);
   Scalars results;
@@ -213,6 +219,7 @@ Scalars HostEmitter::emitComputation(Block *block, Bases given) {
 void HostEmitter::emitInstruction(const InstructionGraph &graph,
                                   const Instruction &instruction) {
   Operation *op = instruction.root;
+  emitWaits(op);
   OpTraits traits = getTraits(op);
   if (traits.kind == OpKind::Barrier)
     return;
@@ -228,6 +235,8 @@ void HostEmitter::emitInstruction(const InstructionGraph &graph,
     emitWhile(op);
   } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
     emitFor(loop);
+  } else if (auto remote = dyn_cast<RemoteCallOp>(op)) {
+    emitRemoteCall(graph, remote);
   } else if (traits.control == Control::Call) {
     emitCall(op);
   } else if (isa<scf::IfOp, scf::IndexSwitchOp>(op) ||
@@ -308,6 +317,29 @@ void HostEmitter::emitCall(Operation *op) {
               func::CallOp::create(builder, op->getLoc(), functions.at(callee),
                                    arguments)
                   .getResults());
+}
+
+void HostEmitter::emitRemoteCall(const InstructionGraph &graph,
+                                 RemoteCallOp op) {
+  SmallVector<Value> buffers = getOperands(op);
+  for (Value result : op.getResults())
+    buffers.push_back(getAddress(*assignment.getOwnPlace(result)));
+  InstructionId waiter = findWaiter(graph, op);
+  bool waitsNext = graph.instructions[waiter - 1].root == op;
+  Operation *root = waiter < graph.instructions.size()
+                        ? graph.instructions[waiter].root
+                        : graph.exit.root;
+  KernelBuilder host = getHost(op);
+  tickets[root].push_back(launcher.startRemoteCall(
+      host, op.getCallee(), op.getDevice(), buffers, waitsNext));
+}
+
+void HostEmitter::emitWaits(Operation *op) {
+  // The latest comes first, since it may run only once it is waited for.
+  SmallVector<Value> due = tickets.lookup(op);
+  for (Value ticket : llvm::reverse(due))
+    func::CallOp::create(builder, op->getLoc(), "ebbRemoteWait", TypeRange(),
+                         ticket);
 }
 
 void HostEmitter::emitBranch(Operation *op) {

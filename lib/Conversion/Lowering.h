@@ -66,6 +66,7 @@ struct Program {
 
 /// Leaves `module` as it is. Emits an error for an op or a type that cannot be
 /// run. The dialects that are built must be loaded; see the next function.
+/// Remote calls on the entry's own device must have been made plain.
 FailureOr<Program> lowerToProgram(ModuleOp module,
                                   const LoweringOptions &options);
 

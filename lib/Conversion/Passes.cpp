@@ -7,7 +7,7 @@
 
 #include "ebb/Conversion/Passes.h"
 
-#include "Analysis/PeakMemory.h"
+#include "Analysis/Devices.h"
 #include "Conversion/Lowering.h"
 #include "ebb/Dialect/Ebb.h"
 
@@ -45,6 +45,8 @@ struct AssignBuffers : ebb::impl::AssignBuffersPassBase<AssignBuffers> {
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    if (failed(makeOwnCallsPlain(module, entry)))
+      return signalPassFailure();
     // Equal constants share their memory, and old marks would tell them apart.
     module.walk([](Operation *op) {
       op->removeDiscardableAttr(EbbDialect::kPlacesAttrName);
@@ -93,6 +95,8 @@ struct EmitKernels : ebb::impl::EmitKernelsPassBase<EmitKernels> {
   }
 
   void runOnOperation() override {
+    if (failed(makeOwnCallsPlain(getOperation(), entry)))
+      return signalPassFailure();
     LoweringOptions options;
     options.entry = entry;
     FailureOr<Program> program = lowerToProgram(getOperation(), options);

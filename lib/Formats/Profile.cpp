@@ -8,6 +8,7 @@
 #include "Formats/Profile.h"
 
 #include "Formats/Files.h"
+#include "Formats/Transfers.h"
 
 #include <nlohmann/json.hpp>
 
@@ -95,26 +96,50 @@ std::string formats::printSites(const std::vector<Site> &sites) {
   return text;
 }
 
-std::string formats::printProfile(const Profile &profile) {
+/// Returns the text up to the list of entries.
+static std::string printHeader(const Profile &profile) {
   std::string text = "{";
   FieldWriter header{text};
   header("format", kFormatName);
   header("version", kProfileVersion);
   header("device", profile.device);
   header("clock_hz", std::round(profile.clockRate));
-  text += ", \"entries\": ";
+  return text + ", \"entries\": ";
+}
+
+static void writeEntry(const Profile &profile, const Profile::Entry &entry,
+                       FieldWriter &write) {
+  const auto &[site, timing] = entry;
+  visitSite(site, write);
+  visitTiming(timing, write);
+  write("cycles", std::round(profile.getCycles(timing)));
+  if (site.isComputation)
+    return;
+  write("flops_per_s", std::round(timing.getRate(site.flops)));
+  write("bytes_per_s", std::round(timing.getRate(site.bytes)));
+}
+
+std::string formats::printProfile(const Profile &profile) {
+  std::string text = printHeader(profile);
   printList(text, profile.entries,
             [&](const Profile::Entry &entry, FieldWriter &write) {
-              const auto &[site, timing] = entry;
-              visitSite(site, write);
-              visitTiming(timing, write);
-              write("cycles", std::round(profile.getCycles(timing)));
-              if (site.isComputation)
-                return;
-              write("flops_per_s", std::round(timing.getRate(site.flops)));
-              write("bytes_per_s", std::round(timing.getRate(site.bytes)));
+              writeEntry(profile, entry, write);
             });
   return text + "}\n";
+}
+
+std::string formats::printProfile(const std::vector<Profile> &profiles,
+                                  const std::vector<Link> &links) {
+  std::vector<std::pair<const Profile *, const Profile::Entry *>> entries;
+  for (const Profile &profile : profiles)
+    for (const Profile::Entry &entry : profile.entries)
+      entries.emplace_back(&profile, &entry);
+  std::string text = printHeader(profiles.front());
+  printList(text, entries, [](const auto &entry, FieldWriter &write) {
+    write("device", entry.first->device);
+    writeEntry(*entry.first, *entry.second, write);
+  });
+  return text + ", \"links\": " + printLinks(links) + "}\n";
 }
 
 //===----------------------------------------------------------------------===//

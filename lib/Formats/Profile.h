@@ -16,6 +16,8 @@
 
 namespace mlir::ebb::formats {
 
+struct Link;
+
 /// What a hook times: an instruction, or a function or region that holds some.
 struct Site {
   /// Tells the sites of a module apart.
@@ -75,6 +77,9 @@ struct Profile {
 inline constexpr int kProfileVersion = 1;
 
 std::string printProfile(const Profile &profile);
+/// One profile of several devices, the entry's first. Each entry names its own.
+std::string printProfile(const std::vector<Profile> &profiles,
+                         const std::vector<Link> &links);
 Status parseProfile(std::string_view text, Profile &profile);
 /// Its errors name the file.
 Status readProfile(const std::string &path, Profile &profile);

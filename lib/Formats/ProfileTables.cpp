@@ -7,6 +7,8 @@
 
 #include "Formats/ProfileTables.h"
 
+#include "Formats/Transfers.h"
+
 #include <algorithm>
 #include <iomanip>
 #include <map>
@@ -65,6 +67,21 @@ private:
 };
 } // namespace
 
+static std::string align(const std::vector<Table::Cells> &lines) {
+  std::vector<size_t> widths(lines[0].size() - 1);
+  for (const Table::Cells &line : lines)
+    for (size_t i = 0; i < widths.size(); ++i)
+      widths[i] = std::max(widths[i], line[i].size());
+
+  std::string text = "\n";
+  for (const Table::Cells &line : lines) {
+    for (size_t i = 0; i < widths.size(); ++i)
+      text.append(widths[i] - line[i].size(), ' ').append(line[i] + "  ");
+    text += line.back() + '\n';
+  }
+  return text;
+}
+
 std::string Table::print(int64_t whole, size_t maxRows) const {
   if (rows.empty())
     return {};
@@ -87,18 +104,7 @@ std::string Table::print(int64_t whole, size_t maxRows) const {
     addLine(rest, cells);
   }
 
-  std::vector<size_t> widths(lines[0].size() - 1);
-  for (const Cells &line : lines)
-    for (size_t i = 0; i < widths.size(); ++i)
-      widths[i] = std::max(widths[i], line[i].size());
-
-  std::string text = "\n";
-  for (const Cells &line : lines) {
-    for (size_t i = 0; i < widths.size(); ++i)
-      text.append(widths[i] - line[i].size(), ' ').append(line[i] + "  ");
-    text += line.back() + '\n';
-  }
-  return text;
+  return align(lines);
 }
 
 static std::string describe(const Site &site) {
@@ -151,4 +157,15 @@ std::string formats::printTables(const Profile &profile, size_t maxRows) {
   for (Table *table : {&instructions, &computations, &lines})
     text += table->print(all.self, maxRows);
   return text;
+}
+
+std::string formats::printTable(const std::vector<Link> &links) {
+  std::vector<Table::Cells> lines = {
+      {"transfers", "bytes", "time", "B/s", "link"}};
+  for (const Link &link : links)
+    lines.push_back({std::to_string(link.count), std::to_string(link.bytes),
+                     printTime(link.nanoseconds),
+                     printAmount(link.getBytesPerSecond()),
+                     link.source + " -> " + link.destination});
+  return links.empty() ? "" : align(lines);
 }

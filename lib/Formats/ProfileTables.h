@@ -16,6 +16,9 @@ namespace mlir::ebb::formats {
 /// shows its `maxRows` dearest rows, and sums up the others.
 std::string printTables(const Profile &profile, size_t maxRows);
 
+/// Returns the table of bytes and bandwidth by link.
+std::string printTable(const std::vector<Link> &links);
+
 } // namespace mlir::ebb::formats
 
 #endif // EBB_LIB_FORMATS_PROFILETABLES_H

@@ -26,6 +26,12 @@ public:
     return status;
   }
 
+  /// Keeps the first error.
+  void update(Status later) {
+    if (!failed())
+      message = std::move(later.message);
+  }
+
   bool failed() const { return message.has_value(); }
   /// Only for a failure.
   const std::string &getMessage() const { return *message; }

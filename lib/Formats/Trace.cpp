@@ -10,8 +10,7 @@
 using namespace mlir::ebb;
 using namespace mlir::ebb::formats;
 
-/// Exact, since rounding could make a span stick out of the one around it.
-static std::string printMicroseconds(int64_t nanoseconds) {
+std::string formats::printMicroseconds(int64_t nanoseconds) {
   std::string fraction = std::to_string(1000 + nanoseconds % 1000);
   fraction[0] = '.';
   return std::to_string(nanoseconds / 1000) + fraction;
@@ -33,9 +32,18 @@ std::string formats::printTrace(const Trace &trace) {
       R"({"displayTimeUnit":"ns","otherData":{"dropped_spans":)" +
       std::to_string(trace.numDropped) + R"(},"traceEvents":[)";
   text += '\n';
-  text += R"({"ph":"M","pid":1,"name":"process_name","args":{"name":)" +
+  appendEvents(text, trace, 1, trace.spans.empty() ? 0 : trace.spans[0].start);
+  return text + "\n]}\n";
+}
+
+void formats::appendEvents(std::string &text, const Trace &trace,
+                           size_t process, int64_t origin) {
+  std::string pid = R"("pid":)" + std::to_string(process);
+  std::string track = pid + R"(,"tid":)" + std::to_string(process);
+  text += R"({"ph":"M",)" + pid + R"(,"name":"process_name","args":{"name":)" +
           quote(trace.device) + "}},\n";
-  text += R"({"ph":"M","pid":1,"tid":1,"name":"thread_name",)"
+  text += R"({"ph":"M",)" + track +
+          R"(,"name":"thread_name",)"
           R"("args":{"name":"stream"}})";
 
   std::vector<std::string> fields(trace.sites.size());
@@ -47,9 +55,10 @@ std::string formats::printTrace(const Trace &trace) {
     const Site &site = trace.sites[span.site];
     if (fields[span.site].empty())
       fields[span.site] = printFields(site);
-    std::string start = printMicroseconds(span.start - trace.spans[0].start);
+    std::string start = printMicroseconds(span.start - origin);
     text.append(",\n")
-        .append(R"({"ph":"X","pid":1,"tid":1,"ts":)" + start)
+        .append(R"({"ph":"X",)" + track)
+        .append(R"(,"ts":)" + start)
         .append(R"(,"dur":)" + printMicroseconds(span.end - span.start))
         .append("," + fields[span.site] + "}");
 
@@ -59,8 +68,8 @@ std::string formats::printTrace(const Trace &trace) {
       continue;
     shown = inUse.back();
     text.append(",\n")
-        .append(R"({"ph":"C","pid":1,"name":"memory","ts":)" + start)
+        .append(R"({"ph":"C",)" + pid)
+        .append(R"(,"name":"memory","ts":)" + start)
         .append(R"(,"args":{"bytes":)" + std::to_string(shown) + "}}");
   }
-  return text + "\n]}\n";
 }

@@ -35,6 +35,13 @@ struct Trace {
 /// the bytes in use.
 std::string printTrace(const Trace &trace);
 
+/// Appends the events of `trace` as a process, with times from `origin` on.
+void appendEvents(std::string &text, const Trace &trace, size_t process,
+                  int64_t origin);
+
+/// Exact, since rounding could make a span stick out of the one around it.
+std::string printMicroseconds(int64_t nanoseconds);
+
 } // namespace mlir::ebb::formats
 
 #endif // EBB_LIB_FORMATS_TRACE_H

@@ -30,3 +30,4 @@ ebb_add_plain_library(EbbKernels
 target_include_directories(EbbKernels SYSTEM PRIVATE ${EBB_OPENBLAS_INCLUDE})
 
 add_subdirectory(Rnn)
+add_subdirectory(Remote)

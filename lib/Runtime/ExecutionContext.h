@@ -10,10 +10,12 @@
 
 #include "Runtime/Device.h"
 
+#include <csetjmp>
 #include <utility>
 
 namespace mlir::ebb::runtime {
 
+class Caller;
 class Profiler;
 class RnnSession;
 class ThreadPool;
@@ -37,6 +39,16 @@ public:
 
   /// Null until the first call for an RNN.
   std::shared_ptr<RnnSession> &getRnnSession() { return rnnSession; }
+
+  /// Code with remote calls needs one.
+  Caller *getCaller() const { return caller; }
+  void setCaller(Caller *newCaller) { caller = newCaller; }
+
+  /// Calls compiled code, with this as the current context.
+  void run(const std::function<void()> &code);
+  /// Returns from `run` at once. Compiled code owns nothing, and no other frame
+  /// in between may.
+  [[noreturn]] void abandon();
 
   /// Keeps `message`, unless an error came before.
   void fail(std::string message) {
@@ -69,6 +81,9 @@ private:
   Profiler *profiler = nullptr;
   ThreadPool *pool = nullptr;
   std::shared_ptr<RnnSession> rnnSession;
+
+  Caller *caller = nullptr;
+  std::jmp_buf exit = {};
   Status error;
 };
 

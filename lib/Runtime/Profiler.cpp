@@ -75,6 +75,11 @@ void Profiler::stop(SiteId site) {
     timers->flush();
 }
 
+void Profiler::stopAll() {
+  while (isMeasuring && timers->isRunning())
+    stop(timers->getInnermostTag());
+}
+
 void Profiler::add(const StreamTimers::Reading &reading) {
   int64_t time = reading.end - reading.start;
   formats::Timing &timing = states[reading.tag].timing;

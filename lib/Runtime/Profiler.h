@@ -49,6 +49,8 @@ public:
   /// Sites nest, but not within themselves.
   void start(SiteId site);
   void stop(SiteId site);
+  /// For code that is left before its end.
+  void stopAll();
 
   /// Times the work that is enqueued while it lives.
   class Scope {

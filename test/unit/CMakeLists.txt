@@ -1,5 +1,8 @@
 include(GoogleTest)
 
+# The tests without MLIR in them, which have the label `runtime`.
+add_custom_target(ebb-runtime-tests)
+
 # ebb_add_unittest(NAME SOURCE... [LINK library...])
 #
 # A test of a library that uses MLIR shares that library's precompiled header.
@@ -17,7 +20,13 @@ function(ebb_add_unittest name)
       break()
     endif()
   endforeach()
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  set(label compiler)
+  if(NOT header)
+    set(label runtime)
+    add_dependencies(ebb-runtime-tests ${name})
+  endif()
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES LABELS ${label})
   add_dependencies(check-ebb ${name})
 endfunction()
 
@@ -31,4 +40,9 @@ ebb_add_unittest(CudaTest CudaStreamTest.cpp LINK EbbCuda CudaDoubles)
 ebb_add_unittest(ProfilingTest ProfileFormatTest.cpp ProfilerTest.cpp
   LINK EbbRuntime)
 target_compile_definitions(ProfilingTest PRIVATE
+  EBB_INPUTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/Inputs")
+
+ebb_add_unittest(RemoteTest RemoteCallTest.cpp TransferLogTest.cpp
+  LINK EbbRemote)
+target_compile_definitions(RemoteTest PRIVATE
   EBB_INPUTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/Inputs")

@@ -1,0 +1,20 @@
+ebb_add_plain_library(EbbRemote
+  Backend.cpp
+  Caller.cpp
+  Cluster.cpp
+  RankCalls.cpp
+  Switchboard.cpp
+  TransferLog.cpp
+  Worker.cpp
+  LINK EbbKernels)
+
+# Without MPI, all devices are in one process.
+ebb_add_plain_library(EbbMpi Mpi.cpp)
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  target_link_libraries(EbbMpi PRIVATE MPI::MPI_C)
+  target_compile_definitions(EbbMpi PRIVATE
+    EBB_HAS_MPI OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+else()
+  message(STATUS "ebb-run will not run under mpirun (Debian: libopenmpi-dev)")
+endif()

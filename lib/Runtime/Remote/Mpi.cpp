@@ -1,0 +1,117 @@
+//===- Mpi.cpp - The processes of an MPI job ------------------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Runtime/Remote/Ranks.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#ifdef EBB_HAS_MPI
+#include <mpi.h>
+#endif
+
+using namespace mlir::ebb::runtime;
+using mlir::ebb::formats::Status;
+
+/// Asking MPI would start it, which takes a third of a second.
+static bool isOneOfSeveral() {
+  for (const char *name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"})
+    if (const char *size = std::getenv(name))
+      return std::strtol(size, nullptr, 10) > 1;
+  return false;
+}
+
+#ifndef EBB_HAS_MPI
+
+Status Ranks::join(std::unique_ptr<Ranks> &) {
+  if (!isOneOfSeveral())
+    return {};
+  return Status::error("this ebb was built without MPI; run it without mpirun, "
+                       "or install libopenmpi-dev and build it again");
+}
+
+#else
+
+namespace {
+/// MPI's default handler ends the job on an error, so no call returns one.
+class MpiRanks final : public Ranks {
+public:
+  MpiRanks() {
+    MPI_Comm_rank(MPI_COMM_WORLD, &ownRank);
+    MPI_Comm_size(MPI_COMM_WORLD, &numRanks);
+    MPI_Comm machine;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, ownRank,
+                        MPI_INFO_NULL, &machine);
+    MPI_Comm_rank(machine, &localRank);
+    MPI_Comm_free(&machine);
+  }
+  ~MpiRanks() override { MPI_Finalize(); }
+
+  int getRank() const override { return ownRank; }
+  int getSize() const override { return numRanks; }
+  int getLocalRank() const override { return localRank; }
+
+  void send(int rank, int tag, std::string_view bytes) override {
+    MPI_Send(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, rank, tag,
+             MPI_COMM_WORLD);
+  }
+  void receive(int rank, int tag, char *data, size_t size) override {
+    MPI_Recv(data, static_cast<int>(size), MPI_BYTE, rank, tag, MPI_COMM_WORLD,
+             MPI_STATUS_IGNORE);
+  }
+  std::string await(int rank, int tag) override;
+
+private:
+  int ownRank = 0, numRanks = 0, localRank = 0;
+};
+} // namespace
+
+/// MPI's own waits spin. This adds about a sixteenth to a long one instead.
+static void backOff(std::chrono::nanoseconds waited) {
+  using namespace std::chrono_literals;
+  if (waited > 1ms)
+    std::this_thread::sleep_for(
+        std::min<std::chrono::nanoseconds>(waited / 16, 2ms));
+  else if (waited > 10us)
+    std::this_thread::yield();
+}
+
+std::string MpiRanks::await(int rank, int tag) {
+  auto start = std::chrono::steady_clock::now();
+  MPI_Message message;
+  MPI_Status status;
+  auto hasArrived = [&] {
+    int found = 0;
+    MPI_Improbe(rank == kAnyRank ? MPI_ANY_SOURCE : rank, tag, MPI_COMM_WORLD,
+                &found, &message, &status);
+    return found != 0;
+  };
+  // A probe that fails takes in what has come, which the next one then finds.
+  for (bool isSecond = false; !hasArrived(); isSecond = !isSecond)
+    if (isSecond)
+      backOff(std::chrono::steady_clock::now() - start);
+  int size = 0;
+  MPI_Get_count(&status, MPI_BYTE, &size);
+  std::string bytes(size, '\0');
+  MPI_Mrecv(bytes.data(), size, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+  return bytes;
+}
+
+Status Ranks::join(std::unique_ptr<Ranks> &ranks) {
+  if (!isOneOfSeveral())
+    return {};
+  int level = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
+  ranks = std::make_unique<MpiRanks>();
+  if (level < MPI_THREAD_MULTIPLE)
+    return Status::error("this MPI does not support MPI_THREAD_MULTIPLE");
+  return {};
+}
+
+#endif

@@ -1,0 +1,44 @@
+//===- Ranks.h - The processes of an MPI job --------------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_RUNTIME_REMOTE_RANKS_H
+#define EBB_LIB_RUNTIME_REMOTE_RANKS_H
+
+#include "Formats/Status.h"
+
+#include <memory>
+#include <string_view>
+
+namespace mlir::ebb::runtime {
+
+/// Any thread may use it. Messages with one tag from one rank to another keep
+/// their order, and each is under 2 GiB. A rank that is lost ends the job.
+class Ranks {
+public:
+  static constexpr int kAnyRank = -1;
+
+  /// Leaves `ranks` null unless a launcher such as mpirun has started this
+  /// process as one of several. All of them then join, and all must destroy it.
+  static formats::Status join(std::unique_ptr<Ranks> &ranks);
+
+  virtual ~Ranks() = default;
+
+  virtual int getRank() const = 0;
+  virtual int getSize() const = 0;
+  /// How many lower ranks are on this machine.
+  virtual int getLocalRank() const = 0;
+
+  virtual void send(int rank, int tag, std::string_view bytes) = 0;
+  /// For data that is on its way: it keeps a core busy until that is here.
+  virtual void receive(int rank, int tag, char *data, size_t size) = 0;
+  /// For a message that may take long: it leaves the core to others meanwhile.
+  virtual std::string await(int rank, int tag) = 0;
+};
+
+} // namespace mlir::ebb::runtime
+
+#endif // EBB_LIB_RUNTIME_REMOTE_RANKS_H
