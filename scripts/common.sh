@@ -55,3 +55,29 @@ need_venv() {
   "$venv/bin/python" -m pip install -q --disable-pip-version-check -r "$wanted"
   cp "$wanted" "$venv/requirements.txt"
 }
+
+# Points CUDA_ROOT at a folder with ptxas, libdevice and NVIDIA's headers: a
+# toolkit if there is one, or else just those parts, from NVIDIA's wheels.
+need_cuda_tools() {
+  export CUDA_ROOT=${CUDA_ROOT:-/usr/local/cuda}
+  [[ ! -x $CUDA_ROOT/bin/ptxas ]] || return 0
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/ebb/cuda-13.0
+  local wheels=(nvidia-cuda-{nvcc,crt}==13.0.88 nvidia-nvvm==13.0.88
+    nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 nvidia-nvtx==13.0.85)
+  CUDA_ROOT=$folder/nvidia/cu13
+  if [[ ! -e $folder/ready ]]; then
+    need_venv
+    say "installing with pip into $folder: ${wheels[*]}"
+    "$venv/bin/python" -m pip install -q --disable-pip-version-check --no-deps --upgrade \
+      --target "$folder" "${wheels[@]}"
+    touch "$folder/ready"
+  fi
+  # The wheels of cuBLAS and cuDNN are 800 MB; conda-forge has the headers alone.
+  if [[ ! -e $CUDA_ROOT/include/cudnn.h ]] && command -v micromamba >/dev/null; then
+    say "installing the headers of cuBLAS and cuDNN with micromamba into $folder"
+    if micromamba create -y -q --no-deps -p "$folder/headers" -c conda-forge \
+      'libcublas-dev=13' 'libcudnn-dev=9' >/dev/null; then
+      find "$folder/headers" -name 'cu*.h' -exec cp {} "$CUDA_ROOT/include" \;
+    fi
+  fi
+}

@@ -1,6 +1,12 @@
+# Uses only LLVM's support library, which whoever links this provides.
+ebb_add_plain_library(EbbArrays
+  Manifest.cpp
+  Npy.cpp
+  RawArrays.cpp
+  LINK EbbFormats)
+
 ebb_add_library(EbbExecution
   Arrays.cpp
   Executable.cpp
   Jit.cpp
-  Npy.cpp
-  LINK EbbConversion EbbKernels)
+  LINK EbbArrays EbbConversion EbbKernels)

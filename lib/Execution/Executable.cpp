@@ -82,13 +82,13 @@ SmallVector<ArrayView> Executable::getResults() const {
 
 runtime::Status Executable::sendArguments() const {
   for (ArrayView view : getArguments())
-    EBB_CUDA_TRY(arena.send(view.bytes.data(), view.bytes.size()));
+    EBB_TRY(arena.send(view.bytes.data(), view.bytes.size()));
   return {};
 }
 
 runtime::Status Executable::receiveResults() const {
   for (ArrayView view : getResults())
-    EBB_CUDA_TRY(arena.receive(view.bytes.data(), view.bytes.size()));
+    EBB_TRY(arena.receive(view.bytes.data(), view.bytes.size()));
   return {};
 }
 

@@ -7,6 +7,7 @@
 
 #include "Execution/Jit.h"
 
+#include "Execution/RawArrays.h"
 #include "Formats/GridInterface.h"
 #include "ebb/Formats/KernelInterface.h"
 #include "ebb/Formats/RuntimeInterface.h"
@@ -14,23 +15,15 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/TargetParser/Host.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
 namespace orc = llvm::orc;
-
-/// LLVM calls this where the CPU cannot round to bfloat16, and libgcc has it
-/// only from version 13 on. The result is the low half of a float register.
-template <typename Real>
-static float truncateToBFloat(Real real) {
-  APFloat value(real);
-  bool losesInfo = false;
-  value.convert(APFloat::BFloat(), APFloat::rmNearestTiesToEven, &losesInfo);
-  return value.bitcastToAPInt().zext(32).bitsToFloat();
-}
 
 static llvm::Error defineRuntime(orc::LLJIT &jit) {
   orc::SymbolMap symbols;
@@ -48,8 +41,8 @@ static llvm::Error defineRuntime(orc::LLJIT &jit) {
   define("ebbStartTimer", ebbStartTimer);
   define("ebbStopTimer", ebbStopTimer);
   define("ebbTryConvolution", ebbTryConvolution);
-  define("__truncdfbf2", truncateToBFloat<double>);
-  define("__truncsfbf2", truncateToBFloat<float>);
+  define("__truncdfbf2", __truncdfbf2);
+  define("__truncsfbf2", __truncsfbf2);
   return jit.getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols)));
 }
 
@@ -62,6 +55,8 @@ static llvm::Error optimize(llvm::Module &module,
       "simplifycfg,loop-mssa(loop-rotate,licm,simple-loop-unswitch),"
       "simplifycfg,loop(indvars,loop-idiom,loop-deletion),loop-vectorize,"
       "instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
+  module.setDataLayout(machine.createDataLayout());
+  module.setTargetTriple(machine.getTargetTriple());
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
@@ -83,18 +78,13 @@ static llvm::Expected<std::unique_ptr<orc::LLJIT>>
 build(std::unique_ptr<llvm::Module> module,
       std::unique_ptr<llvm::LLVMContext> context) {
   orc::ThreadSafeModule owner(std::move(module), std::move(context));
-  llvm::InitializeNativeTarget();
-  llvm::InitializeNativeTargetAsmPrinter();
   auto host = orc::JITTargetMachineBuilder::detectHost();
   if (!host)
     return host.takeError();
   auto machine = host->createTargetMachine();
   if (!machine)
     return machine.takeError();
-  llvm::Module &code = *owner.getModuleUnlocked();
-  code.setDataLayout((*machine)->createDataLayout());
-  code.setTargetTriple((*machine)->getTargetTriple());
-  if (llvm::Error error = optimize(code, **machine))
+  if (llvm::Error error = optimize(*owner.getModuleUnlocked(), **machine))
     return error;
 
   auto jit = orc::LLJITBuilder().setJITTargetMachineBuilder(*host).create();
@@ -107,22 +97,54 @@ build(std::unique_ptr<llvm::Module> module,
   return jit;
 }
 
+static std::unique_ptr<llvm::Module> translate(ModuleOp module,
+                                               llvm::LLVMContext &context) {
+  llvm::InitializeNativeTarget();
+  llvm::InitializeNativeTargetAsmPrinter();
+  registerBuiltinDialectTranslation(*module.getContext());
+  registerLLVMDialectTranslation(*module.getContext());
+  context.setDiscardValueNames(true);
+  return translateModuleToLLVMIR(module, context);
+}
+
+static InFlightDiagnostic report(ModuleOp module, llvm::Error error) {
+  return emitError(module.getLoc())
+         << "cannot generate code: " << llvm::toString(std::move(error));
+}
+
+FailureOr<std::string> ebb::compileToObject(ModuleOp module,
+                                            StringRef processor) {
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> code = translate(module, context);
+  if (!code)
+    return failure();
+  orc::JITTargetMachineBuilder target{
+      llvm::Triple(llvm::sys::getProcessTriple())};
+  target.setCPU(processor.str())
+      .setRelocationModel(llvm::Reloc::PIC_)
+      .setCodeModel(llvm::CodeModel::Small);
+  auto machine = target.createTargetMachine();
+  if (!machine)
+    return report(module, machine.takeError());
+  if (llvm::Error error = optimize(*code, **machine))
+    return report(module, std::move(error));
+  auto object = orc::SimpleCompiler(**machine)(*code);
+  if (!object)
+    return report(module, object.takeError());
+  return (*object)->getBuffer().str();
+}
+
 Jit::Jit() = default;
 Jit::~Jit() = default;
 
 std::unique_ptr<Jit> Jit::compile(ModuleOp module, StringRef entryName) {
-  registerBuiltinDialectTranslation(*module.getContext());
-  registerLLVMDialectTranslation(*module.getContext());
   auto context = std::make_unique<llvm::LLVMContext>();
-  context->setDiscardValueNames(true);
-  std::unique_ptr<llvm::Module> code =
-      translateModuleToLLVMIR(module, *context);
+  std::unique_ptr<llvm::Module> code = translate(module, *context);
   if (!code)
     return nullptr;
 
   auto refuse = [&](llvm::Error error) {
-    emitError(module.getLoc())
-        << "cannot generate code: " << llvm::toString(std::move(error));
+    report(module, std::move(error));
     return nullptr;
   };
   auto jit = build(std::move(code), std::move(context));

@@ -16,6 +16,10 @@ class LLJIT;
 
 namespace mlir::ebb {
 
+/// Returns the object file of a module in the LLVM dialect, for a `processor`
+/// of this machine's architecture. Emits an error on failure.
+FailureOr<std::string> compileToObject(ModuleOp module, StringRef processor);
+
 class Jit {
 public:
   /// Optimizes a module in the LLVM dialect for this CPU, and links it with the

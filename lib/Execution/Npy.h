@@ -8,16 +8,15 @@
 #ifndef EBB_LIB_EXECUTION_NPY_H
 #define EBB_LIB_EXECUTION_NPY_H
 
-#include "Execution/Arrays.h"
+#include "Execution/RawArrays.h"
 
 namespace mlir::ebb {
 
 /// Fills `array` from the file at `path`, which must have its shape and element
 /// type, in either byte order and in C or Fortran layout.
-llvm::Error readNpy(StringRef path, ArrayView array);
+llvm::Error readNpy(llvm::StringRef path, RawArray array);
 
-/// NumPy has no bfloat16, so that is written as `ml_dtypes` does: as "V2".
-void writeNpy(raw_ostream &os, ArrayView array);
+void writeNpy(llvm::raw_ostream &os, RawArray array);
 
 } // namespace mlir::ebb
 

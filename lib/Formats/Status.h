@@ -42,4 +42,11 @@ private:
 
 } // namespace mlir::ebb::formats
 
+/// Returns what `CALL` gives from the calling function, if that has `failed`.
+#define EBB_TRY(CALL)                                                          \
+  do {                                                                         \
+    if (auto outcome = (CALL); outcome.failed())                               \
+      return outcome;                                                          \
+  } while (false)
+
 #endif // EBB_LIB_FORMATS_STATUS_H

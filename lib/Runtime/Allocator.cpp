@@ -58,7 +58,7 @@ Status Allocator::allocate(Device &device, int64_t bytes, Memory &memory) {
   if (!gpu)
     return allocate(bytes, memory);
   Memory given;
-  EBB_CUDA_TRY(gpu->allocate(bytes, given));
+  EBB_TRY(gpu->allocate(bytes, given));
   bytesInUse += bytes;
   highWaterMark = std::max(highWaterMark, bytesInUse);
   auto release = [this, bytes, free = given.get_deleter()](char *start) {

@@ -72,7 +72,7 @@ Status Arena::allocate(Device *newDevice, Allocator &allocator, int64_t bytes) {
   device = newDevice;
   if (!device || !CudaDevice::from(*device))
     return allocator.allocate(bytes, memory);
-  EBB_CUDA_TRY(allocator.allocate(*device, bytes, memory));
+  EBB_TRY(allocator.allocate(*device, bytes, memory));
   size_t size = std::max<int64_t>(bytes, 1);
   void *mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

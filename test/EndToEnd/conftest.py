@@ -33,10 +33,13 @@ def ebb(paths):
 
 @pytest.fixture(scope="session")
 def toolkit():
-    folder = Path(os.environ.get("CUDA_ROOT", "/usr/local/cuda"))
-    if not (folder / "bin/ptxas").exists():
-        pytest.skip(f"{folder} has no ptxas; run scripts/test, or set CUDA_ROOT")
-    return folder
+    """Where `need_cuda_tools` of the scripts finds or puts it."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    system = Path(os.environ.get("CUDA_ROOT", "/usr/local/cuda"))
+    for folder in system, cache / "ebb/cuda-13.0/nvidia/cu13":
+        if (folder / "bin/ptxas").exists():
+            return folder
+    pytest.skip(f"{system} has no ptxas; run scripts/test, or set CUDA_ROOT")
 
 
 @pytest.fixture
@@ -44,6 +47,7 @@ def gpu(paths, toolkit, monkeypatch, tmp_path):
     """Puts the doubles in CUDA's place, and returns what reads the last process's counts."""
     log = tmp_path / "calls.txt"
     monkeypatch.setenv("LD_LIBRARY_PATH", paths["cuda-doubles"])
+    monkeypatch.setenv("CUDA_ROOT", str(toolkit))
     monkeypatch.setenv("EBB_PTX_WITH_IR", "1")
     monkeypatch.setenv("EBB_DOUBLE_PTXAS", str(toolkit / "bin/ptxas"))
     monkeypatch.setenv("EBB_DOUBLE_LOG", str(log))

@@ -29,7 +29,7 @@ Status Bench::open(const std::string &name) {
     device = std::make_unique<CpuDevice>();
   } else {
     std::unique_ptr<CudaDevice> gpu;
-    EBB_CUDA_TRY(CudaDevice::open(0, gpu));
+    EBB_TRY(CudaDevice::open(0, gpu));
     device = std::move(gpu);
   }
   stream = device->createStream();
@@ -39,8 +39,8 @@ Status Bench::open(const std::string &name) {
 Status Bench::Scratch::allocate(int64_t bytes, void *&memory) {
   Allocator::Memory &made = bench->allocations.emplace_back();
   CudaDevice *gpu = CudaDevice::from(*bench->device);
-  EBB_CUDA_TRY(gpu ? gpu->allocate(bytes, made)
-                   : bench->hostAllocator.allocate(bytes, made));
+  EBB_TRY(gpu ? gpu->allocate(bytes, made)
+              : bench->hostAllocator.allocate(bytes, made));
   memory = made.get();
   mostBytes = std::max(mostBytes, bytes);
   return {};
@@ -52,7 +52,7 @@ Status Bench::upload(const std::string &name,
     std::vector<decltype(zero)> typed(values.begin(), values.end());
     size_t bytes = typed.size() * sizeof(zero);
     Array &array = arrays[name] = {nullptr, values.size()};
-    EBB_CUDA_TRY(Scratch(workspaces).allocate(bytes, array.memory));
+    EBB_TRY(Scratch(workspaces).allocate(bytes, array.memory));
     if (CudaStream *queue = CudaStream::from(*stream))
       queue->copyToDevice(array.memory, typed.data(), bytes);
     else
@@ -75,15 +75,15 @@ Status Bench::load(const RnnProblem &newProblem, const NamedArrays &inputs) {
   static const std::map<std::string, std::string> kOutputsAlike = {
       {"dy", "y"},   {"dhy", "hy"}, {"dcy", "cy"}, {"x", "dx"},
       {"hx", "dhx"}, {"cx", "dcx"}, {"w", "dw"}};
-  EBB_CUDA_TRY(stream->synchronize());
+  EBB_TRY(stream->synchronize());
   problem = newProblem;
   arrays.clear();
   allocations.clear();
   workspaces.mostBytes = reserves.mostBytes = 0;
   for (const auto &[name, values] : inputs) {
-    EBB_CUDA_TRY(upload(name, values));
-    EBB_CUDA_TRY(upload(kOutputsAlike.at(name),
-                        std::vector<double>(values.size(), NAN)));
+    EBB_TRY(upload(name, values));
+    EBB_TRY(upload(kOutputsAlike.at(name),
+                   std::vector<double>(values.size(), NAN)));
   }
   return {};
 }
@@ -104,14 +104,14 @@ Status Bench::backward(RnnProfileResult *profile) {
 Status Bench::run(const RnnProblem &newProblem, unsigned algorithm,
                   const NamedArrays &inputs, NamedArrays &outputs,
                   RnnProfileResult *profile) {
-  EBB_CUDA_TRY(load(newProblem, inputs));
-  EBB_CUDA_TRY(forward(algorithm, profile));
+  EBB_TRY(load(newProblem, inputs));
+  EBB_TRY(forward(algorithm, profile));
   if (reserve.memory)
-    EBB_CUDA_TRY(backward(profile));
+    EBB_TRY(backward(profile));
   outputs.clear();
   for (const auto &[name, array] : arrays)
     if (array.memory && !inputs.count(name) &&
         (problem.shape.isTraining || name[0] != 'd'))
-      EBB_CUDA_TRY(read(name, outputs[name]));
+      EBB_TRY(read(name, outputs[name]));
   return {};
 }

@@ -8,7 +8,8 @@ add_executable(RnnGpuCheck RnnGpuCheck.cpp)
 set_target_properties(RnnGpuCheck PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(RnnGpuCheck PRIVATE ${PROJECT_SOURCE_DIR}/lib)
-target_link_libraries(RnnGpuCheck PRIVATE RnnBench nlohmann_json::nlohmann_json)
+target_link_libraries(RnnGpuCheck PRIVATE
+  EbbLazyBlas RnnBench nlohmann_json::nlohmann_json)
 add_dependencies(check-ebb RnnGpuCheck)
 foreach(device cpu cuda)
   add_test(NAME RnnVectors.${device}

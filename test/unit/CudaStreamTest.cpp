@@ -177,9 +177,9 @@ TEST_F(Cuda, TheBlockingProfilerWaitsForEachOp) {
 /// Uses each part of a device once, with a pool of events that runs out.
 static Status useEverything(int &received) {
   std::unique_ptr<CudaDevice> device;
-  EBB_CUDA_TRY(CudaDevice::open(1, device));
+  EBB_TRY(CudaDevice::open(1, device));
   Allocator::Memory memory;
-  EBB_CUDA_TRY(device->allocate(8, memory));
+  EBB_TRY(device->allocate(8, memory));
   int sent = 0x01020304;
   CudaStream stream(*device);
   Profiler profiler(stream, {/*enabled=*/true, /*poolSize=*/2});

@@ -1,5 +1,6 @@
 add_executable(ebb-run
-  Profiling.cpp Runner.cpp
+  Emit.cpp Profiling.cpp Runner.cpp
   ebb-run.cpp)
 ebb_use_mlir(ebb-run)
 target_link_libraries(ebb-run PRIVATE EbbExecution EbbToolsCommon)
+add_dependencies(ebb-run ebb-launcher)

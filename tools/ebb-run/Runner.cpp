@@ -8,6 +8,7 @@
 #include "Runner.h"
 
 #include "Diagnostics.h"
+#include "Emit.h"
 #include "Execution/Executable.h"
 #include "Execution/Npy.h"
 #include "Input.h"
@@ -91,11 +92,12 @@ private:
 };
 } // namespace
 
-LogicalResult Runner::compile(StringRef path, Run &run) {
+/// Reads a module, and prints the diagnostics of `use` with their source.
+static LogicalResult withModule(StringRef path, MLIRContext &context,
+                                function_ref<LogicalResult(ModuleOp)> use) {
   FailureOr<Input> input = readInput(path);
   if (failed(input))
     return failure();
-  auto start = std::chrono::steady_clock::now();
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(
       llvm::MemoryBuffer::getMemBuffer(input->contents, input->name), SMLoc());
@@ -107,18 +109,34 @@ LogicalResult Runner::compile(StringRef path, Run &run) {
       llvm::errs() << input->hint << '\n';
     return failure();
   }
-
   eraseHooks(*module);
+  return use(*module);
+}
+
+static LogicalResult emit(const RunOptions &options, DialectRegistry &registry,
+                          bool isForCuda) {
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.printOpOnDiagnostic(false);
+  LoweringOptions lowering;
+  lowering.entry = options.entry;
+  lowering.isForCuda = isForCuda;
+  return withModule(options.module, context, [&](ModuleOp module) {
+    return emitProgram(module, lowering, options.device, *options.emit);
+  });
+}
+
+LogicalResult Runner::compile(StringRef path, Run &run) {
+  auto start = std::chrono::steady_clock::now();
   LoweringOptions lowering;
   lowering.entry = options.entry;
   if (&run == &main)
     lowering.hooks = options.profiling.granularity;
-  run.executable =
-      Executable::compile(*module, lowering, run.allocator, &device);
-  if (!run.executable)
-    return failure();
-  run.compileSeconds = getSecondsSince(start);
-  return success();
+  return withModule(path, context, [&](ModuleOp module) {
+    run.executable =
+        Executable::compile(module, lowering, run.allocator, &device);
+    run.compileSeconds = getSecondsSince(start);
+    return success(run.executable != nullptr);
+  });
 }
 
 LogicalResult Runner::checkCount(ArrayRef<std::string> files, StringRef flag,
@@ -274,6 +292,8 @@ LogicalResult ebb::run(const RunOptions &options, DialectRegistry &registry) {
   runtime::DeviceName name;
   if (failed(report(runtime::DeviceName::parse(options.device, name))))
     return failure();
+  if (options.emit)
+    return emit(options, registry, name.isCuda);
   if (options.steps == 0)
     problem = "--steps must be at least 1";
   else if (options.numThreads > kMaxThreads)

@@ -23,6 +23,7 @@ namespace mlir::ebb {
 /// See the flags of the same names.
 struct RunOptions {
   std::string module, entry, device, compare, summary;
+  std::optional<std::string> emit;
   std::vector<std::string> inputs, outputs;
   uint64_t seed = 0, steps = 1;
   unsigned numThreads = 0;

@@ -12,6 +12,7 @@
 #include "mlir/InitAllDialects.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/WithColor.h"
 
 namespace cl = llvm::cl;
 
@@ -51,6 +52,9 @@ int main(int argc, char **argv) {
   cl::opt<std::string> summary(
       "summary", own, cl::value_desc("file"),
       cl::desc("Write the peak and the times as JSON"));
+  cl::opt<std::string> emit(
+      "emit", own, cl::value_desc("folder"),
+      cl::desc("Write the compiled program and a launcher, and run nothing"));
   mlir::ebb::ProfilingFlags profilingFlags(category);
   cl::HideUnrelatedOptions(category);
   cl::ParseCommandLineOptions(
@@ -74,6 +78,17 @@ int main(int argc, char **argv) {
   options.tolerance = tolerance;
   options.timeSteps = timeSteps;
   options.summary = summary;
+  if (emit.getNumOccurrences()) {
+    options.emit = emit;
+    for (const auto &[name, flag] : cl::getRegisteredOptions())
+      if (flag->getNumOccurrences() &&
+          llvm::is_contained(flag->Categories, &category) && flag != &emit &&
+          flag != &entry && flag != &device) {
+        llvm::WithColor::error(llvm::errs(), "ebb-run")
+            << "--emit runs nothing, so it does not go with --" << name << "\n";
+        return 1;
+      }
+  }
   auto profiling = profilingFlags.get();
   if (mlir::failed(profiling))
     return 1;

@@ -47,13 +47,6 @@ struct [[nodiscard]] Result {
   int code = 0;
 };
 
-/// Returns from the calling function if a `Result` or a `Status` is a failure.
-#define EBB_CUDA_TRY(CALL)                                                     \
-  do {                                                                         \
-    if (auto outcome = (CALL); outcome.failed())                               \
-      return outcome;                                                          \
-  } while (false)
-
 /// For a call that frees something, whose failure nobody could be handed.
 /// Prints a warning, unless an error has been explained before: once a context
 /// is broken, every call fails.

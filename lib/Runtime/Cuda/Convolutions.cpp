@@ -133,9 +133,9 @@ const void *Convolution::getFactor(bool isOne) const {
 }
 
 Result Convolution::createDescriptors() {
-  EBB_CUDA_TRY(source.create(cudnnCreateTensorDescriptor));
-  EBB_CUDA_TRY(target.create(cudnnCreateTensorDescriptor));
-  EBB_CUDA_TRY(packed.create(cudnnCreateFilterDescriptor));
+  EBB_TRY(source.create(cudnnCreateTensorDescriptor));
+  EBB_TRY(target.create(cudnnCreateTensorDescriptor));
+  EBB_TRY(packed.create(cudnnCreateFilterDescriptor));
   return window.create(cudnnCreateConvolutionDescriptor);
 }
 
@@ -155,11 +155,11 @@ Result Convolution::packFilter(const Tile &tile) {
   View to = from;
   for (int dim = to.rank, stride = 1; dim-- > 0; stride *= to.dims[dim])
     to.strides[dim] = stride;
-  EBB_CUDA_TRY(describe(source, from));
-  EBB_CUDA_TRY(describe(target, to));
-  EBB_CUDA_TRY(cudnnTransformTensor(dnn, getFactor(true), source,
-                                    filter + from.offset * conv.elementBytes,
-                                    getFactor(false), target, scratch));
+  EBB_TRY(describe(source, from));
+  EBB_TRY(describe(target, to));
+  EBB_TRY(cudnnTransformTensor(dnn, getFactor(true), source,
+                               filter + from.offset * conv.elementBytes,
+                               getFactor(false), target, scratch));
   return cudnnSetFilterNdDescriptor(packed, type, CUDNN_TENSOR_NCHW, to.rank,
                                     to.dims.data());
 }
@@ -171,7 +171,7 @@ Result Convolution::describeWindow(const Tile &tile) {
     strides[dim] = static_cast<int>(tile.segments[dim]->stride);
     dilations[dim] = static_cast<int>(tile.segments[dim]->dilation);
   }
-  EBB_CUDA_TRY(cudnnSetConvolutionNdDescriptor(
+  EBB_TRY(cudnnSetConvolutionNdDescriptor(
       window, 2, paddings, strides, dilations, CUDNN_CROSS_CORRELATION, type));
   // The default would round floats to TF32.
   return cudnnSetConvolutionMathType(
@@ -180,7 +180,7 @@ Result Convolution::describeWindow(const Tile &tile) {
 
 Result Convolution::runTile(const Tile &tile, bool adds) {
   constexpr uintptr_t kAlignment = 256;
-  EBB_CUDA_TRY(packFilter(tile));
+  EBB_TRY(packFilter(tile));
   View from, to;
   from.offset = tile.group * conv.groups.lhs;
   to.offset = tile.group * conv.groups.result;
@@ -192,8 +192,8 @@ Result Convolution::runTile(const Tile &tile, bool adds) {
     from.add(tile.segments[dim]->input, conv.windows[dim].inputStep);
     to.add(tile.segments[dim]->result, conv.windows[dim].resultStep);
   }
-  EBB_CUDA_TRY(describe(source, from));
-  EBB_CUDA_TRY(describe(target, to));
+  EBB_TRY(describe(source, from));
+  EBB_TRY(describe(target, to));
 
   char *workspace = scratch + capacity * conv.elementBytes;
   workspace += -reinterpret_cast<uintptr_t>(workspace) % kAlignment;
@@ -203,7 +203,7 @@ Result Convolution::runTile(const Tile &tile, bool adds) {
       CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, &needed);
   if (!asked.failed() && needed > available)
     asked.code = CUDNN_STATUS_NOT_SUPPORTED;
-  EBB_CUDA_TRY(asked);
+  EBB_TRY(asked);
   return cudnnConvolutionForward(
       dnn, getFactor(true), source, input + from.offset * conv.elementBytes,
       packed, scratch, window, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM,
@@ -213,7 +213,7 @@ Result Convolution::runTile(const Tile &tile, bool adds) {
 
 /// Cuts the features, so that the filter's tiles are about square.
 Result Convolution::runSegments(Tile tile, bool adds) {
-  EBB_CUDA_TRY(describeWindow(tile));
+  EBB_TRY(describeWindow(tile));
   int64_t numInputs = conv.inputFeatures.extent;
   int64_t numResults = conv.resultFeatures.extent;
   int64_t pairs =
@@ -226,7 +226,7 @@ Result Convolution::runSegments(Tile tile, bool adds) {
     tile.resultFeatures = {column, std::min(width, numResults - column), 1};
     for (int64_t row = 0; row < numInputs; row += depth) {
       tile.inputFeatures = {row, std::min(depth, numInputs - row), 1};
-      EBB_CUDA_TRY(runTile(tile, adds || row > 0));
+      EBB_TRY(runTile(tile, adds || row > 0));
     }
   }
   return {};
@@ -234,19 +234,19 @@ Result Convolution::runSegments(Tile tile, bool adds) {
 
 Result Convolution::run(CudaStream &stream, cudnnHandle_t handle) {
   dnn = handle;
-  EBB_CUDA_TRY(createDescriptors());
+  EBB_TRY(createDescriptors());
   int64_t maxColumns = std::min(capacity, conv.windows[1].tapExtent);
   Segments rows = cutWindow(conv.windows[0], capacity / maxColumns);
   Segments columns = cutWindow(conv.windows[1], maxColumns);
   bool adds = !rows.isPartition || !columns.isPartition;
   if (adds)
-    EBB_CUDA_TRY(cuMemsetD8Async(toDevicePointer(result), 0,
-                                 countResults(conv) * conv.elementBytes,
-                                 stream.getHandle()));
+    EBB_TRY(cuMemsetD8Async(toDevicePointer(result), 0,
+                            countResults(conv) * conv.elementBytes,
+                            stream.getHandle()));
   for (int64_t group = 0; group < conv.groups.extent; ++group)
     for (const Segment &row : rows.list)
       for (const Segment &column : columns.list)
-        EBB_CUDA_TRY(runSegments({group, {&row, &column}, {}, {}}, adds));
+        EBB_TRY(runSegments({group, {&row, &column}, {}, {}}, adds));
   return {};
 }
 
@@ -258,7 +258,7 @@ int32_t ebbTryConvolution(const EbbConvolution *convolution, const void *input,
   Result ran;
   stream.submit([&]() -> Status {
     cudnnHandle_t dnn = nullptr;
-    EBB_CUDA_TRY(stream.getDnnHandle(dnn));
+    EBB_TRY(stream.getDnnHandle(dnn));
     ran = Convolution(*convolution, input, filter, result, scratch)
               .run(stream, dnn);
     return ran.isUnsupported() ? Result() : ran;

@@ -23,43 +23,43 @@ Status CudaDevice::open(unsigned ordinal, std::unique_ptr<CudaDevice> &device) {
         "no CUDA driver is installed: libcuda.so.1 is the toolkit's stub");
   int count = 0;
   if (started.code != CUDA_ERROR_NO_DEVICE) {
-    EBB_CUDA_TRY(started);
-    EBB_CUDA_TRY(cuDeviceGetCount(&count));
+    EBB_TRY(started);
+    EBB_TRY(cuDeviceGetCount(&count));
   }
   if (ordinal >= static_cast<unsigned>(count))
     return Status::error("there is no device 'cuda:" + std::to_string(ordinal) +
                          "': the CUDA driver sees " + std::to_string(count) +
                          (count == 1 ? " GPU" : " GPUs"));
   std::unique_ptr<CudaDevice> opened(new CudaDevice(ordinal));
-  EBB_CUDA_TRY(opened->initialize());
+  EBB_TRY(opened->initialize());
   device = std::move(opened);
   return {};
 }
 
 Status CudaDevice::initialize() {
-  EBB_CUDA_TRY(cuDeviceGet(&handle, static_cast<int>(ordinal)));
+  EBB_TRY(cuDeviceGet(&handle, static_cast<int>(ordinal)));
   char name[256] = {};
-  EBB_CUDA_TRY(cuDeviceGetName(name, sizeof(name) - 1, handle));
+  EBB_TRY(cuDeviceGetName(name, sizeof(name) - 1, handle));
   model = name;
   int kilohertz = 0;
-  EBB_CUDA_TRY(
+  EBB_TRY(
       cuDeviceGetAttribute(&kilohertz, CU_DEVICE_ATTRIBUTE_CLOCK_RATE, handle));
   clockRate = kilohertz * 1e3;
   // cuBLAS and cuDNN work in the primary context.
   CUcontext primary = nullptr;
-  EBB_CUDA_TRY(cuDevicePrimaryCtxRetain(&primary, handle));
+  EBB_TRY(cuDevicePrimaryCtxRetain(&primary, handle));
   context = primary;
-  EBB_CUDA_TRY(activate());
+  EBB_TRY(activate());
   return startClock();
 }
 
 Status CudaDevice::startClock() {
   Owned<CUstream, cuStreamDestroy_v2> stream;
   anchor = std::make_shared<EventHandle>();
-  EBB_CUDA_TRY(stream.create(cuStreamCreate, CU_STREAM_NON_BLOCKING));
-  EBB_CUDA_TRY(anchor->create(cuEventCreate, 0U));
-  EBB_CUDA_TRY(cuEventRecord(*anchor, stream));
-  EBB_CUDA_TRY(cuEventSynchronize(*anchor));
+  EBB_TRY(stream.create(cuStreamCreate, CU_STREAM_NON_BLOCKING));
+  EBB_TRY(anchor->create(cuEventCreate, 0U));
+  EBB_TRY(cuEventRecord(*anchor, stream));
+  EBB_TRY(cuEventSynchronize(*anchor));
   anchorTime = std::chrono::nanoseconds(
                    std::chrono::steady_clock::now().time_since_epoch())
                    .count();
@@ -88,18 +88,18 @@ std::unique_ptr<Event> CudaDevice::createEvent() {
 }
 
 Status CudaDevice::allocate(int64_t bytes, Allocator::Memory &memory) {
-  EBB_CUDA_TRY(activate());
+  EBB_TRY(activate());
   CUdeviceptr address = 0;
   // The driver refuses a size of 0.
   Result result = cuMemAlloc_v2(&address, std::max<int64_t>(bytes, 1));
   if (result.code == CUDA_ERROR_OUT_OF_MEMORY) {
     int64_t available = 0;
-    EBB_CUDA_TRY(getFreeBytes(available));
+    EBB_TRY(getFreeBytes(available));
     return Status::error("cannot allocate " + std::to_string(bytes) +
                          " bytes: " + getName() + " has " +
                          std::to_string(available) + " free");
   }
-  EBB_CUDA_TRY(result);
+  EBB_TRY(result);
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   auto *start = reinterpret_cast<char *>(address);
   memory = Allocator::Memory(start, [this, address](char *) {
@@ -111,8 +111,8 @@ Status CudaDevice::allocate(int64_t bytes, Allocator::Memory &memory) {
 
 Status CudaDevice::getFreeBytes(int64_t &bytes) const {
   size_t available = 0, total = 0;
-  EBB_CUDA_TRY(activate());
-  EBB_CUDA_TRY(cuMemGetInfo_v2(&available, &total));
+  EBB_TRY(activate());
+  EBB_TRY(cuMemGetInfo_v2(&available, &total));
   bytes = static_cast<int64_t>(available);
   return {};
 }
@@ -121,13 +121,13 @@ Status CudaDevice::getKernel(uint64_t hash, const char *ptx, uint32_t index,
                              CUfunction &kernel) {
   std::lock_guard lock(mutex);
   Module &module = modules[hash];
-  EBB_CUDA_TRY(module.handle.create(cuModuleLoadData, ptx));
+  EBB_TRY(module.handle.create(cuModuleLoadData, ptx));
   if (index >= module.kernels.size())
     module.kernels.resize(index + 1);
   kernel = module.kernels[index];
   if (!kernel) {
     std::string name = "kernel_" + std::to_string(index);
-    EBB_CUDA_TRY(cuModuleGetFunction(&kernel, module.handle, name.c_str()));
+    EBB_TRY(cuModuleGetFunction(&kernel, module.handle, name.c_str()));
     module.kernels[index] = kernel;
   }
   return {};
@@ -139,11 +139,11 @@ Status CudaDevice::getTime(const std::shared_ptr<EventHandle> &event,
   constexpr float kMaxMilliseconds = 64;
   std::lock_guard lock(mutex);
   float milliseconds = 0;
-  EBB_CUDA_TRY(activate());
-  EBB_CUDA_TRY(cuEventElapsedTime_v2(&milliseconds, *anchor, *event));
+  EBB_TRY(activate());
+  EBB_TRY(cuEventElapsedTime_v2(&milliseconds, *anchor, *event));
   if (milliseconds <= 0) {
     // The order is not promised to be free.
-    EBB_CUDA_TRY(cuEventElapsedTime_v2(&milliseconds, *event, *anchor));
+    EBB_TRY(cuEventElapsedTime_v2(&milliseconds, *event, *anchor));
     milliseconds = -milliseconds;
   }
   nanoseconds = anchorTime + std::llround(milliseconds * 1e6);

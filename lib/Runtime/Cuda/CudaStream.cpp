@@ -93,7 +93,7 @@ void CudaStream::record(Event &event) {
   own.error = error;
   own.time.reset();
   own.isRecorded = submit([&] {
-    EBB_CUDA_TRY(own.handle->create(cuEventCreate, 0U));
+    EBB_TRY(own.handle->create(cuEventCreate, 0U));
     return cuEventRecord(*own.handle, handle);
   });
 }
@@ -135,8 +135,8 @@ static Status openLibrary(Owner &owner, const Create &create,
   if (owner)
     return {};
   Owner made;
-  EBB_CUDA_TRY(made.create(create));
-  EBB_CUDA_TRY(setStream(made, stream));
+  EBB_TRY(made.create(create));
+  EBB_TRY(setStream(made, stream));
   owner = std::move(made);
   return {};
 }

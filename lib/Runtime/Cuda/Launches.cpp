@@ -31,7 +31,7 @@ void ebbLaunchGrid(const void *kernels, int64_t index, int64_t numThreads,
     if (numBlocks > INT32_MAX)
       return Status::error("a kernel has more threads than a grid holds");
     CUfunction kernel = nullptr;
-    EBB_CUDA_TRY(stream.getDevice().getKernel(hash, ptx, index, kernel));
+    EBB_TRY(stream.getDevice().getKernel(hash, ptx, index, kernel));
     return cuLaunchKernel(kernel, numBlocks, 1, 1,
                           std::min(numThreads, kEbbThreadsPerBlock), 1, 1,
                           /*shared bytes=*/0, stream.getHandle(),

@@ -52,7 +52,7 @@ static Status run(cublasHandle_t blas, EbbMatrixProduct product,
     at.advance(product.sums, product.numSums, call % numSums);
     Real one = 1, kept = product.accumulates || call % numSums > 0 ? 1 : 0;
     // cuBLAS stores by columns, so it computes the transposed product.
-    EBB_CUDA_TRY(cublasGemmStridedBatchedEx(
+    EBB_TRY(cublasGemmStridedBatchedEx(
         blas, getOperation(product.rhs), getOperation(product.lhs),
         product.n.extent, product.m.extent, product.k.extent, &one,
         rhs + at.rhs * operandBytes, operandType, product.rhs.leadingDimension,
@@ -70,7 +70,7 @@ void cuda::multiply(CudaStream &stream, const EbbMatrixProduct &product,
                     const void *lhs, const void *rhs, void *result) {
   stream.submit([&] {
     cublasHandle_t blas = nullptr;
-    EBB_CUDA_TRY(stream.getBlasHandle(blas));
+    EBB_TRY(stream.getBlasHandle(blas));
     auto *runAs =
         product.elementBytes == sizeof(double) ? run<double> : run<float>;
     return runAs(blas, product, static_cast<const char *>(lhs),

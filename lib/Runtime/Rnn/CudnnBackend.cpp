@@ -115,7 +115,7 @@ template <typename Work>
 RnnOutcome CudnnBackend::submit(const Work &work) {
   Result result;
   bool succeeded = stream.submit([&]() -> Status {
-    EBB_CUDA_TRY(stream.getDnnHandle(handle));
+    EBB_TRY(stream.getDnnHandle(handle));
     result = work();
     return result.isUnsupported() ? Status() : Status(result);
   });
@@ -130,12 +130,12 @@ Result CudnnBackend::describeNetwork(const Pass &pass) {
   network = &networks[{shape, pass.algorithm, padded}];
   if (network->isDescribed)
     return {};
-  EBB_CUDA_TRY(network->dropout.create(cudnnCreateDropoutDescriptor));
-  EBB_CUDA_TRY(cudnnSetDropoutDescriptor(
-      network->dropout, handle, /*dropout=*/0, nullptr, 0, /*seed=*/0));
+  EBB_TRY(network->dropout.create(cudnnCreateDropoutDescriptor));
+  EBB_TRY(cudnnSetDropoutDescriptor(network->dropout, handle, /*dropout=*/0,
+                                    nullptr, 0, /*seed=*/0));
   cudnnDataType_t type = getDataType(shape);
-  EBB_CUDA_TRY(network->rnn.create(cudnnCreateRNNDescriptor));
-  EBB_CUDA_TRY(cudnnSetRNNDescriptor_v8(
+  EBB_TRY(network->rnn.create(cudnnCreateRNNDescriptor));
+  EBB_TRY(cudnnSetRNNDescriptor_v8(
       network->rnn, static_cast<cudnnRNNAlgo_t>(pass.algorithm),
       static_cast<cudnnRNNMode_t>(shape.cell), CUDNN_RNN_DOUBLE_BIAS,
       shape.directions == 2 ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL,
@@ -149,10 +149,9 @@ Result CudnnBackend::describeNetwork(const Pass &pass) {
   const int dims[] = {static_cast<int>(shape.getNumPseudoLayers()), batch,
                       hidden};
   const int strides[] = {batch * hidden, hidden, 1};
-  EBB_CUDA_TRY(network->state.create(cudnnCreateTensorDescriptor));
-  EBB_CUDA_TRY(
-      cudnnSetTensorNdDescriptor(network->state, type, 3, dims, strides));
-  EBB_CUDA_TRY(
+  EBB_TRY(network->state.create(cudnnCreateTensorDescriptor));
+  EBB_TRY(cudnnSetTensorNdDescriptor(network->state, type, 3, dims, strides));
+  EBB_TRY(
       cudnnGetRNNWeightSpaceSize(handle, network->rnn, &network->weightBytes));
   network->isDescribed = true;
   return {};
@@ -163,7 +162,7 @@ Result CudnnBackend::describeData(const RnnProblem &problem, int64_t width,
   // Its bits are a zero of each type.
   static double padding = 0;
   const RnnShape &shape = problem.shape;
-  EBB_CUDA_TRY(data.create(cudnnCreateRNNDataDescriptor));
+  EBB_TRY(data.create(cudnnCreateRNNDataDescriptor));
   return cudnnSetRNNDataDescriptor(
       data, getDataType(shape), static_cast<cudnnRNNDataLayout_t>(shape.layout),
       shape.steps, shape.batch, width, problem.lengths.data(), &padding);
@@ -173,10 +172,10 @@ Result CudnnBackend::describeData(const RnnProblem &problem, int64_t width,
 Result CudnnBackend::querySizes(Pass &pass) {
   const RnnShape &shape = pass.problem.shape;
   size_t workspace = 0, reserve = 0;
-  EBB_CUDA_TRY(cudnnGetRNNTempSpaceSizes(
-      handle, network->rnn,
-      shape.isTraining ? CUDNN_FWD_MODE_TRAINING : CUDNN_FWD_MODE_INFERENCE, x,
-      &workspace, &reserve));
+  EBB_TRY(cudnnGetRNNTempSpaceSizes(handle, network->rnn,
+                                    shape.isTraining ? CUDNN_FWD_MODE_TRAINING
+                                                     : CUDNN_FWD_MODE_INFERENCE,
+                                    x, &workspace, &reserve));
   pass.sizes = {static_cast<int64_t>(workspace), static_cast<int64_t>(reserve)};
   return {};
 }
@@ -201,9 +200,9 @@ RnnOutcome CudnnBackend::prepare(Pass &pass) {
     return RnnOutcome::refuse("cuDNN takes at most 65535 steps, and a state of "
                               "under 2^31 elements");
   RnnOutcome outcome = submit([&] {
-    EBB_CUDA_TRY(describeNetwork(pass));
-    EBB_CUDA_TRY(describeData(pass.problem, shape.inputs, x));
-    EBB_CUDA_TRY(describeData(pass.problem, shape.getOutputs(), y));
+    EBB_TRY(describeNetwork(pass));
+    EBB_TRY(describeData(pass.problem, shape.inputs, x));
+    EBB_TRY(describeData(pass.problem, shape.getOutputs(), y));
     return querySizes(pass);
   });
   if (outcome.failed() || !pass.willRun || network->isBuilt ||
@@ -215,8 +214,8 @@ RnnOutcome CudnnBackend::prepare(Pass &pass) {
 
 Result CudnnBackend::compareLayout(const RnnShape &shape, const void *weights) {
   TensorDescriptor matrixShape, biasShape;
-  EBB_CUDA_TRY(matrixShape.create(cudnnCreateTensorDescriptor));
-  EBB_CUDA_TRY(biasShape.create(cudnnCreateTensorDescriptor));
+  EBB_TRY(matrixShape.create(cudnnCreateTensorDescriptor));
+  EBB_TRY(biasShape.create(cudnnCreateTensorDescriptor));
   auto locate = [&](int64_t offset) {
     return static_cast<const char *>(weights) + offset * shape.elementBytes;
   };
@@ -225,9 +224,9 @@ Result CudnnBackend::compareLayout(const RnnShape &shape, const void *weights) {
     int64_t offset = shape.getMatrixOffset(layer);
     for (int64_t id = 0; id < 2 * gates; ++id) {
       void *matrix = nullptr, *bias = nullptr;
-      EBB_CUDA_TRY(cudnnGetRNNWeightParams(
-          handle, network->rnn, layer, network->weightBytes, weights, id,
-          matrixShape, &matrix, biasShape, &bias));
+      EBB_TRY(cudnnGetRNNWeightParams(handle, network->rnn, layer,
+                                      network->weightBytes, weights, id,
+                                      matrixShape, &matrix, biasShape, &bias));
       if (matrix != locate(offset) ||
           bias != locate(shape.getBiasOffset(layer) + id * shape.hidden))
         return {};
@@ -255,7 +254,7 @@ RnnOutcome CudnnBackend::checkLayout(const RnnShape &shape,
 RnnOutcome CudnnBackend::runForward(const Pass &pass, const RnnInputs &inputs,
                                     const RnnOutputs &outputs) {
   const RnnShape &shape = pass.problem.shape;
-  EBB_CUDA_TRY(checkLayout(shape, inputs.weights));
+  EBB_TRY(checkLayout(shape, inputs.weights));
   bool hasC = shape.cell == RnnShape::Cell::Lstm;
   return submit([&] {
     return cudnnRNNForward(
@@ -270,11 +269,11 @@ RnnOutcome CudnnBackend::runForward(const Pass &pass, const RnnInputs &inputs,
 
 RnnOutcome CudnnBackend::runBackward(const Pass &pass, const RnnInputs &inputs,
                                      const RnnGradients &gradients) {
-  EBB_CUDA_TRY(checkLayout(pass.problem.shape, inputs.weights));
+  EBB_TRY(checkLayout(pass.problem.shape, inputs.weights));
   bool hasC = pass.problem.shape.cell == RnnShape::Cell::Lstm;
   // The first call rewrites the reserve for the second.
   return submit([&] {
-    EBB_CUDA_TRY(cudnnRNNBackwardData_v8(
+    EBB_TRY(cudnnRNNBackwardData_v8(
         handle, network->rnn, nullptr, y, gradients.y, gradients.dy, x,
         gradients.dx, network->state, inputs.hx, gradients.dhy, gradients.dhx,
         network->state, hasC ? inputs.cx : nullptr,

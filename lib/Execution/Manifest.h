@@ -1,0 +1,51 @@
+//===- Manifest.h - Describes an emitted program ----------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_EXECUTION_MANIFEST_H
+#define EBB_LIB_EXECUTION_MANIFEST_H
+
+#include "Execution/RawArrays.h"
+
+#include <vector>
+
+namespace mlir::ebb {
+
+/// What the launcher must know of the program in its folder.
+struct Manifest {
+  static constexpr int kVersion = 1;
+  static constexpr llvm::StringLiteral kFileName = "program.json",
+                                       kCodeFileName = "program.so",
+                                       kConstantsFileName = "constants.bin";
+
+  struct Array {
+    int64_t countBytes() const;
+    RawArray getView(char *arena) const;
+
+    TypeCode type;
+    std::vector<int64_t> shape;
+    int64_t offset = 0;
+    /// For an argument: how a message calls it, and the most that a drawn
+    /// element may be, if it is the length of a sequence.
+    std::string name;
+    std::optional<int64_t> most;
+  };
+
+  /// Fails unless each array lies within the arena.
+  static llvm::Expected<Manifest> parse(llvm::StringRef text);
+  std::string print() const;
+
+  std::string device;
+  /// What the host code needs, as LLVM calls it.
+  std::string processor;
+  int64_t arenaBytes = 0, liveBytes = 0;
+  /// The file of constants holds theirs in this order, with no gaps.
+  std::vector<Array> arguments, results, constants;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_EXECUTION_MANIFEST_H

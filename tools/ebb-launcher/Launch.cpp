@@ -1,0 +1,258 @@
+//===- Launch.cpp - Runs an emitted program -------------------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Launch.h"
+
+#include "Execution/Manifest.h"
+#include "Execution/Npy.h"
+#include "Formats/Files.h"
+#include "Runtime/Cuda/CudaDevice.h"
+#include "Runtime/Devices.h"
+#include "Runtime/ExecutionContext.h"
+#include "Runtime/ThreadPool.h"
+#include "llvm/Support/Format.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/Threading.h"
+
+#include <chrono>
+#include <cmath>
+#include <dlfcn.h>
+
+using namespace mlir::ebb;
+using llvm::Error;
+using runtime::Status;
+
+static Status toStatus(Error error, const std::string &prefix = "") {
+  return error ? Status::error(prefix + llvm::toString(std::move(error)))
+               : Status();
+}
+
+namespace {
+class Launcher {
+public:
+  explicit Launcher(const LaunchOptions &options) : options(options) {}
+
+  Status run();
+
+private:
+  std::string getPath(llvm::StringRef name) const {
+    return options.folder + "/" + name.str();
+  }
+  Status readManifest();
+  Status checkFlags() const;
+  Status load();
+  /// Sets `bytes` to how much of the GPU has been taken since it was opened.
+  Status measure(std::optional<int64_t> &bytes) const;
+  Status setConstants() const;
+  Status setArguments() const;
+  Status runSteps();
+  Status checkResults() const;
+  Status writeFiles();
+
+  const LaunchOptions &options;
+  Manifest manifest;
+  void (*entry)(void *) = nullptr;
+  std::unique_ptr<runtime::Device> device;
+  runtime::Allocator allocator;
+  runtime::Arena arena;
+
+  int64_t freeAtStart = 0;
+  std::optional<int64_t> withArena, afterFirstStep, afterLastStep;
+  std::vector<double> stepSeconds;
+  std::vector<runtime::ProfileOutput::File> files;
+};
+} // namespace
+
+Status Launcher::readManifest() {
+  constexpr size_t kMaxBytes = 1 << 30;
+  std::string path = getPath(Manifest::kFileName), text;
+  EBB_TRY(formats::readFile(path, kMaxBytes, text));
+  return toStatus(Manifest::parse(text).moveInto(manifest),
+                  "cannot read '" + path + "': ");
+}
+
+static Status checkCount(const std::vector<std::string> &files,
+                         const char *flag, size_t count) {
+  if (files.empty() || files.size() == count)
+    return {};
+  return Status::error(
+      std::string(flag) +
+      " must name as many files as the program has such arrays: " +
+      std::to_string(count) + ", not " + std::to_string(files.size()));
+}
+
+Status Launcher::checkFlags() const {
+  constexpr unsigned kMaxThreads = 1024;
+  if (options.steps == 0)
+    return Status::error("--steps must be at least 1");
+  if (options.numThreads > kMaxThreads)
+    return Status::error("--num-threads must be at most " +
+                         std::to_string(kMaxThreads));
+  if (!std::isfinite(options.tolerance) || options.tolerance < 0)
+    return Status::error("--tolerance must be a number, and not negative");
+  EBB_TRY(checkCount(options.inputs, "--inputs", manifest.arguments.size()));
+  EBB_TRY(checkCount(options.outputs, "--outputs", manifest.results.size()));
+  return checkCount(options.expected, "--expected", manifest.results.size());
+}
+
+Status Launcher::load() {
+#ifdef __x86_64__
+  if (manifest.processor == "x86-64-v3" && !__builtin_cpu_supports("avx2"))
+    return Status::error("the program needs a processor with AVX2");
+#endif
+  runtime::DeviceName compiled, wanted;
+  EBB_TRY(runtime::DeviceName::parse(manifest.device, compiled));
+  EBB_TRY(runtime::DeviceName::parse(
+      options.device.empty() ? manifest.device : options.device, wanted));
+  if (wanted.isCuda != compiled.isCuda)
+    return Status::error("the program was compiled for '" + manifest.device +
+                         "'");
+  EBB_TRY(runtime::openDevice(wanted, device));
+
+  void *code = dlopen(getPath(Manifest::kCodeFileName).c_str(), RTLD_NOW);
+  entry = reinterpret_cast<void (*)(void *)>(code ? dlsym(code, "ebb_main")
+                                                  : nullptr);
+  if (!entry)
+    return Status::error(std::string("cannot load the program: ") + dlerror());
+  if (auto *gpu = runtime::CudaDevice::from(*device))
+    EBB_TRY(gpu->getFreeBytes(freeAtStart));
+  EBB_TRY(arena.allocate(device.get(), allocator, manifest.arenaBytes));
+  return measure(withArena);
+}
+
+Status Launcher::measure(std::optional<int64_t> &bytes) const {
+  auto *gpu = runtime::CudaDevice::from(*device);
+  if (!gpu)
+    return {};
+  int64_t available = 0;
+  EBB_TRY(gpu->getFreeBytes(available));
+  bytes = freeAtStart - available;
+  return {};
+}
+
+Status Launcher::setConstants() const {
+  size_t total = 0;
+  for (const Manifest::Array &array : manifest.constants)
+    total += array.countBytes();
+  std::string path = getPath(Manifest::kConstantsFileName), bytes;
+  EBB_TRY(formats::readFile(path, total, bytes));
+  if (bytes.size() != total)
+    return Status::error("'" + path + "' is too short");
+  size_t next = 0;
+  for (const Manifest::Array &array : manifest.constants) {
+    llvm::MutableArrayRef<char> view = array.getView(arena.getView()).bytes;
+    next += bytes.copy(view.data(), view.size(), next);
+    EBB_TRY(arena.send(view.data(), view.size()));
+  }
+  return {};
+}
+
+Status Launcher::setArguments() const {
+  for (auto [index, array] : llvm::enumerate(manifest.arguments)) {
+    RawArray view = array.getView(arena.getView());
+    if (options.inputs.empty()) {
+      fillRandomly(view, options.seed, index);
+      // What is drawn fits into the low byte, and leaves the others at 0.
+      if (array.most)
+        for (char &byte : view.bytes)
+          byte = static_cast<char>(std::min<int64_t>(byte, *array.most));
+    } else {
+      EBB_TRY(
+          toStatus(readNpy(options.inputs[index], view), array.name + ": "));
+    }
+    EBB_TRY(arena.send(view.bytes.data(), view.bytes.size()));
+  }
+  return {};
+}
+
+Status Launcher::runSteps() {
+  runtime::ThreadPool pool(
+      options.numThreads ? options.numThreads
+                         : llvm::hardware_concurrency().compute_thread_count());
+  runtime::ExecutionContext execution(*device);
+  runtime::ProfilerOptions profilerOptions =
+      options.profiling.getProfilerOptions();
+  profilerOptions.blocks = options.blocks;
+  runtime::Profiler profiler(execution.getStream(), profilerOptions);
+  execution.setThreadPool(&pool);
+  execution.setProfiler(&profiler);
+  runtime::ExecutionContext::Scope scope(execution);
+  for (uint64_t step = 0; step < options.steps; ++step) {
+    auto start = std::chrono::steady_clock::now();
+    entry(arena.getBase());
+    EBB_TRY(execution.finish());
+    std::chrono::duration<double> time =
+        std::chrono::steady_clock::now() - start;
+    if (!options.summary.empty())
+      stepSeconds.push_back(time.count());
+    if (options.timeSteps)
+      llvm::outs() << llvm::format("step %zu: %.3f ms\n", step + 1,
+                                   time.count() * 1e3);
+    if (step == 0)
+      EBB_TRY(measure(afterFirstStep));
+  }
+  EBB_TRY(measure(afterLastStep));
+  return options.profiling.finish(profiler, files);
+}
+
+Status Launcher::checkResults() const {
+  for (auto [index, path] : llvm::enumerate(options.expected)) {
+    RawArray actual = manifest.results[index].getView(arena.getView());
+    std::vector<char> bytes(actual.bytes.size());
+    RawArray expected = {actual.type, actual.shape, bytes};
+    std::string name = "result " + std::to_string(index);
+    EBB_TRY(toStatus(readNpy(path, expected), name + ": "));
+    EBB_TRY(toStatus(compare(actual, expected, options.tolerance),
+                     name + " differs from '" + path + "': "));
+  }
+  return {};
+}
+
+Status Launcher::writeFiles() {
+  for (auto [path, array] : llvm::zip(options.outputs, manifest.results)) {
+    std::string bytes;
+    llvm::raw_string_ostream os(bytes);
+    writeNpy(os, array.getView(arena.getView()));
+    EBB_TRY(formats::writeFile(path, bytes));
+  }
+  if (!options.summary.empty()) {
+    llvm::json::Object summary{{"version", 1},
+                               {"peak_bytes", allocator.getHighWaterMark()},
+                               {"live_bytes", manifest.liveBytes},
+                               {"step_seconds", stepSeconds}};
+    if (withArena) {
+      summary["taken_by_arena"] = *withArena;
+      summary["taken_after_first_step"] = *afterFirstStep;
+      summary["taken_after_last_step"] = *afterLastStep;
+    }
+    files.push_back(
+        {options.summary,
+         llvm::formatv("{0:2}\n", llvm::json::Value(std::move(summary)))});
+  }
+  for (const runtime::ProfileOutput::File &file : files)
+    EBB_TRY(formats::writeFile(file.path, file.text));
+  return {};
+}
+
+Status Launcher::run() {
+  EBB_TRY(readManifest());
+  EBB_TRY(checkFlags());
+  EBB_TRY(load());
+  EBB_TRY(setConstants());
+  EBB_TRY(setArguments());
+  EBB_TRY(runSteps());
+  for (const Manifest::Array &array : manifest.results)
+    EBB_TRY(arena.receive(arena.getView() + array.offset, array.countBytes()));
+  llvm::outs() << "peak memory: " << allocator.getHighWaterMark() << " B\n";
+  llvm::outs().flush();
+  EBB_TRY(checkResults());
+  return writeFiles();
+}
+
+Status mlir::ebb::launch(const LaunchOptions &options) {
+  return Launcher(options).run();
+}

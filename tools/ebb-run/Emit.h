@@ -1,0 +1,22 @@
+//===- Emit.h - Writes a program to run elsewhere ---------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_TOOLS_EBB_RUN_EMIT_H
+#define EBB_TOOLS_EBB_RUN_EMIT_H
+
+#include "Conversion/Lowering.h"
+
+namespace mlir::ebb {
+
+/// Compiles `module` for `device`, and writes it to `folder` with a launcher.
+/// Prints an error on failure. Nothing is written before all is compiled.
+LogicalResult emitProgram(ModuleOp module, LoweringOptions options,
+                          StringRef device, StringRef folder);
+
+} // namespace mlir::ebb
+
+#endif // EBB_TOOLS_EBB_RUN_EMIT_H
