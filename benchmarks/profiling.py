@@ -137,3 +137,18 @@ def step_rows(bench: Bench, name: str) -> Rows:
 def profile_rows(bench: Bench, names: list[str]) -> Rows:
     for name in names:
         yield from step_rows(bench, f"{name}.medium")
+
+
+def plan_rows(bench: Bench, names: list[str]) -> Rows:
+    file = HERE / "workloads/choice.mlir"
+    run(bench, file, 5, True)
+    estimated, measured = bench.out / "choice.estimated.mlir", bench.out / "choice.measured.mlir"
+    flag = "--ebb-fit=budget=87% target=ebb"
+    bench.run(file, flag, estimated)
+    bench.run(file, f"{flag} profile={bench.out / 'choice.profile.json'}", measured)
+    before, after = race(
+        lambda: run(bench, estimated, 3, False), lambda: run(bench, measured, 3, False)
+    )
+    figure = f"{after / before:.2f} ({after * 1e3:.0f} ms ÷ {before * 1e3:.0f} ms)"
+    measure = "Time of a step planned with its profile ÷ without"
+    yield Row(measure, "choice", figure, "< 1", after < before)

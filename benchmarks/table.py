@@ -14,6 +14,7 @@ from statistics import mean
 
 import profiling
 import running
+import solver
 from bench import HERE, Bench, Refused, judge
 from row import Row, Rows, at_most
 
@@ -209,14 +210,18 @@ GROUPS: dict[str, tuple[Callable[[Bench, list[str]], Rows], list[str]]] = {
     "run-time": (running.time_rows, ["mlp", "gpt2"]),
     "hooks": (profiling.loop_rows, ["mlp"]),
     "profile": (profiling.profile_rows, ["mlp", "gpt2"]),
+    "measured-plan": (profiling.plan_rows, ["mlp"]),
+    "depth": (solver.depth_rows, ["llama"]),
+    "extremes": (solver.extreme_rows, ["mlp"]),
 }
 
 
 def choices(known: list[str]) -> Callable[[str], list[str]]:
     def parse(text: str) -> list[str]:
-        if unknown := [word for word in text.split(",") if word not in known]:
+        words = text.split(",") if text else []
+        if unknown := [word for word in words if word not in known]:
             raise argparse.ArgumentTypeError(f"{unknown[0]} is not one of {', '.join(known)}")
-        return text.split(",")
+        return words
 
     return parse
 
@@ -230,6 +235,7 @@ def main() -> int:
         parser.add_argument(flag, type=choices(known), default=known, help=f"of {','.join(known)}")
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="build folder")
     parser.add_argument("--conformance", type=Path, help="a folder of stablehlo/testdata files")
+    parser.add_argument("--graphs", type=Path, help="a folder of Moccasin's graphs, as JSON")
     options = parser.parse_args()
 
     bench = Bench(options.build / "bin/ebb-opt", options.folder, options.build / "benchmarks")
@@ -239,6 +245,8 @@ def main() -> int:
             rows += make_rows(bench, names)
     if options.conformance:
         rows += running.conformance_rows(bench, options.conformance)
+    if options.graphs:
+        rows += solver.graph_rows(bench, options.graphs)
     if not rows:
         parser.error("none of these rows is for these workloads")
 

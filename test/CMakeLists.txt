@@ -9,7 +9,7 @@ add_custom_target(check-ebb
   COMMAND ${CMAKE_CTEST_COMMAND} --output-on-failure
   WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
   USES_TERMINAL)
-add_dependencies(check-ebb ebb-opt ebb-run ebb_runtime)
+add_dependencies(check-ebb ebb-opt ebb-plan ebb-run ebb_runtime)
 
 if(EBB_LIT AND EBB_FILECHECK AND Python3_FOUND)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)

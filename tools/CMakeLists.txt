@@ -1,5 +1,6 @@
 add_subdirectory(common)
 add_subdirectory(ebb-launcher)
 add_subdirectory(ebb-opt)
+add_subdirectory(ebb-plan)
 add_subdirectory(ebb-run)
 add_subdirectory(plugins)

@@ -1,11 +1,18 @@
 add_library(EbbSolver STATIC
+  Annealer.cpp
+  Exhaustive.cpp
   GreedyOrder.cpp
   MinCut.cpp
   Moves.cpp
   Offsets.cpp
   PlanCheck.cpp
+  Progress.cpp
+  ReadProblem.cpp
+  Scouts.cpp
   Search.cpp
-  Timeline.cpp)
+  Timeline.cpp
+  Walker.cpp
+  WriteProblem.cpp)
 target_include_directories(EbbSolver PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 target_link_libraries(EbbSolver PUBLIC LLVM)
 # A fused multiply-add rounds differently, and would change the plan.

@@ -15,30 +15,36 @@ using namespace mlir::ebb::solver;
 
 static constexpr Timeline::StepId kNone = Timeline::kNone;
 
-Moves::Moves(const Problem &problem, Timeline &timeline, Random &random)
-    : problem(problem), timeline(timeline), random(random),
-      followers(problem.nodes.size()), inChain(problem.nodes.size()) {
+MoveTables::MoveTables(const Problem &problem)
+    : followers(problem.nodes.size()) {
+  // Going by the nodes makes the search blind to how values are numbered.
+  std::vector<std::pair<ValueId, double>> weights;
+  double total = 0;
   for (auto [id, node] : llvm::enumerate(problem.nodes)) {
     for (NodeId earlier : node.after)
       followers[earlier].push_back(id);
     if (node.variants.size() > 1)
       nodesWithVariants.push_back(id);
+    for (ValueId result : node.results) {
+      weights.emplace_back(
+          result, node.repeatable ? std::sqrt(problem.values[result].size) : 0);
+      total += weights.back().second;
+    }
   }
-
-  auto getWeight = [&](const Value &value) {
-    return problem.nodes[value.producer].repeatable ? std::sqrt(value.size) : 0;
-  };
-  double total = 0;
-  for (const Value &value : problem.values)
-    total += getWeight(value);
   double ticketsPerWeight =
-      16 * static_cast<double>(problem.values.size()) / std::max(total, 1.0);
-  for (auto [id, value] : llvm::enumerate(problem.values))
+      16 * static_cast<double>(weights.size()) / std::max(total, 1.0);
+  for (auto [value, weight] : weights)
     valueTickets.insert(
         valueTickets.end(),
-        static_cast<size_t>(std::ceil(getWeight(value) * ticketsPerWeight)),
-        id);
+        static_cast<size_t>(std::ceil(weight * ticketsPerWeight)), value);
 }
+
+Moves::Moves(const Problem &problem, const MoveTables &tables,
+             Timeline &timeline, Random &random)
+    : problem(problem), followers(tables.followers),
+      valueTickets(tables.valueTickets),
+      nodesWithVariants(tables.nodesWithVariants), timeline(timeline),
+      random(random), roles(problem.nodes.size()) {}
 
 //===----------------------------------------------------------------------===//
 // Recomputing and keeping
@@ -85,28 +91,31 @@ bool Moves::recompute(ValueId value, StepId reader, Time gap) {
   reach.cheapAfter = random.chance(70) ? gap : reach.time;
   reach.keepUpTo = problem.values[value].size >> random.below(7);
   reach.nodesLeft = size_t(1) << random.below(8);
+  bool replacesNext = random.chance(50);
   chain.clear();
   collectChain(producer, reach);
+  bool isHopeless = costsTooMuch(reach.time, replacesNext);
   for (NodeId node : chain)
-    inChain[node] = false;
+    roles[node] = Role::None;
+  if (isHopeless)
+    return false;
 
   Time spacing = findSpacing(reader, chain.size());
   if (spacing == 0)
     return false;
   Time start = timeline.getTime(timeline.getPrevious(reader)), time = start;
   for (NodeId node : chain) {
-    Step step = timeline.getStep(timeline.findRunBefore(node, reach.time));
+    Step step = timeline.getStep(timeline.findRunBefore(node, reach.time).step);
     timeline.insert(step, reader, time += spacing);
   }
 
   // The new steps take over readers from earlier runs, and can also serve those
   // of the next run.
-  bool replacesNext = random.chance(50);
   for (NodeId node : llvm::reverse(chain)) {
-    StepId next = timeline.findRunAfter(node, time);
+    StepId next = timeline.findRunAfter(node, time).step;
     if (replacesNext && next != Timeline::kExit)
       eraseWithInputs(next);
-    StepId earlier = timeline.findRunBefore(node, start + 1);
+    StepId earlier = timeline.findRunBefore(node, start + 1).step;
     if (earlier != kNone && isRedundant(earlier))
       eraseWithInputs(earlier);
   }
@@ -114,13 +123,13 @@ bool Moves::recompute(ValueId value, StepId reader, Time gap) {
 }
 
 void Moves::collectChain(NodeId node, Reach &reach) {
-  inChain[node] = true;
+  roles[node] = Role::Cloned;
   --reach.nodesLeft;
   for (Input input : problem.nodes[node].inputs) {
     const Value &value = problem.values[input.value];
     if (reach.nodesLeft == 0)
       break;
-    if (value.size <= reach.keepUpTo || inChain[value.producer] ||
+    if (value.size <= reach.keepUpTo || roles[value.producer] != Role::None ||
         !problem.nodes[value.producer].repeatable ||
         timeline.isLive(input.value, reach.time) ||
         isTooLate(value.producer, reach.time))
@@ -133,16 +142,42 @@ void Moves::collectChain(NodeId node, Reach &reach) {
   chain.push_back(node);
 }
 
+bool Moves::costsTooMuch(Time time, bool replacesNext) {
+  Cost cost = timeline.getCost();
+  for (NodeId node : llvm::reverse(chain)) {
+    // Erasing a later run can take many others with it.
+    if (replacesNext && timeline.getRuns(node).back().time > time)
+      return false;
+    Timeline::Run earlier = timeline.findRunBefore(node, time);
+    auto staysRead = [&](ValueId result) {
+      llvm::ArrayRef<Timeline::Read> reads = timeline.getReads(result);
+      for (size_t index = timeline.findRead(result, earlier.time);
+           index < reads.size() && reads[index].time < time; ++index)
+        if (roles[timeline.getStep(reads[index].step).node] != Role::Moved)
+          return true;
+      return false;
+    };
+    if (llvm::none_of(problem.nodes[node].results, staysRead)) {
+      roles[node] = Role::Moved;
+      continue;
+    }
+    uint32_t variant = timeline.getStep(earlier.step).variant;
+    if ((cost += problem.nodes[node].variants[variant].cost) > costLimit)
+      return true;
+  }
+  return false;
+}
+
 bool Moves::isTooLate(NodeId node, Time time) const {
   return llvm::any_of(followers[node], [&](NodeId follower) {
-    return timeline.getTime(timeline.getRuns(follower).front()) < time;
+    return timeline.getRuns(follower).front().time < time;
   });
 }
 
 bool Moves::makeWay(NodeId node, StepId next) {
   Time time = timeline.getTime(next);
   for (NodeId follower : followers[node]) {
-    StepId run = timeline.getRuns(follower).front();
+    StepId run = timeline.getRuns(follower).front().step;
     if (timeline.getTime(run) >= time)
       continue;
     if (timeline.getTime(findUpperBound(run)) <= time ||
@@ -151,18 +186,19 @@ bool Moves::makeWay(NodeId node, StepId next) {
       return false;
   }
   // Moving a step can make others redundant.
-  return llvm::is_contained(timeline.getRuns(timeline.getStep(next).node),
-                            next) ||
-         next == Timeline::kExit;
+  return followers[node].empty() || timeline.findStep(time) == next;
 }
 
 bool Moves::keep() {
   llvm::ArrayRef<NodeId> nodes = timeline.getRepeatedNodes();
   if (nodes.empty())
     return false;
-  llvm::ArrayRef<StepId> runs =
+  llvm::ArrayRef<Timeline::Run> runs =
       timeline.getRuns(nodes[random.below(nodes.size())]);
-  eraseWithInputs(runs[1 + random.below(runs.size() - 1)]);
+  // Moves that were made apart can together leave the first run unread.
+  size_t index =
+      isRedundant(runs[0].step) ? 0 : 1 + random.below(runs.size() - 1);
+  eraseWithInputs(runs[index].step);
   return true;
 }
 
@@ -177,8 +213,11 @@ void Moves::eraseWithInputs(StepId step) {
   while (!erased.empty()) {
     StepId reader = erased.pop_back_val();
     for (Input input : problem.nodes[timeline.getStep(reader).node].inputs) {
-      StepId run = timeline.findRunBefore(problem.values[input.value].producer,
-                                          timeline.getTime(reader));
+      NodeId producer = problem.values[input.value].producer;
+      if (timeline.getRuns(producer).size() == 1)
+        continue;
+      StepId run =
+          timeline.findRunBefore(producer, timeline.getTime(reader)).step;
       if (run != kNone && isRedundant(run)) {
         timeline.erase(run);
         erased.push_back(run);
@@ -193,10 +232,10 @@ void Moves::eraseWithInputs(StepId step) {
 
 Moves::StepId Moves::findLowerBound(StepId step) const {
   NodeId id = timeline.getStep(step).node;
-  StepId bound = Timeline::kEntry;
+  Timeline::Run bound = {0, Timeline::kEntry};
   auto follow = [&](NodeId node) {
-    StepId run = timeline.findRunBefore(node, timeline.getTime(step));
-    if (run != kNone && timeline.getTime(run) > timeline.getTime(bound))
+    Timeline::Run run = timeline.findRunBefore(node, timeline.getTime(step));
+    if (run.time > bound.time)
       bound = run;
   };
   follow(id);
@@ -204,16 +243,16 @@ Moves::StepId Moves::findLowerBound(StepId step) const {
     follow(problem.values[input.value].producer);
   for (NodeId earlier : problem.nodes[id].after)
     follow(earlier);
-  return bound;
+  return bound.step;
 }
 
 Moves::StepId Moves::findUpperBound(StepId step) const {
   NodeId id = timeline.getStep(step).node;
   StepId bound = timeline.findFirstReader(step);
   if (bound == kNone)
-    bound = timeline.findRunAfter(id, timeline.getTime(step));
+    bound = timeline.findRunAfter(id, timeline.getTime(step)).step;
   for (NodeId follower : followers[id]) {
-    StepId run = timeline.getRuns(follower).front();
+    StepId run = timeline.getRuns(follower).front().step;
     if (timeline.getTime(run) < timeline.getTime(bound))
       bound = run;
   }
@@ -262,9 +301,9 @@ void Moves::pullReaders(StepId step) {
 }
 
 bool Moves::shift() {
-  llvm::ArrayRef<StepId> runs =
+  llvm::ArrayRef<Timeline::Run> runs =
       timeline.getRuns(random.below(problem.nodes.size()));
-  StepId step = runs[random.below(runs.size())];
+  StepId step = runs[random.below(runs.size())].step;
   bool earlier = random.chance(50);
   StepId farthest =
       earlier ? timeline.getNext(findLowerBound(step)) : findUpperBound(step);
@@ -296,11 +335,46 @@ bool Moves::setVariant(StepId step, uint32_t variant) {
 bool Moves::switchVariant() {
   NodeId id = nodesWithVariants[random.below(nodesWithVariants.size())];
   const Node &node = problem.nodes[id];
-  llvm::ArrayRef<StepId> runs = timeline.getRuns(id);
-  StepId step = runs[random.below(runs.size())];
+  llvm::ArrayRef<Timeline::Run> runs = timeline.getRuns(id);
+  StepId step = runs[random.below(runs.size())].step;
   auto variant = static_cast<uint32_t>(random.below(node.variants.size()));
   return variant != timeline.getStep(step).variant &&
          setVariant(step, variant) &&
          (!node.partner ||
-          setVariant(timeline.getRuns(*node.partner).front(), variant));
+          setVariant(timeline.getRuns(*node.partner).front().step, variant));
+}
+
+//===----------------------------------------------------------------------===//
+// Repeating
+//===----------------------------------------------------------------------===//
+
+bool Moves::canInsert(NodeId id, Time time) const {
+  const Node &node = problem.nodes[id];
+  auto isComputed = [&](Input input) {
+    NodeId producer = problem.values[input.value].producer;
+    return timeline.getRuns(producer).front().time < time;
+  };
+  auto isOver = [&](NodeId earlier) {
+    return timeline.getRuns(earlier).back().time < time;
+  };
+  return llvm::all_of(node.inputs, isComputed) &&
+         llvm::all_of(node.after, isOver) && !isTooLate(id, time) &&
+         timeline.getTime(timeline.findStep(time)) != time;
+}
+
+bool Moves::canErase(Step step, Time time) const {
+  Timeline::Run run = timeline.findRunBefore(step.node, time + 1);
+  return run.time == time && timeline.getStep(run.step) == step &&
+         (timeline.getRuns(step.node).front().time < time ||
+          isRedundant(run.step));
+}
+
+bool Moves::repeat(llvm::ArrayRef<Timeline::Edit> edits) {
+  for (const Timeline::Edit &edit : edits) {
+    if (edit.inserts ? !canInsert(edit.step.node, edit.time)
+                     : !canErase(edit.step, edit.time))
+      return false;
+    timeline.apply(edit);
+  }
+  return true;
 }

@@ -11,7 +11,20 @@
 #include "Solver/Random.h"
 #include "Solver/Timeline.h"
 
+#include <limits>
+
 namespace mlir::ebb::solver {
+
+/// What moves look up about a problem. Threads share it.
+struct MoveTables {
+  explicit MoveTables(const Problem &problem);
+
+  /// The inverse of `Node::after`.
+  std::vector<llvm::SmallVector<NodeId, 1>> followers;
+  /// The values of repeatable nodes; each appears by its weight.
+  std::vector<ValueId> valueTickets;
+  std::vector<NodeId> nodesWithVariants;
+};
 
 /// The neighbourhood of the search. Each move leaves its edits uncommitted, and
 /// returns false if it found nothing to do; the caller then rolls back.
@@ -20,7 +33,8 @@ public:
   using StepId = Timeline::StepId;
   using Time = Timeline::Time;
 
-  Moves(const Problem &problem, Timeline &timeline, Random &random);
+  Moves(const Problem &problem, const MoveTables &tables, Timeline &timeline,
+        Random &random);
 
   /// Drops a value that is alive but unused at `crowded`, and computes it again
   /// for its next reader, with as much of its history as it takes.
@@ -33,6 +47,12 @@ public:
   bool shift();
   /// Runs a step of a node with several variants in another way.
   bool switchVariant();
+  /// Makes the edits of a move that was made on a similar timeline, if they
+  /// keep this one valid.
+  bool repeat(llvm::ArrayRef<Timeline::Edit> edits);
+
+  /// Lets later moves give up early if the plan would cost more than this.
+  void setCostLimit(Cost cost) { costLimit = cost; }
 
   bool hasVariants() const { return !nodesWithVariants.empty(); }
   /// Whether a move has failed for lack of a free time between two steps, since
@@ -51,11 +71,18 @@ private:
     size_t nodesLeft;
   };
 
+  /// What a node is to the chain. It is moved if its earlier run is read by
+  /// nothing that stays.
+  enum class Role : uint8_t { None, Cloned, Moved };
+
   /// Large values are picked more often.
   ValueId pickValue();
   bool recompute(ValueId value, StepId reader, Time gap);
   /// Appends `node` to `chain`, after the nodes that it needs.
   void collectChain(NodeId node, Reach &reach);
+  /// Whether running the chain at `time` would go over the cost limit. Finding
+  /// that out without an edit is several times quicker.
+  bool costsTooMuch(Time time, bool replacesNext);
   /// Moves the nodes that must follow `node`, but would not if it ran just
   /// before `next`, to after `next`.
   bool makeWay(NodeId node, StepId next);
@@ -78,16 +105,18 @@ private:
   void eraseWithInputs(StepId step);
   bool isRedundant(StepId step) const;
 
+  bool canInsert(NodeId node, Time time) const;
+  bool canErase(Step step, Time time) const;
+
   const Problem &problem;
+  llvm::ArrayRef<llvm::SmallVector<NodeId, 1>> followers;
+  llvm::ArrayRef<ValueId> valueTickets;
+  llvm::ArrayRef<NodeId> nodesWithVariants;
   Timeline &timeline;
   Random &random;
-  /// The inverse of `Node::after`.
-  std::vector<llvm::SmallVector<NodeId, 1>> followers;
-  /// The values of repeatable nodes; each appears by its weight.
-  std::vector<ValueId> valueTickets;
-  std::vector<NodeId> nodesWithVariants;
   std::vector<NodeId> chain;
-  std::vector<bool> inChain;
+  std::vector<Role> roles;
+  Cost costLimit = std::numeric_limits<Cost>::max();
   bool outOfRoom = false;
 };
 

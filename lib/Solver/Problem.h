@@ -10,6 +10,7 @@
 
 #include "llvm/ADT/SmallVector.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -59,6 +60,13 @@ struct Node {
   bool repeatable = true;
   /// A node that runs in the same variant as this one. Neither is repeatable.
   std::optional<NodeId> partner;
+
+  Cost getLeastCost() const {
+    Cost least = variants.front().cost;
+    for (const Variant &variant : variants)
+      least = std::min(least, variant.cost);
+    return least;
+  }
 };
 
 /// A graph whose nodes are listed in a valid order. The sum of all its sizes

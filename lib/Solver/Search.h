@@ -10,18 +10,41 @@
 
 #include "Solver/Problem.h"
 
-#include <limits>
+#include "llvm/Support/Error.h"
+
+namespace llvm {
+class ThreadPoolInterface;
+} // namespace llvm
 
 namespace mlir::ebb::solver {
 
+class Progress;
+
 struct SearchOptions {
   /// The most that a plan may cost.
-  Cost maxCost = std::numeric_limits<Cost>::max();
+  Cost maxCost = Cost(1) << 61;
   bool reorder = true;
   bool recompute = true;
   /// Scales the number of moves, which otherwise depends only on the size of
   /// the problem. The clock has no say, so the same input gives the same plan.
   double effort = 1;
+  /// Both are optional, and neither changes the plan.
+  llvm::ThreadPoolInterface *threads = nullptr;
+  Progress *progress = nullptr;
+};
+
+/// With a problem, all that decides the outcome of a search.
+struct Task {
+  /// A valid plan.
+  Plan start;
+  /// Nothing for the least peak.
+  std::optional<Bytes> budget;
+  SearchOptions options;
+
+  /// A better plan has a lower rank.
+  std::pair<Bytes, Cost> rank(Bytes peak, Cost cost) const {
+    return {std::max(peak, budget.value_or(0)), cost};
+  }
 };
 
 struct Solution {
@@ -30,16 +53,39 @@ struct Solution {
   Cost cost = 0;
   /// Whether the search turned down a lower peak because of `maxCost`.
   bool limitedByCost = false;
+  size_t numMoves = 0;
 };
 
-/// Returns the cheapest plan found whose peak is within `budget`. If it finds
-/// none, returns the one with the least peak. `start` is a valid plan.
-Solution minimizeCost(const Problem &problem, const Plan &start, Bytes budget,
-                      const SearchOptions &options = {});
+/// Returns the cheapest plan found whose peak is within the budget. If it finds
+/// none, or there is no budget, returns the plan with the least peak found, and
+/// the least cost for that.
+Solution solve(const Problem &problem, const Task &task);
 
-/// Returns the plan with the least peak found, and the least cost for that.
-Solution minimizePeak(const Problem &problem, const Plan &start,
-                      const SearchOptions &options = {});
+inline Solution minimizeCost(const Problem &problem, const Plan &start,
+                             Bytes budget, const SearchOptions &options = {}) {
+  return solve(problem, {start, budget, options});
+}
+
+inline Solution minimizePeak(const Problem &problem, const Plan &start,
+                             const SearchOptions &options = {}) {
+  return solve(problem, {start, std::nullopt, options});
+}
+
+/// Returns a peak that no plan can go below.
+Bytes getLowerBound(const Problem &problem);
+/// Returns a cost that no plan can go below.
+Cost getLeastCost(const Problem &problem);
+
+/// Reads `fast`, `default` or `high`.
+llvm::Expected<double> parseEffort(llvm::StringRef name);
+
+/// The usual `maxCost`, as a multiple of the original cost.
+inline constexpr double kDefaultMaxWork = 4;
+
+inline Cost scaleCost(Cost cost, double factor) {
+  return static_cast<Cost>(
+      std::min(0x1p61, factor * static_cast<double>(cost)));
+}
 
 } // namespace mlir::ebb::solver
 

@@ -7,15 +7,28 @@
 
 #include "Solver/Timeline.h"
 
-#include "llvm/ADT/STLExtras.h"
-
 #include <cmath>
 
 using namespace mlir::ebb::solver;
 
+/// The lists are so short that a call of `memmove` would take most of the time.
+template <typename List, typename T>
+static void insertAt(List &list, size_t index, T element) {
+  list.push_back(element);
+  for (T *slot = list.begin() + index; slot != list.end(); ++slot)
+    std::swap(*slot, element);
+}
+
+template <typename List>
+static void eraseAt(List &list, size_t index) {
+  auto element = list.pop_back_val();
+  for (auto *slot = list.end(); slot != list.begin() + index;)
+    std::swap(*--slot, element);
+}
+
 Timeline::Timeline(const Problem &problem, const Plan &plan)
-    : problem(problem), runs(problem.nodes.size()),
-      reads(problem.values.size()), indexInRepeated(problem.nodes.size()) {
+    : problem(&problem), runs(problem.nodes.size()),
+      reads(problem.values.size()) {
   reset(plan);
 }
 
@@ -24,12 +37,9 @@ void Timeline::reset(const Plan &plan) {
     list.clear();
   for (auto &list : reads)
     list.clear();
-  repeated.clear();
   freeSlots.clear();
   staleSpans.clear();
-  edits.clear();
-  cost = 0;
-  numSteps = 0;
+  totals = {};
 
   auto stepsPerSpan = static_cast<Time>(std::sqrt(plan.size()) / 4) + 1;
   Time spacing = (Time(1) << 32) / stepsPerSpan;
@@ -37,20 +47,28 @@ void Timeline::reset(const Plan &plan) {
   slots[kEntry].next = kExit;
   slots[kExit].previous = kEntry;
   slots[kExit].time = (plan.size() + 1) * spacing;
-  spans.assign(getSpanIndex(slots[kExit].time) + 1, Span());
+  groups.assign(getSpanIndex(slots[kExit].time) / kGroupSize + 1, Span());
+  spans.assign(groups.size() * kGroupSize, Span());
 
-  for (auto [index, step] : llvm::enumerate(plan))
+  for (auto [index, step] : llvm::enumerate(plan)) {
     insert(step, kExit, (index + 1) * spacing);
-  for (ValueId output : problem.outputs) {
+    clearLog();
+  }
+  for (ValueId output : problem->outputs) {
     reads[output].push_back({slots[kExit].time, kExit, false});
     accountForRead(output, reads[output].size() - 1, +1);
   }
-  commit();
+  repeated.clear();
+  for (auto [node, list] : llvm::enumerate(runs))
+    if (list.size() > 1)
+      repeated.push_back(node);
+  refresh();
+  clearLog();
 }
 
 Plan Timeline::getPlan() const {
   Plan plan;
-  plan.reserve(numSteps);
+  plan.reserve(getNumSteps());
   for (StepId step = getNext(kEntry); step != kExit; step = getNext(step))
     plan.push_back(getStep(step));
   return plan;
@@ -61,96 +79,129 @@ Plan Timeline::getPlan() const {
 //===----------------------------------------------------------------------===//
 
 Timeline::StepId Timeline::insert(Step step, StepId next, Time time) {
-  const Node &node = problem.nodes[step.node];
-  Slot slot;
+  if (freeSlots.empty()) {
+    freeSlots.push_back(slots.size());
+    slots.emplace_back();
+  }
+  StepId id = freeSlots.back();
+  freeSlots.pop_back();
+  const Node &node = problem->nodes[step.node];
+  const Variant &variant = node.variants[step.variant];
+  Slot &slot = slots[id];
   slot.time = time;
   slot.previous = getPrevious(next);
   slot.next = next;
   slot.step = step;
-  const Variant &variant = node.variants[step.variant];
   slot.workspace = variant.workspace;
+  slot.inPlace = node.inPlaceBytes;
   slot.allocated = std::max<Bytes>(variant.held, 0);
   slot.released = std::max<Bytes>(-variant.held, 0);
-  slot.inPlace = node.inPlaceBytes;
+  slot.reusable = 0;
   for (ValueId result : node.results)
-    slot.allocated += problem.values[result].size;
+    slot.allocated += problem->values[result].size;
 
-  StepId id = slots.size();
-  if (freeSlots.empty()) {
-    slots.push_back(slot);
-  } else {
-    id = freeSlots.back();
-    freeSlots.pop_back();
-    slots[id] = slot;
+  markStale(time);
+  link(id);
+  log.links.push_back({id, true});
+  for (Input input : node.inputs) {
+    size_t index = findRead(input.value, time);
+    log.positions.push_back(index);
+    insertAt(reads[input.value], index, Read{time, id, input.reusable});
+    accountForRead(input.value, index, +1);
   }
-  attach(id);
-  edits.push_back({id, true});
+  accountForRun(id, +1);
+  log.positions.push_back(countBefore(getRuns(step.node), time));
+  insertAt(runs[step.node], log.positions.back(), Run{time, id});
   return id;
 }
 
 void Timeline::erase(StepId step) {
-  detach(step);
-  edits.push_back({step, false});
+  NodeId node = getStep(step).node;
+  Time time = getTime(step);
+  size_t position = countBefore(getRuns(node), time);
+  eraseAt(runs[node], position);
+  accountForRun(step, -1);
+  for (Input input : problem->nodes[node].inputs) {
+    size_t index = findRead(input.value, time);
+    log.positions.push_back(index);
+    accountForRead(input.value, index, -1);
+    eraseAt(reads[input.value], index);
+  }
+  log.positions.push_back(position);
+  log.links.push_back({step, false});
+  markStale(time);
+  unlink(step);
 }
 
-void Timeline::commit() {
-  for (Edit edit : edits)
-    if (!edit.inserted)
-      freeSlots.push_back(edit.step);
-  edits.clear();
-  areaChange = 0;
+void Timeline::apply(const Edit &edit) {
+  if (edit.inserts)
+    insert(edit.step, findStep(edit.time), edit.time);
+  else
+    erase(findRunBefore(edit.step.node, edit.time + 1).step);
+}
+
+void Timeline::commit(std::vector<Edit> *journal) {
+  for (auto [step, inserted] : log.links) {
+    if (journal)
+      journal->push_back({getTime(step), getStep(step), inserted});
+    if (!inserted)
+      freeSlots.push_back(step);
+    NodeId node = getStep(step).node;
+    auto place = llvm::lower_bound(repeated, node);
+    bool isListed = place != repeated.end() && *place == node;
+    if (!isListed && runs[node].size() > 1)
+      repeated.insert(place, node);
+    else if (isListed && runs[node].size() == 1)
+      repeated.erase(place);
+  }
+  refresh();
+  clearLog();
 }
 
 void Timeline::rollback() {
+  for (UndoLog::Link change : llvm::reverse(log.links))
+    undo(change);
+  for (const UndoLog::Release &change : log.releases) {
+    slots[change.step].released -= change.released;
+    slots[change.step].reusable -= change.reusable;
+  }
+  for (const auto &[index, span] : llvm::reverse(log.spans)) {
+    groups[index / kGroupSize].stale |=
+        span.peak != spans[index].peak || span.growth != spans[index].growth;
+    spans[index] = span;
+  }
+  staleSpans.clear();
+  totals = log.totals;
+  clearLog();
+}
+
+void Timeline::undo(UndoLog::Link change) {
+  auto [step, inserted] = change;
+  NodeId node = getStep(step).node;
+  auto inputs = llvm::reverse(problem->nodes[node].inputs);
+  if (inserted) {
+    eraseAt(runs[node], log.positions.pop_back_val());
+    for (Input input : inputs)
+      eraseAt(reads[input.value], log.positions.pop_back_val());
+    unlink(step);
+    freeSlots.push_back(step);
+    return;
+  }
+  insertAt(runs[node], log.positions.pop_back_val(), Run{getTime(step), step});
+  for (Input input : inputs)
+    insertAt(reads[input.value], log.positions.pop_back_val(),
+             Read{getTime(step), step, input.reusable});
   // In reverse order, an erased step's old neighbours are adjacent again.
-  for (Edit edit : llvm::reverse(edits)) {
-    if (edit.inserted) {
-      detach(edit.step);
-      freeSlots.push_back(edit.step);
-    } else {
-      attach(edit.step);
-    }
-  }
-  edits.clear();
-  areaChange = 0;
-}
-
-void Timeline::attach(StepId step) {
   link(step);
-  NodeId id = getStep(step).node;
-  Time time = getTime(step);
-  for (Input input : problem.nodes[id].inputs) {
-    size_t index = findRead(input.value, time);
-    auto &list = reads[input.value];
-    list.insert(list.begin() + index, {time, step, input.reusable});
-    accountForRead(input.value, index, +1);
-  }
-  accountForRun(step, +1);
-  auto &list = runs[id];
-  list.insert(llvm::partition_point(
-                  list, [&](StepId run) { return getTime(run) < time; }),
-              step);
-  if (list.size() == 2) {
-    indexInRepeated[id] = repeated.size();
-    repeated.push_back(id);
-  }
 }
 
-void Timeline::detach(StepId step) {
-  NodeId id = getStep(step).node;
-  runs[id].erase(llvm::find(runs[id], step));
-  if (runs[id].size() == 1) {
-    indexInRepeated[repeated.back()] = indexInRepeated[id];
-    repeated[indexInRepeated[id]] = repeated.back();
-    repeated.pop_back();
-  }
-  accountForRun(step, -1);
-  for (Input input : problem.nodes[id].inputs) {
-    size_t index = findRead(input.value, getTime(step));
-    accountForRead(input.value, index, -1);
-    reads[input.value].erase(reads[input.value].begin() + index);
-  }
-  unlink(step);
+void Timeline::clearLog() {
+  log.links.clear();
+  log.positions.clear();
+  log.releases.clear();
+  log.spans.clear();
+  totals.areaChange = 0;
+  log.totals = totals;
 }
 
 void Timeline::link(StepId step) {
@@ -160,8 +211,6 @@ void Timeline::link(StepId step) {
   Span &span = spans[getSpanIndex(slot.time)];
   if (span.first == kNone || span.first == slot.next)
     span.first = step;
-  markStale(slot.time);
-  ++numSteps;
 }
 
 void Timeline::unlink(StepId step) {
@@ -174,61 +223,64 @@ void Timeline::unlink(StepId step) {
         slot.next != kExit && getSpanIndex(getTime(slot.next)) == index;
     spans[index].first = hasMore ? slot.next : kNone;
   }
-  markStale(slot.time);
-  --numSteps;
 }
 
 void Timeline::accountForRead(ValueId value, size_t index, int sign) {
   const auto &list = reads[value];
-  NodeId producer = problem.values[value].producer;
+  auto [size, producer] = problem->values[value];
   const Read &read = list[index];
-  if (index + 1 < list.size() &&
-      list[index + 1].time <= getTime(findRunAfter(producer, read.time)))
+  bool hasLater = index + 1 < list.size();
+  // Most values are computed once, and most reads are not the last.
+  if (size == 0 || (hasLater && runs[producer].size() == 1) ||
+      (hasLater &&
+       list[index + 1].time <= findRunAfter(producer, read.time).time))
     return;
 
   // This is the last read of its computation, so the value dies here instead.
-  StepId run = findRunBefore(producer, read.time);
-  if (index > 0 && list[index - 1].time > getTime(run))
-    release(value, list[index - 1].step, list[index - 1].reusable, -sign);
+  Run run = findRunBefore(producer, read.time);
+  if (index > 0 && list[index - 1].time > run.time)
+    release(-sign * size, list[index - 1].step, list[index - 1].reusable);
   else
-    release(value, run, false, -sign);
-  release(value, read.step, read.reusable, sign);
+    release(-sign * size, run.step, false);
+  release(sign * size, read.step, read.reusable);
 }
 
 void Timeline::accountForRun(StepId step, int sign) {
   const Slot &slot = slots[step];
-  const Node &node = problem.nodes[slot.step.node];
+  const Node &node = problem->nodes[slot.step.node];
   const Variant &variant = node.variants[slot.step.variant];
-  cost += sign * variant.cost;
+  totals.cost += sign * variant.cost;
+  totals.numSteps += sign;
   Bytes growth = slot.allocated + std::min<Bytes>(variant.held, 0);
-  areaChange -=
+  totals.areaChange -=
       static_cast<double>(sign * growth) * static_cast<double>(slot.time);
 
-  StepId earlier = findRunBefore(slot.step.node, slot.time);
-  Time end = getTime(findRunAfter(slot.step.node, slot.time));
+  Run earlier = findRunBefore(slot.step.node, slot.time);
+  Time end = findRunAfter(slot.step.node, slot.time).time;
   for (ValueId result : node.results) {
+    Bytes size = sign * problem->values[result].size;
+    if (size == 0)
+      continue;
     const auto &list = reads[result];
     size_t index = findRead(result, slot.time);
     // A run that takes over readers inherits the earlier run's death, and the
     // earlier run needs a new one.
     if (index == list.size() || list[index].time > end)
-      release(result, step, false, sign);
-    else if (index > 0 && list[index - 1].time > getTime(earlier))
-      release(result, list[index - 1].step, list[index - 1].reusable, sign);
+      release(size, step, false);
+    else if (index > 0 && list[index - 1].time > earlier.time)
+      release(size, list[index - 1].step, list[index - 1].reusable);
     else
-      release(result, earlier, false, sign);
+      release(size, earlier.step, false);
   }
 }
 
-void Timeline::release(ValueId value, StepId step, bool reusable, int sign) {
-  Bytes size = sign * problem.values[value].size;
-  if (size == 0)
-    return;
+void Timeline::release(Bytes size, StepId step, bool reusable) {
   Slot &slot = slots[step];
+  log.releases.push_back({step, size, reusable ? size : 0});
   slot.released += size;
-  if (reusable)
-    slot.reusable += size;
-  areaChange += static_cast<double>(size) * static_cast<double>(slot.time);
+  slot.reusable += reusable ? size : 0;
+  totals.areaChange +=
+      static_cast<double>(size) * static_cast<double>(slot.time);
   markStale(slot.time);
 }
 
@@ -236,13 +288,16 @@ void Timeline::release(ValueId value, StepId step, bool reusable, int sign) {
 // Memory
 //===----------------------------------------------------------------------===//
 
-void Timeline::markStale(Time time) {
+inline void Timeline::markStale(Time time) {
   size_t index = getSpanIndex(time);
-  if (!std::exchange(spans[index].stale, true))
-    staleSpans.push_back(index);
+  if (spans[index].stale)
+    return;
+  log.spans.emplace_back(index, spans[index]);
+  spans[index].stale = true;
+  staleSpans.push_back(index);
 }
 
-Timeline::StepId Timeline::rescan(size_t index) {
+void Timeline::rescan(size_t index) {
   Span &span = spans[index];
   Bytes growth = 0, peak = 0;
   StepId fullest = span.first;
@@ -250,17 +305,14 @@ Timeline::StepId Timeline::rescan(size_t index) {
     Time end = std::min(Time(index + 1) << 32, getTime(kExit));
     for (StepId step = span.first; getTime(step) < end; step = getNext(step)) {
       const Slot &slot = slots[step];
-      if (Bytes memory = growth + slot.getRise(); memory > peak) {
-        peak = memory;
-        fullest = step;
-      }
+      Bytes memory = growth + slot.getRise();
+      fullest = memory > peak ? step : fullest;
+      peak = std::max(peak, memory);
       growth += slot.allocated - slot.released;
     }
   }
-  span.growth = growth;
-  span.peak = peak;
-  span.stale = false;
-  return fullest;
+  span = {growth, peak, span.first, fullest};
+  groups[index / kGroupSize].stale = true;
 }
 
 void Timeline::refresh() {
@@ -269,72 +321,77 @@ void Timeline::refresh() {
   staleSpans.clear();
 }
 
-Timeline::Pressure Timeline::getPressure(Bytes limit) {
+template <typename Visitor>
+Bytes Timeline::visitSpansOver(Bytes limit, Visitor visit) {
   refresh();
-  Bytes live = problem.resident, peak = live;
-  double squares = 0;
-  for (const Span &span : spans) {
-    Bytes memory = live + span.peak;
-    peak = std::max(peak, memory);
-    if (memory > limit) {
-      auto excess = static_cast<double>(memory - limit);
-      squares += excess * excess;
+  Bytes live = problem->resident, peak = live;
+  for (auto [index, group] : llvm::enumerate(groups)) {
+    auto members = llvm::ArrayRef(spans).slice(index * kGroupSize, kGroupSize);
+    if (group.stale) {
+      Span sum;
+      for (const Span &span : members) {
+        sum.peak = std::max(sum.peak, sum.growth + span.peak);
+        sum.growth += span.growth;
+      }
+      group = sum;
     }
-    live += span.growth;
+    peak = std::max(peak, live + group.peak);
+    if (live + group.peak <= limit) {
+      live += group.growth;
+      continue;
+    }
+    for (const Span &span : members) {
+      if (live + span.peak > limit && span.first != kNone &&
+          !visit(span, live + span.peak))
+        return peak;
+      live += span.growth;
+    }
   }
+  return peak;
+}
+
+Timeline::Pressure Timeline::getPressure(Bytes limit) {
+  double squares = 0;
+  Bytes peak = visitSpansOver(limit, [&](const Span &, Bytes memory) {
+    auto excess = static_cast<double>(memory - limit);
+    squares += excess * excess;
+    return true;
+  });
   return {peak, std::sqrt(squares)};
 }
 
-Timeline::StepId Timeline::findCrowdedStep(Bytes limit, double pick) {
-  Pressure pressure = getPressure(limit);
+Timeline::StepId Timeline::findCrowdedStep(Bytes limit, Pressure pressure,
+                                           double pick) {
   double remaining = pick * pressure.excess * pressure.excess;
-  Bytes live = problem.resident;
-  size_t chosen = 0;
-  for (auto [index, span] : llvm::enumerate(spans)) {
-    Bytes memory = live + span.peak;
-    live += span.growth;
-    if (span.first == kNone || (memory <= limit && memory < pressure.peak))
-      continue;
-    chosen = index;
-    auto excess = static_cast<double>(memory - limit);
-    remaining -= excess * excess;
-    if (remaining < 0)
-      break;
-  }
-  StepId step = rescan(chosen);
-  return step == kNone ? getNext(kEntry) : step;
+  StepId chosen = getNext(kEntry);
+  visitSpansOver(std::min(limit, pressure.peak - 1),
+                 [&](const Span &span, Bytes memory) {
+                   chosen = span.fullest;
+                   auto excess = static_cast<double>(memory - limit);
+                   return (remaining -= excess * excess) >= 0;
+                 });
+  return chosen;
 }
 
 //===----------------------------------------------------------------------===//
 // Lookups
 //===----------------------------------------------------------------------===//
 
-size_t Timeline::findRead(ValueId value, Time time) const {
-  const auto &list = reads[value];
-  return llvm::partition_point(
-             list, [&](const Read &read) { return read.time < time; }) -
-         list.begin();
-}
-
-Timeline::StepId Timeline::findRunBefore(NodeId node, Time time) const {
-  for (StepId run : llvm::reverse(runs[node]))
-    if (getTime(run) < time)
-      return run;
-  return kNone;
-}
-
-Timeline::StepId Timeline::findRunAfter(NodeId node, Time time) const {
-  for (StepId run : runs[node])
-    if (getTime(run) > time)
-      return run;
-  return kExit;
+Timeline::StepId Timeline::findStep(Time time) const {
+  size_t index = getSpanIndex(time);
+  while (index < spans.size() && spans[index].first == kNone)
+    ++index;
+  StepId step = index < spans.size() ? spans[index].first : kExit;
+  while (getTime(step) < time)
+    step = getNext(step);
+  return step;
 }
 
 Timeline::StepId Timeline::findFirstReader(StepId step) const {
   NodeId node = getStep(step).node;
-  Time end = getTime(findRunAfter(node, getTime(step)));
+  Time end = findRunAfter(node, getTime(step)).time;
   StepId first = kNone;
-  for (ValueId result : problem.nodes[node].results) {
+  for (ValueId result : problem->nodes[node].results) {
     size_t index = findRead(result, getTime(step));
     if (index < reads[result].size() && reads[result][index].time <= end) {
       end = reads[result][index].time;
@@ -345,10 +402,12 @@ Timeline::StepId Timeline::findFirstReader(StepId step) const {
 }
 
 bool Timeline::isLive(ValueId value, Time time) const {
-  size_t index = findRead(value, time);
-  if (index == reads[value].size())
+  const auto &list = reads[value];
+  if (list.empty() || list.back().time < time)
     return false;
-  NodeId producer = problem.values[value].producer;
-  return findRunBefore(producer, reads[value][index].time) ==
-         findRunBefore(producer, time);
+  llvm::ArrayRef<Run> made = getRuns(problem->values[value].producer);
+  if (made.size() == 1)
+    return made.front().time < time;
+  return countBefore(made, list[findRead(value, time)].time) ==
+         countBefore(made, time);
 }

@@ -15,6 +15,7 @@ ebb_add_library(EbbTransforms
   Loops/Residuals.cpp
   Loops/Reversal.cpp
   Loops/Trips.cpp
+  Messages.cpp
   Planner.cpp
   PrintPasses.cpp
   Report.cpp
@@ -22,5 +23,6 @@ ebb_add_library(EbbTransforms
   Rewriter.cpp
   Stages.cpp
   StripPass.cpp
+  Tradeoff.cpp
   DEPENDS EbbDialectIncGen EbbPassesIncGen
   LINK EbbAnalysis EbbDialect)

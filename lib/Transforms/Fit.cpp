@@ -13,6 +13,8 @@
 #include "Analysis/ShardRegions.h"
 #include "Model/Sharding.h"
 #include "Model/Sizes.h"
+#include "Solver/ProblemFile.h"
+#include "Solver/Progress.h"
 #include "Transforms/Fills.h"
 #include "Transforms/InsertProfiling.h"
 #include "Transforms/Loops/Alignment.h"
@@ -38,6 +40,7 @@ struct Candidate {
   OwningOpRef<ModuleOp> module;
   std::unique_ptr<PeakMemory> memory;
   Changes changes;
+  std::string problem;
 
   int64_t getPeak() const { return memory->getPeak(); }
 };
@@ -137,6 +140,11 @@ FailureOr<int64_t> Fitter::tryPlan(const Draft &draft, const ModulePlan &plan) {
   if (!candidate.memory)
     return failure();
   candidate.changes = listChanges(draft, plan);
+  if (options.keepsProblem) {
+    llvm::raw_string_ostream os(candidate.problem);
+    solver::writeProblem(os, draft.planner->getEntryProblem(), plan.task,
+                         plan.entry);
+  }
 
   int64_t peak = candidate.getPeak();
   auto getRank = [&](const Candidate &any) {
@@ -230,7 +238,8 @@ FailureOr<FitSummary> Fitter::run() {
   summary.memoryBefore = sampleMemory(*present);
   summary.before = summary.after = getFootprint(*present);
   summary.budget = budget = options.budget.resolve(present->getPeak());
-  if (budget && *budget >= present->getPeak())
+  bool fitsAlready = budget && *budget >= present->getPeak();
+  if (fitsAlready && !options.keepsProblem)
     return summary;
   if (budget && *budget < present->getArgumentBytes() && !options.bestEffort)
     return emitError(
@@ -241,8 +250,14 @@ FailureOr<FitSummary> Fitter::run() {
            << ", and a budget covers them too; budget=min finds the least peak";
 
   options.planner.baseCost = summary.before.nanoseconds;
-  if (failed(search()))
+  LogicalResult searched = search();
+  if (options.planner.progress)
+    options.planner.progress->clear();
+  if (failed(searched))
     return failure();
+  summary.problem = std::move(best->problem);
+  if (fitsAlready)
+    return summary;
   summary.changed = best->getPeak() < present->getPeak();
   if (budget && !hasFit() &&
       failed(reportMiss(summary.changed ? *best->memory : *present)))

@@ -24,6 +24,7 @@ struct FitOptions {
   /// Where the entry runs, for messages. Empty for a module on one device.
   std::string devices;
   const MeasuredCosts *costs = nullptr;
+  bool keepsProblem = false;
 };
 
 /// The figures of a module, on the device.
@@ -53,6 +54,8 @@ struct FitSummary {
   std::vector<int64_t> memoryBefore;
   bool changed = false;
   Changes changes;
+  /// With `keepsProblem`, the search that planned the entry, as JSON.
+  std::string problem;
 };
 
 /// Replaces the body of `module` by one that fits. On failure, emits an error

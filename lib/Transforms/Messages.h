@@ -24,6 +24,12 @@ inline void emitMessage(MLIRContext *context,
     emitRemark(UnknownLoc::get(context), StringRef(text).rtrim('\n'));
 }
 
+/// Has `print` write the file at `path`, whole or not at all, or standard
+/// output for `-`. Does nothing without a `path`. Emits an error if it cannot
+/// write.
+LogicalResult emitFile(MLIRContext *context, const std::string &path,
+                       function_ref<void(raw_ostream &)> print);
+
 } // namespace mlir::ebb
 
 #endif // EBB_LIB_TRANSFORMS_MESSAGES_H

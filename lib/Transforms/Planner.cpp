@@ -85,12 +85,14 @@ solver::SearchOptions Planner::getSearchOptions(const Unit &unit,
   solver::SearchOptions search;
   solver::Cost present = unit.menu[0].cost;
   solver::Cost base = &unit == &units.back() ? options.baseCost : present;
-  double maxCost = std::max(options.maxWork * static_cast<double>(base),
-                            static_cast<double>(present));
-  search.maxCost = static_cast<solver::Cost>(std::min(maxCost, 0x1p62));
+  search.maxCost = std::max(solver::scaleCost(base, options.maxWork), present);
   search.reorder = options.reorder;
   search.recompute = options.recompute;
-  search.effort = effort;
+  search.effort = effort * options.effort;
+  MLIRContext *context = memory.getContexts().getEntry().getContext();
+  if (context->isMultithreadingEnabled())
+    search.threads = &context->getThreadPool();
+  search.progress = options.progress;
   return search;
 }
 
@@ -118,12 +120,13 @@ Solution Planner::planCallee(const Unit &unit, int64_t budget) const {
                               getSearchOptions(unit, calleeEffort));
 }
 
-ModulePlan Planner::planCallees(Solution solution, int64_t budget) {
+ModulePlan Planner::planAll(solver::Task task) {
   ModulePlan result;
-  result.entry = std::move(solution);
+  result.entry = solver::solve(getEntryProblem(), task);
+  result.task = std::move(task);
   DenseMap<Block *, int64_t> budgets;
   budgets[memory.getContexts().getEntryBlock()] =
-      std::max(budget, result.entry.peak);
+      std::max(result.task.budget.value_or(0), result.entry.peak);
 
   // Callers come first, so all the sites of a callee are known by its turn.
   for (const Computation &computation :
@@ -160,34 +163,14 @@ ModulePlan Planner::planCallees(Solution solution, int64_t budget) {
 
 ModulePlan Planner::planWithin(int64_t budget, const ModulePlan *start) {
   const Unit &entry = units.back();
-  return planCallees(
-      solver::minimizeCost(entry.problem,
-                           start ? start->entry.plan : entry.menu[0].plan,
-                           budget, getSearchOptions(entry, start ? 0.4 : 1)),
-      budget);
+  return planAll({start ? start->entry.plan : entry.menu[0].plan, budget,
+                  getSearchOptions(entry, start ? 0.4 : 1)});
 }
 
 ModulePlan Planner::planLeastPeak() {
   const Unit &entry = units.back();
-  return planCallees(solver::minimizePeak(entry.problem, entry.menu[0].plan,
-                                          getSearchOptions(entry, 1)),
-                     0);
-}
-
-int64_t Planner::getLowerBound() const {
-  const solver::Problem &problem = units.back().problem;
-  int64_t largest = 0;
-  for (const solver::Node &node : problem.nodes) {
-    auto workspaces = llvm::map_range(
-        node.variants, [](solver::Variant any) { return any.workspace; });
-    int64_t bytes = *llvm::min_element(workspaces) - node.inPlaceBytes;
-    for (solver::Input input : node.inputs)
-      bytes += problem.values[input.value].size;
-    for (solver::ValueId result : node.results)
-      bytes += problem.values[result].size;
-    largest = std::max(largest, bytes);
-  }
-  return problem.resident + largest;
+  return planAll(
+      {entry.menu[0].plan, std::nullopt, getSearchOptions(entry, 1)});
 }
 
 int64_t Planner::getAim(int64_t budget) const {

@@ -27,15 +27,20 @@ struct ModulePlan {
   llvm::MapVector<Block *, Part> parts;
   /// The entry's plan again, with its peak and its cost.
   solver::Solution entry;
+  /// What the solver was asked for the entry.
+  solver::Task task;
 };
 
 struct PlannerOptions {
   /// The most that a plan may cost, as a multiple of `baseCost`. A callee gets
   /// the same multiple of its own cost.
-  double maxWork = 4;
+  double maxWork = solver::kDefaultMaxWork;
   solver::Cost baseCost = 0;
   bool reorder = true;
   bool recompute = true;
+  /// As in `solver::SearchOptions`.
+  double effort = 1;
+  solver::Progress *progress = nullptr;
 };
 
 /// A loop or a call is one node of its caller's problem. So that the caller can
@@ -54,8 +59,13 @@ public:
   ModulePlan planWithin(int64_t budget, const ModulePlan *start = nullptr);
   ModulePlan planLeastPeak();
 
+  const solver::Problem &getEntryProblem() const {
+    return units.back().problem;
+  }
   /// Returns a peak that no plan can go below.
-  int64_t getLowerBound() const;
+  int64_t getLowerBound() const {
+    return solver::getLowerBound(getEntryProblem());
+  }
   /// Returns the peak to plan for, so that the target stays within `budget`.
   int64_t getAim(int64_t budget) const;
 
@@ -74,8 +84,8 @@ private:
   solver::SearchOptions getSearchOptions(const Unit &unit, double effort) const;
   /// Returns the cheapest plan found for a callee within `budget`.
   solver::Solution planCallee(const Unit &unit, int64_t budget) const;
-  /// Plans the callees for what the entry's `solution` leaves of `budget`.
-  ModulePlan planCallees(solver::Solution solution, int64_t budget);
+  /// Plans the entry, and then the callees for what it leaves of the budget.
+  ModulePlan planAll(solver::Task task);
 
   const PeakMemory &memory;
   PlannerOptions options;

@@ -31,7 +31,8 @@ function(ebb_add_unittest name)
 endfunction()
 
 ebb_add_unittest(SolverTest
-  OffsetsTest.cpp PlanCheckTest.cpp SearchTest.cpp TimelineTest.cpp
+  OffsetsTest.cpp OptimalityTest.cpp PlanCheckTest.cpp ProblemFileTest.cpp
+  SearchTest.cpp TimelineTest.cpp
   LINK EbbSolver)
 ebb_add_unittest(PassesTest BudgetTest.cpp EmbeddingTest.cpp OrderingTest.cpp
   LINK EbbTransforms)

@@ -10,6 +10,8 @@
 #include "RandomProblem.h"
 #include "Solver/GreedyOrder.h"
 #include "Solver/PlanCheck.h"
+#include "Solver/Progress.h"
+#include "llvm/Support/ThreadPool.h"
 #include "gtest/gtest.h"
 
 using namespace mlir::ebb::solver;
@@ -97,6 +99,44 @@ TEST(Search, ReordersWithoutRecomputing) {
   EXPECT_EQ(solution.peak, 103);
   EXPECT_EQ(solution.plan.size(), 6U);
   EXPECT_EQ(measure(problem, orderGreedily(problem)).peak, 103);
+}
+
+TEST(Search, GivesOnePlanOnAnyNumberOfThreads) {
+  Problem problem = makeRandomProblem(7, 1500);
+  Plan listed = getListedOrder(problem);
+  SearchOptions options;
+  options.effort = 0.3; // Enough for a round to use four threads.
+  Solution alone = minimizePeak(problem, listed, options);
+  expectSound(problem, alone);
+  EXPECT_GT(alone.plan.size(), listed.size());
+  llvm::DefaultThreadPool threads(llvm::hardware_concurrency(4));
+  options.threads = &threads;
+  EXPECT_EQ(minimizePeak(problem, listed, options).plan, alone.plan);
+}
+
+namespace {
+struct Terminal : llvm::raw_string_ostream {
+  using raw_string_ostream::raw_string_ostream;
+  bool is_displayed() const override { return true; }
+};
+} // namespace
+
+TEST(Search, ShowsProgressOnlyOnATerminalAndAfterADelay) {
+  auto show = [](llvm::raw_ostream &&os, std::chrono::seconds delay) {
+    Problem chain = makeTrainingChain(8);
+    Progress progress("tool", os, delay);
+    SearchOptions options;
+    options.progress = &progress;
+    minimizePeak(chain, getListedOrder(chain), options);
+  };
+  std::string text;
+  show(llvm::raw_string_ostream(text), std::chrono::seconds(0));
+  show(Terminal(text), std::chrono::hours(1));
+  EXPECT_EQ(text, "");
+  show(Terminal(text), std::chrono::seconds(0));
+  EXPECT_TRUE(
+      llvm::StringRef(text).starts_with("\r\033[Ktool: search 1 is 0%"));
+  EXPECT_TRUE(llvm::StringRef(text).ends_with(" s\r\033[K"));
 }
 
 TEST(GreedyOrder, IsValidAndNeverWorse) {

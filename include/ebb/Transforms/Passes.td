@@ -16,22 +16,31 @@ defvar entryOption = Option<"entry", "entry", "std::string", [{""}],
 defvar targetOption = Option<"target", "target", "std::string", [{""}],
     "Who runs the module: xla (default for StableHLO) or ebb">;
 
-defvar budgetOptions = [
-  Option<"budget", "budget", "std::string", [{""}],
-      "The most memory to use: 40GiB, 40GB, 1.5e9, 60% or min">,
+defvar effortOption = Option<"effort", "effort", "std::string", [{"default"}],
+    "How long to search: fast, default or high">;
+
+defvar searchOptions = [
   Option<"maxWork", "max-work", "double", "4",
       "The most that the result may cost, as a multiple of the original">,
-  Option<"bestEffort", "best-effort", "bool", "false",
-      "If the budget cannot be met, warn and give the least peak found">,
   Option<"profile", "profile", "std::string", [{""}],
       "Plan with the times in this file, which ebb-run --profile writes">,
   ListOption<"pure", "pure", "std::string",
       "Targets of custom calls that may be repeated">,
   Option<"repeatCollectives", "repeat-collectives", "bool", "false",
       "Let collectives be moved and repeated, as other ops are">,
+  effortOption,
   targetOption,
   entryOption,
 ];
+
+defvar budgetOptions = [
+  Option<"budget", "budget", "std::string", [{""}],
+      "The most memory to use: 40GiB, 40GB, 1.5e9, 60% or min">,
+  Option<"bestEffort", "best-effort", "bool", "false",
+      "If the budget cannot be met, warn and give the least peak found">,
+  Option<"problem", "problem", "std::string", [{""}],
+      "Also write the solver's problem to this file, for ebb-plan">,
+] # searchOptions;
 
 defvar cloneStatistics = [
   Statistic<"numRecomputed", "num-recomputed",
@@ -71,7 +80,22 @@ def SchedulePass : Pass<"ebb-schedule", "::mlir::ModuleOp"> {
     ignores the order of the text, so for that target calls are inlined and
     barriers pin the new order.
   }];
-  let options = [targetOption, entryOption];
+  let options = [effortOption, targetOption, entryOption];
+  let dependentDialects = ["::mlir::ebb::EbbDialect"];
+}
+
+def TradeoffPass : Pass<"ebb-tradeoff", "::mlir::ModuleOp"> {
+  let summary = "Report the extra work of each budget, from min to 100%";
+  let description = [{
+    Fits copies of the module as `ebb-fit` would, and prints for each budget the
+    cheapest plan found within it, so a looser budget never costs more. Leaves
+    the module alone.
+  }];
+  let options = [
+    Option<"json", "json", "std::string", [{""}],
+        "Also write the curve to this file as JSON; - is stdout">,
+    Option<"points", "points", "unsigned", "9", "How many budgets to try">,
+  ] # searchOptions;
   let dependentDialects = ["::mlir::ebb::EbbDialect"];
 }
 

@@ -1,0 +1,109 @@
+//===- Walker.cpp - A random walk over plans ------------------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Solver/Walker.h"
+
+using namespace mlir::ebb::solver;
+
+Walker::Walker(const Problem &problem, const MoveTables &tables,
+               const SearchOptions &options, Timeline start)
+    : timeline(std::move(start)), options(options),
+      moves(problem, tables, timeline, random),
+      maxSteps(
+          std::max(timeline.getNumSteps(), 8 * problem.nodes.size() + 256)) {}
+
+bool Walker::propose(Bytes limit) {
+  auto relieve = [&](Timeline::Pressure present) {
+    return moves.recomputeAcross(
+        timeline.findCrowdedStep(limit, present, random.uniform()));
+  };
+  // A second switch can take the memory that the first one frees.
+  if (moves.hasVariants() && random.chance(15))
+    return moves.switchVariant() &&
+           (random.chance(60) || moves.switchVariant());
+  size_t roll = options.recompute ? random.below(100) : 0;
+  if (roll < 25)
+    return options.reorder && moves.shift();
+  if (roll < 50)
+    return moves.keep();
+  if (roll < 70)
+    return moves.keep() && relieve(timeline.getPressure(limit));
+  return roll < 90 ? relieve(pressure) : moves.recomputeAnywhere();
+}
+
+bool Walker::isAcceptable(const Climate &climate, Cost oldCost,
+                          double allowance) {
+  Cost cost = timeline.getCost();
+  allowance +=
+      pressure.excess - climate.price * static_cast<double>(cost - oldCost);
+  if (allowance < 0 || timeline.getNumSteps() > maxSteps)
+    return false;
+  Timeline::Pressure next = timeline.getPressure(climate.limit);
+  if (cost > options.maxCost && cost > oldCost) {
+    leastRefusedPeak = std::min(leastRefusedPeak, next.peak);
+    return false;
+  }
+  if (next.excess > (climate.strict ? 0 : allowance))
+    return false;
+  // A move that gains nothing must shorten lifetimes, or the order would drift
+  // away from the program's, which costs fusions and helps nobody.
+  if (cost == oldCost && next.excess == pressure.excess &&
+      timeline.getAreaChange() >= 0)
+    return false;
+  pressure = next;
+  return true;
+}
+
+void Walker::scout(const Climate &climate, uint64_t seed, size_t numMoves,
+                   Trail &trail) {
+  trail.edits.clear();
+  trail.moves.clear();
+  trail.numWithinGoal = 0;
+  random = Random(Random(seed).next());
+  pressure = timeline.getPressure(climate.limit);
+  leastRefusedPeak = std::numeric_limits<Bytes>::max();
+  for (size_t count = 0; count < numMoves; ++count) {
+    Cost oldCost = timeline.getCost();
+    double allowance = climate.temperature * random.exponential();
+    double affordable = (allowance + pressure.excess) / climate.price;
+    moves.setCostLimit(oldCost +
+                       static_cast<Cost>(std::min(affordable, 0x1p61)));
+    if (propose(climate.limit) && isAcceptable(climate, oldCost, allowance)) {
+      timeline.commit(&trail.edits);
+      trail.moves.push_back({trail.edits.size(), allowance});
+    } else {
+      timeline.rollback();
+    }
+    trail.numWithinGoal += pressure.peak <= climate.goal;
+  }
+  trail.finalEnergy =
+      pressure.excess + climate.price * static_cast<double>(timeline.getCost());
+  trail.leastRefusedPeak = leastRefusedPeak;
+  trail.outOfRoom = moves.takeOutOfRoom();
+
+  for (const Timeline::Edit &edit : llvm::reverse(trail.edits))
+    timeline.apply({edit.time, edit.step, !edit.inserts});
+  timeline.commit();
+}
+
+void Walker::follow(const Climate &climate, const Trail &trail,
+                    std::vector<Timeline::Edit> &journal,
+                    llvm::function_ref<void(Bytes peak)> onMove) {
+  pressure = timeline.getPressure(climate.limit);
+  size_t begin = 0;
+  for (auto [end, allowance] : trail.moves) {
+    Cost oldCost = timeline.getCost();
+    if (moves.repeat(llvm::ArrayRef(trail.edits).slice(begin, end - begin)) &&
+        isAcceptable(climate, oldCost, allowance)) {
+      timeline.commit(&journal);
+      onMove(pressure.peak);
+    } else {
+      timeline.rollback();
+    }
+    begin = end;
+  }
+}
