@@ -290,9 +290,11 @@ SmallVector<Value> Launcher::getArguments(KernelBuilder &host,
   return arguments;
 }
 
-void Launcher::call(KernelBuilder &host, const LibraryCall &call) {
-  func::CallOp::create(host, call.callee, TypeRange(),
-                       getArguments(host, call));
+void Launcher::call(KernelBuilder &host, const LibraryCall &call,
+                    ValueRange more) {
+  SmallVector<Value> arguments = getArguments(host, call);
+  llvm::append_range(arguments, more);
+  func::CallOp::create(host, call.callee, TypeRange(), arguments);
 }
 
 Value Launcher::tryCall(KernelBuilder &host, const LibraryCall &call) {

@@ -33,7 +33,8 @@ public:
   /// Makes a kernel of what `build` builds, and calls it at `host`.
   LogicalResult launch(KernelBuilder &host,
                        function_ref<void(KernelBuilder &)> build);
-  void call(KernelBuilder &host, const LibraryCall &call);
+  /// `more` follows the call's own arguments.
+  void call(KernelBuilder &host, const LibraryCall &call, ValueRange more = {});
   /// Calls a function that may decline the work, and returns whether it has.
   Value tryCall(KernelBuilder &host, const LibraryCall &call);
 

@@ -13,6 +13,7 @@
 #include "Conversion/HostTimers.h"
 #include "Conversion/Launcher.h"
 #include "Conversion/Nvvm.h"
+#include "Conversion/RnnCalls.h"
 #include "Conversion/Runnable.h"
 #include "Model/CustomCalls.h"
 #include "Model/StableHLOModel.h"
@@ -46,7 +47,7 @@ public:
       sites.emplace(memory, *options.hooks);
   }
 
-  LogicalResult run();
+  LogicalResult run(RnnCalls calls);
 
 private:
   /// What the places of a computation count from.
@@ -101,6 +102,7 @@ private:
   Launcher launcher;
   bool isForCuda;
   std::optional<Sites> sites;
+  RnnCalls rnnCalls;
   Value arena;
   DenseMap<Block *, Bases> bases;
   DenseMap<Value, Value> scalars;
@@ -178,6 +180,9 @@ void HostEmitter::emitFunction(Block *block) {
   Bases own;
   if (isEntry) {
     own.frame = addOffset(arena, assignment.getEntryFrameOffset());
+    KernelBuilder host = getHost(source);
+    for (const LibraryCall &tuning : rnnCalls.tunings)
+      launcher.call(host, tuning, own.frame);
   } else {
     makeInternal(function);
     own.frame = body->addArgument(pointer, loc);
@@ -229,6 +234,8 @@ void HostEmitter::emitInstruction(const InstructionGraph &graph,
   if (std::optional<LibraryCall> call =
           findLibraryCall(instruction, assignment, isForCuda)) {
     emitLibraryCall(op, *call);
+  } else if (rnnCalls.passes.contains(op)) {
+    launcher.call(host, rnnCalls.passes.at(op));
   } else if (StringRef target = getCustomCallTarget(op); !target.empty()) {
     host.refuse(op, "has the target '" + target + "', which is not supported");
   } else if (isStableHLOOp(op, "while")) {
@@ -410,7 +417,8 @@ void HostEmitter::emitFor(scf::ForOp op) {
   scf::YieldOp::create(builder, op.getLoc(), results);
 }
 
-LogicalResult HostEmitter::run() {
+LogicalResult HostEmitter::run(RnnCalls calls) {
+  rnnCalls = std::move(calls);
   for (const Computation &computation : memory.getContexts().getComputations())
     if (computation.sequential && !hasFailed &&
         isa<FunctionOpInterface>(computation.block->getParentOp()))
@@ -433,9 +441,13 @@ FailureOr<Program> ebb::lowerToProgram(ModuleOp module,
       PeakMemory::analyzeInPlace(module, options.entry, Target::Ebb);
   if (!memory || failed(checkRunnable(*memory)))
     return failure();
+  FailureOr<RnnCalls> rnnCalls = RnnCalls::find(*memory);
+  if (failed(rnnCalls))
+    return failure();
   Program program;
+  program.lengthArguments = rnnCalls->lengthArguments;
   program.module = ModuleOp::create(module.getLoc());
-  if (failed(HostEmitter(*program.module, *memory, options).run()) ||
+  if (failed(HostEmitter(*program.module, *memory, options).run(*rnnCalls)) ||
       failed(verify(*program.module)))
     return failure();
 

@@ -60,6 +60,8 @@ struct Program {
   std::vector<Array> arguments, results;
   /// How a message calls each argument.
   std::vector<std::string> argumentNames;
+  /// The arguments that are an RNN's lengths, and how many steps it has.
+  std::vector<std::pair<unsigned, int32_t>> lengthArguments;
   /// These must be in the arena before the first step.
   std::vector<std::pair<Array, ElementsAttr>> constants;
 };

@@ -31,6 +31,7 @@ private:
   LogicalResult visit(const Instruction &instruction);
   LogicalResult visitJax(Operation *op);
   LogicalResult checkReserve(const RnnPass &pass);
+  void traceLengths(Value lengths, int32_t steps);
   PlaceId getPlace(Operation *op, Value value) const;
   LogicalResult add(const RnnPass &pass, PlaceId workspace,
                     int64_t workspaceBytes, bool addsToDw);
@@ -41,6 +42,7 @@ private:
   /// For each shape, the least slots.
   std::map<formats::RnnShape, EbbRnn> tunings;
   DenseMap<Value, SmallVector<Operation *, 1>> reserveReaders;
+  DenseSet<std::pair<Value, int32_t>> traced;
 };
 } // namespace
 
@@ -68,6 +70,24 @@ LogicalResult CallFinder::checkReserve(const RnnPass &pass) {
                                  "backward pass; run the forward pass for each";
 }
 
+void CallFinder::traceLengths(Value lengths, int32_t steps) {
+  auto argument = dyn_cast<BlockArgument>(stripForwarding(lengths));
+  if (!argument || !traced.insert({argument, steps}).second)
+    return;
+  const CallContexts &contexts = memory.getContexts();
+  unsigned index = argument.getArgNumber();
+  if (argument.getOwner() == contexts.getEntryBlock())
+    calls.lengthArguments.emplace_back(index, steps);
+  // Calls and loops pass their operands on in order.
+  for (Operation *site : contexts.get(argument.getOwner()).sites) {
+    size_t fromEnd = argument.getOwner()->getNumArguments() - index;
+    if (fromEnd <= site->getNumOperands())
+      if (Value given = site->getOperand(site->getNumOperands() - fromEnd);
+          given.getType() == argument.getType())
+        traceLengths(given, steps);
+  }
+}
+
 PlaceId CallFinder::getPlace(Operation *op, Value value) const {
   if (value.getDefiningOp() == op)
     return *assignment.getOwnPlace(value);
@@ -79,6 +99,8 @@ LogicalResult CallFinder::add(const RnnPass &pass, PlaceId workspace,
                               int64_t workspaceBytes, bool addsToDw) {
   if (pass.isBackward() && failed(checkReserve(pass)))
     return failure();
+  if (pass.lengths)
+    traceLengths(pass.lengths, pass.shape.steps);
   EbbRnn rnn = {pass.shape, workspaceBytes,
                 pass.reserve ? getByteSize(pass.reserve.getType(), Target::Ebb)
                              : 0,

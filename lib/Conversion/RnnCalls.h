@@ -23,6 +23,8 @@ struct RnnCalls {
   /// One for each shape, to come before all else. Each also takes the entry's
   /// frame, which is still free then: tuning needs no memory beyond the arena.
   SmallVector<LibraryCall, 0> tunings;
+  /// As in `Program`.
+  std::vector<std::pair<unsigned, int32_t>> lengthArguments;
 };
 
 } // namespace mlir::ebb

@@ -9,4 +9,4 @@ ebb_add_library(EbbExecution
   Arrays.cpp
   Executable.cpp
   Jit.cpp
-  LINK EbbArrays EbbConversion EbbKernels)
+  LINK EbbArrays EbbConversion EbbKernels EbbRnn)

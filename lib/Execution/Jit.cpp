@@ -9,6 +9,7 @@
 
 #include "Execution/RawArrays.h"
 #include "Formats/GridInterface.h"
+#include "Formats/RnnInterface.h"
 #include "ebb/Formats/KernelInterface.h"
 #include "ebb/Formats/RuntimeInterface.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
@@ -38,6 +39,9 @@ static llvm::Error defineRuntime(orc::LLJIT &jit) {
   define("ebbLaunch", ebbLaunch);
   define("ebbLaunchGrid", ebbLaunchGrid);
   define("ebbMatrixProduct", ebbMatrixProduct);
+  define("ebbRnnBackward", ebbRnnBackward);
+  define("ebbRnnForward", ebbRnnForward);
+  define("ebbRnnTune", ebbRnnTune);
   define("ebbStartTimer", ebbStartTimer);
   define("ebbStopTimer", ebbStopTimer);
   define("ebbTryConvolution", ebbTryConvolution);

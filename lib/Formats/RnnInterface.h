@@ -24,8 +24,9 @@ struct EbbRnn {
 
 extern "C" {
 
-/// Chooses the algorithm for a shape, unless the execution has one. The slots
-/// are the least that any pass of that shape has. It may overwrite `memory`.
+/// Chooses the algorithm for a shape, unless the execution has one that fits.
+/// The slots are the least that any pass of that shape has. It may overwrite
+/// `memory`.
 void ebbRnnTune(const EbbRnn *rnn, void *memory);
 
 /// `location` is for people.

@@ -21,6 +21,7 @@ ebb_add_library(EbbTransforms
   Report.cpp
   ReportPass.cpp
   Rewriter.cpp
+  RnnSlots.cpp
   Stages.cpp
   StripPass.cpp
   Tradeoff.cpp

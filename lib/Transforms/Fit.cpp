@@ -20,6 +20,7 @@
 #include "Transforms/Loops/Alignment.h"
 #include "Transforms/Report.h"
 #include "Transforms/Rewriter.h"
+#include "Transforms/RnnSlots.h"
 #include "llvm/Support/Format.h"
 
 using namespace mlir;
@@ -272,15 +273,41 @@ FailureOr<FitSummary> Fitter::run() {
   return summary;
 }
 
+/// Plans for the least that the RNNs need, and then gives them what is left.
+static FailureOr<FitSummary> fitAndGrowSlots(ModuleOp module,
+                                             const FitOptions &options) {
+  if (options.target != Target::Ebb || !containsRnnOps(module))
+    return Fitter(module, options).run();
+  OwningOpRef<ModuleOp> copy = module.clone();
+  FailureOr<bool> hadGrown = shrinkRnnSlots(*copy, options.entry);
+  if (failed(hadGrown))
+    return failure();
+  FailureOr<FitSummary> summary = Fitter(*copy, options).run();
+  if (failed(summary))
+    return failure();
+  FailureOr<GrownSlots> grown =
+      growRnnSlots(*copy, options.entry, summary->budget.value_or(0));
+  if (failed(grown))
+    return failure();
+  summary->after.peak = grown->peak;
+  summary->numGrownSlots = grown->numOps;
+  summary->changedSlotsOnly =
+      !summary->changed && (*hadGrown || grown->numOps > 0);
+  summary->changed |= summary->changedSlotsOnly;
+  if (summary->changed)
+    module.getBodyRegion().takeBody(copy->getBodyRegion());
+  return summary;
+}
+
 FailureOr<FitSummary> ebb::fit(ModuleOp module, const FitOptions &options) {
   std::optional<Granularity> hooks = findHooks(module);
   if (!hooks)
-    return Fitter(module, options).run();
+    return fitAndGrowSlots(module, options);
 
   // A plan changes what the instructions are, so they get new hooks.
   OwningOpRef<ModuleOp> copy = module.clone();
   eraseHooks(*copy);
-  FailureOr<FitSummary> summary = Fitter(*copy, options).run();
+  FailureOr<FitSummary> summary = fitAndGrowSlots(*copy, options);
   if (failed(summary) || !summary->changed)
     return summary;
   if (failed(insertHooks(*copy, options.entry, *hooks)))

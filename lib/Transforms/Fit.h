@@ -56,6 +56,9 @@ struct FitSummary {
   Changes changes;
   /// With `keepsProblem`, the search that planned the entry, as JSON.
   std::string problem;
+  /// How many RNN ops got a larger workspace; see RnnSlots.h.
+  size_t numGrownSlots = 0;
+  bool changedSlotsOnly = false;
 };
 
 /// Replaces the body of `module` by one that fits. On failure, emits an error

@@ -69,6 +69,11 @@ void ebb::printSummary(raw_ostream &os, const FitSummary &summary) {
        << " is unchanged\n";
     return;
   }
+  if (summary.numGrownSlots > 0 || summary.changedSlotsOnly)
+    os << "ebb-fit: RNN ops with room for faster algorithms: "
+       << summary.numGrownSlots << "\n";
+  if (summary.changedSlotsOnly)
+    return;
 
   auto getExtra = [](double before, double after) {
     double percent = before > 0 ? 100 * (after / before - 1) : 0;

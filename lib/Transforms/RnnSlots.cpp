@@ -26,12 +26,26 @@ bool ebb::containsRnnOps(ModuleOp module) {
   return module.walk(check).wasInterrupted();
 }
 
-bool ebb::shrinkRnnSlots(ModuleOp module) {
+/// Another entry may be another device's, with a budget of its own.
+static FailureOr<SmallVector<Operation *>> findRnnOps(ModuleOp module,
+                                                      StringRef entryName) {
+  FailureOr<CallContexts> contexts = CallContexts::build(module, entryName);
+  if (failed(contexts))
+    return failure();
+  SmallVector<Operation *> ops;
+  for (const Computation &computation : contexts->getComputations())
+    llvm::copy_if(llvm::make_pointer_range(*computation.block),
+                  std::back_inserter(ops), isRnnOp);
+  return ops;
+}
+
+FailureOr<bool> ebb::shrinkRnnSlots(ModuleOp module, StringRef entryName) {
+  FailureOr<SmallVector<Operation *>> ops = findRnnOps(module, entryName);
+  if (failed(ops))
+    return failure();
   bool hadAny = false;
-  module.walk([&](Operation *op) {
-    if (isRnnOp(op) && op->removeDiscardableAttr(kSpareBytesAttrName))
-      hadAny = true;
-  });
+  for (Operation *op : *ops)
+    hadAny |= op->removeDiscardableAttr(kSpareBytesAttrName) != nullptr;
   return hadAny;
 }
 
@@ -55,18 +69,22 @@ FailureOr<GrownSlots> ebb::growRnnSlots(ModuleOp module, StringRef entryName,
                                         int64_t budget) {
   auto measure = [&]() -> FailureOr<int64_t> {
     auto memory = PeakMemory::analyze(module, entryName, Target::Ebb);
-    return memory ? FailureOr<int64_t>(memory->getPeak()) : failure();
+    if (!memory)
+      return failure();
+    return memory->getPeak();
   };
-  FailureOr<CallContexts> contexts = CallContexts::build(module, entryName);
-  FailureOr<int64_t> peak = failed(contexts) ? failure() : measure();
+  FailureOr<SmallVector<Operation *>> all = findRnnOps(module, entryName);
+  if (failed(all))
+    return failure();
+  FailureOr<int64_t> peak = measure();
   if (failed(peak))
     return failure();
   GrownSlots grown = {0, *peak};
+  if (grown.peak > budget)
+    return grown;
   std::map<formats::RnnShape, SmallVector<Operation *>> groups;
-  for (const Computation &computation : contexts->getComputations())
-    for (Operation &op : *computation.block)
-      if (isRnnOp(&op) && grown.peak <= budget)
-        groups[getRnnPass(&op).shape].push_back(&op);
+  for (Operation *op : *all)
+    groups[getRnnPass(op).shape].push_back(op);
 
   for (ArrayRef<Operation *> ops : llvm::make_second_range(groups)) {
     // Most budgets have room for all, so that is tried first.

@@ -15,7 +15,7 @@ namespace mlir::ebb {
 bool containsRnnOps(ModuleOp module);
 
 /// Takes back what `growRnnSlots` gave. Returns whether there was any.
-bool shrinkRnnSlots(ModuleOp module);
+FailureOr<bool> shrinkRnnSlots(ModuleOp module, StringRef entryName);
 
 struct GrownSlots {
   size_t numOps = 0;

@@ -8,6 +8,7 @@
 #include "Bench.h"
 #include "Double.h"
 #include "Expect.h"
+#include "Runtime/Cuda/CudaStream.h"
 #include "Runtime/Rnn/Autotuner.h"
 
 #include <cmath>
@@ -290,6 +291,67 @@ TEST_P(CudnnRnn, TheDoubleCatchesAReserveThatIsReusedOrOverwritten) {
   ASSERT_EQ(problems.size(), 3U);
   EXPECT_CONTAINS(problems[0], "twice");
   EXPECT_CONTAINS(problems[1], "is not as a forward pass");
+}
+
+TEST_P(CudnnRnn, TheDoubleCatchesCallsOutOfOrderOrShortOfMemory) {
+  using namespace cuda;
+  cudnnHandle_t handle = nullptr;
+  ASSERT_OK(CudaStream::from(*bench->stream)->getDnnHandle(handle));
+  void *m = nullptr, *reserve = nullptr;
+  ASSERT_OK(bench->workspaces.allocate(1 << 16, m));
+  ASSERT_OK(bench->reserves.allocate(1 << 16, reserve));
+  {
+    Owned<cudnnDropoutDescriptor_t, cudnnDestroyDropoutDescriptor> dropout;
+    Owned<cudnnRNNDescriptor_t, cudnnDestroyRNNDescriptor> rnn;
+    Owned<cudnnRNNDataDescriptor_t, cudnnDestroyRNNDataDescriptor> data;
+    TensorDescriptor state;
+    const int ones[] = {1, 1, 1};
+    float zero = 0;
+    ASSERT_OK(dropout.create(cudnnCreateDropoutDescriptor));
+    ASSERT_OK(cudnnSetDropoutDescriptor(dropout, handle, 0, nullptr, 0, 0));
+    ASSERT_OK(rnn.create(cudnnCreateRNNDescriptor));
+    ASSERT_OK(cudnnSetRNNDescriptor_v8(rnn, CUDNN_RNN_ALGO_PERSIST_DYNAMIC,
+                                       CUDNN_RNN_TANH, CUDNN_RNN_DOUBLE_BIAS,
+                                       CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT,
+                                       CUDNN_DATA_FLOAT, CUDNN_DATA_FLOAT,
+                                       CUDNN_FMA_MATH, 1, 1, 1, 1, dropout, 0));
+    ASSERT_OK(data.create(cudnnCreateRNNDataDescriptor));
+    ASSERT_OK(cudnnSetRNNDataDescriptor(
+        data, CUDNN_DATA_FLOAT, CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED, 1, 1,
+        1, ones, &zero));
+    ASSERT_OK(state.create(cudnnCreateTensorDescriptor));
+    ASSERT_OK(
+        cudnnSetTensorNdDescriptor(state, CUDNN_DATA_FLOAT, 3, ones, ones));
+    size_t work = 0, kept = 0;
+    ASSERT_OK(cudnnGetRNNTempSpaceSizes(handle, rnn, CUDNN_FWD_MODE_TRAINING,
+                                        data, &work, &kept));
+    // The values do not matter, so one buffer is all the arrays.
+    auto forward = [&](size_t workspaceBytes) {
+      return cudnnRNNForward(handle, rnn, CUDNN_FWD_MODE_TRAINING, nullptr,
+                             data, m, data, m, state, m, m, state, nullptr,
+                             nullptr, 16, m, workspaceBytes, m, kept, reserve)
+          .code;
+    };
+    auto backwardWeights = [&](cudnnWgradMode_t mode) {
+      return cudnnRNNBackwardWeights_v8(handle, rnn, mode, nullptr, data, m,
+                                        state, m, data, m, 16, m, work, m, kept,
+                                        reserve)
+          .code;
+    };
+    EXPECT_EQ(forward(work - 1), CUDNN_STATUS_BAD_PARAM);
+    EXPECT_EQ(forward(work), 0);
+    ASSERT_OK(cudnnBuildRNNDynamic(handle, rnn, 1));
+    EXPECT_EQ(backwardWeights(CUDNN_WGRAD_MODE_SET),
+              CUDNN_STATUS_NOT_SUPPORTED);
+    EXPECT_EQ(backwardWeights(CUDNN_WGRAD_MODE_ADD), 0);
+    ASSERT_OK(bench->stream->synchronize());
+  }
+  bench.reset();
+  Problems problems = cuda_double::takeProblems();
+  ASSERT_EQ(problems.size(), 3U);
+  EXPECT_CONTAINS(problems[0], "short");
+  EXPECT_CONTAINS(problems[1], "without cudnnBuildRNNDynamic");
+  EXPECT_CONTAINS(problems[2], "before BackwardData");
 }
 
 /// Tunes and then trains, with call number `failing` made to fail.

@@ -86,6 +86,10 @@ static Manifest describe(const Program &program) {
   for (auto [array, name] :
        llvm::zip_equal(program.arguments, program.argumentNames))
     manifest.arguments.emplace_back(describe(array)).name = name;
+  for (auto [index, steps] : program.lengthArguments) {
+    std::optional<int64_t> &most = manifest.arguments[index].most;
+    most = std::min<int64_t>(most.value_or(steps), steps);
+  }
   for (const Program::Array &array : program.results)
     manifest.results.push_back(describe(array));
   for (const auto &[array, value] : program.constants)

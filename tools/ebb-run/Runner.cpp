@@ -183,6 +183,13 @@ LogicalResult Runner::setArguments() {
       return failure();
     }
   }
+  // A drawn length may be more than its RNN has steps.
+  if (options.inputs.empty())
+    for (auto [index, steps] : main.executable->getProgram().lengthArguments)
+      for (int32_t &length : MutableArrayRef(
+               reinterpret_cast<int32_t *>(arguments[index].bytes.data()),
+               arguments[index].bytes.size() / sizeof(int32_t)))
+        length = std::min(length, steps);
   if (other.executable)
     for (auto [ours, theirs] :
          llvm::zip_equal(arguments, other.executable->getArguments()))

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Runner.h"
+#include "Runtime/Rnn/Settings.h"
 #include "ebb/Dialect/Ebb.h"
 #include "ebb/StableHLO/Dialects.h"
 #include "mlir/IR/DialectRegistry.h"
@@ -55,6 +56,14 @@ int main(int argc, char **argv) {
   cl::opt<std::string> emit(
       "emit", own, cl::value_desc("folder"),
       cl::desc("Write the compiled program and a launcher, and run nothing"));
+  auto &rnn = mlir::ebb::runtime::RnnSettings::get();
+  cl::opt<std::string, /*ExternalStorage=*/true> rnnCache(
+      "rnn-cache", own, cl::value_desc("file"), cl::location(rnn.cachePath),
+      cl::desc(
+          "Where to keep the timings of RNN algorithms; empty for nowhere"));
+  cl::opt<std::string, /*ExternalStorage=*/true> rnnAlgorithm(
+      "rnn-algorithm", own, cl::value_desc("name"), cl::location(rnn.algorithm),
+      cl::desc("Run RNNs with this algorithm, and time none"));
   mlir::ebb::ProfilingFlags profilingFlags(category);
   cl::HideUnrelatedOptions(category);
   cl::ParseCommandLineOptions(

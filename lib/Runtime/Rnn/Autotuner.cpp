@@ -18,8 +18,8 @@ using Row = RnnChoice::Row;
 static int64_t align(int64_t bytes) { return (bytes + 15) / 16 * 16; }
 
 namespace {
-/// The arrays of a trial, as offsets. All that is only read is one run of zeros
-/// at the start, and the final state makes way for its gradient.
+/// The arrays of a trial, as offsets. Zeros give zeros, so a gradient can take
+/// the place of its array, and a trial needs little more than a backward pass.
 struct Arrays {
   explicit Arrays(const RnnShape &shape) {
     auto take = [&](int64_t elements) {
@@ -28,20 +28,20 @@ struct Arrays {
       return offset;
     };
     int64_t rows = shape.steps * shape.batch;
-    take(std::max({rows * std::max(shape.inputs, shape.getOutputs()),
-                   shape.getNumWeights(), shape.getStateElements()}));
+    x = take(rows * shape.inputs);
+    weights = take(shape.getNumWeights());
+    state = take(shape.getStateElements());
     y = take(rows * shape.getOutputs());
     h = take(shape.getStateElements());
     c = take(shape.cell == RnnShape::Cell::Lstm ? shape.getStateElements() : 0);
-    dx = take(shape.isTraining ? rows * shape.inputs : 0);
-    dw = take(shape.isTraining ? shape.getNumWeights() : 0);
   }
 
   int64_t getBytesWith(const RnnTrial &trial) const {
     return bytes + align(trial.reserveBytes) + trial.workspaceBytes;
   }
 
-  int64_t bytes = 0, y, h, c, dx, dw;
+  /// The passes only read `state`, and only write `h` and `c`.
+  int64_t bytes = 0, x, weights, state, y, h, c;
 };
 
 class Tuner {
@@ -110,21 +110,19 @@ Status Tuner::runOnce(unsigned algorithm, RnnTrial &trial) {
   SlotAllocator reserveSlot(memory + at.bytes, trial.reserveBytes);
   SlotAllocator workspace(memory + at.bytes + align(trial.reserveBytes),
                           trial.workspaceBytes);
-  const char *zeros = memory;
-  RnnInputs inputs = {zeros, zeros, zeros, zeros};
+  char *x = memory + at.x, *weights = memory + at.weights, *y = memory + at.y;
+  char *state = memory + at.state, *h = memory + at.h, *c = memory + at.c;
+  RnnInputs inputs = {x, weights, state, state};
   RnnReserve reserve;
   RnnProfileResult profile;
-  Status status = backend.forward(problem, algorithm, inputs,
-                                  {memory + at.y, memory + at.h, memory + at.c},
+  Status status = backend.forward(problem, algorithm, inputs, {y, h, c},
                                   workspace, reserveSlot, reserve, &profile);
   trial.forwardNanoseconds = profile.nanoseconds;
   // An algorithm may run forward, and refuse to run backward.
   if (profile.isValid && problem.shape.isTraining) {
-    status =
-        backend.backward(problem, inputs,
-                         {memory + at.y, zeros, zeros, zeros, memory + at.dx,
-                          memory + at.dw, memory + at.h, memory + at.c},
-                         workspace, reserve, &profile);
+    status = backend.backward(problem, inputs,
+                              {y, y, state, state, x, weights, h, c}, workspace,
+                              reserve, &profile);
     trial.backwardNanoseconds = profile.nanoseconds;
   }
   trial.refusal = profile.refusal;

@@ -56,7 +56,12 @@ public:
 private:
   Status findByName(const std::string &name, unsigned &algorithm) const;
 
-  std::map<RnnShape, unsigned> algorithms;
+  struct Chosen {
+    unsigned algorithm = 0;
+    RnnScratchSizes sizes;
+  };
+
+  std::map<RnnShape, Chosen> choices;
   Status error;
 };
 
@@ -90,11 +95,15 @@ Status RnnSession::findByName(const std::string &name,
 }
 
 Status RnnSession::tune(const EbbRnn &rnn, void *memory) {
-  if (algorithms.count(rnn.shape))
+  // A device may go on to run another function, with smaller slots.
+  if (auto known = choices.find(rnn.shape);
+      known != choices.end() &&
+      known->second.sizes.workspace <= rnn.workspaceBytes &&
+      known->second.sizes.reserve <= rnn.reserveBytes)
     return {};
   const RnnSettings &settings = RnnSettings::get();
   if (!settings.algorithm.empty())
-    return findByName(settings.algorithm, algorithms[rnn.shape]);
+    return findByName(settings.algorithm, choices[rnn.shape].algorithm);
 
   SlotAllocator allocator(memory, rnn.memoryBytes);
   RnnChoice choice;
@@ -103,7 +112,9 @@ Status RnnSession::tune(const EbbRnn &rnn, void *memory) {
                           settings.cachePath, choice);
   if (status.failed())
     return status;
-  algorithms[rnn.shape] = choice.algorithm;
+  const auto &trial = choice.rows[choice.algorithm].trial;
+  choices[rnn.shape] = {choice.algorithm,
+                        {trial.workspaceBytes, trial.reserveBytes}};
   std::fputs(choice.getTable().c_str(), stderr);
   if (choice.cacheStatus.failed())
     std::fprintf(stderr, "warning: %s\n",
@@ -118,7 +129,7 @@ Status RnnSession::start(const EbbRnn &rnn, const int32_t *lengths,
   if (rnn.hasLengths)
     status = backend->copyToHost(problem.lengths.data(), lengths,
                                  problem.lengths.size() * sizeof(int32_t));
-  algorithm = algorithms[rnn.shape];
+  algorithm = choices[rnn.shape].algorithm;
   if (!problem.isFull() && !backend->takesUnevenLengths(algorithm))
     algorithm = 0;
   return status;
