@@ -14,6 +14,8 @@
 #include "Solver/Progress.h"
 #include "Solver/Scouts.h"
 
+#include <cmath>
+
 using namespace mlir::ebb;
 using namespace mlir::ebb::solver;
 
@@ -84,6 +86,8 @@ static constexpr double kHeats[] = {1, 2.5, 0.4, 6};
 static Allotment allot(const Problem &problem, double effort) {
   auto size = static_cast<double>(problem.nodes.size());
   double numMoves = effort * std::min({64 * size * size, 4800 * size, 1.1e6});
+  // A move on a huge problem takes time in proportion to the root of its size.
+  numMoves *= std::min(1.0, std::sqrt(16000 / size));
   auto numRuns = static_cast<size_t>(std::clamp(
       numMoves / std::max(1000 * size, 4e4), 1.0, std::max(4.0, 2 * effort)));
   return {numRuns, static_cast<size_t>(numMoves) /
@@ -125,7 +129,8 @@ double Annealer::runRound() {
       record(peak);
   };
   // Copying the plan at every improvement would take most of the time.
-  size_t recordEvery = problem.nodes.size() / 512 + 1, numTaken = 0;
+  size_t scale = problem.nodes.size() / 512;
+  size_t recordEvery = scale * scale + 1, numTaken = 0;
   Scouts::Report report = scouts.runRound(climate, [&](Bytes peak) {
     if (++numTaken % recordEvery == 0)
       recordIfBest(peak);

@@ -1,4 +1,4 @@
-"""Profiles of real training steps. Counts, sums and bytes are checked; how long things take is not."""
+"""Profiles of real training steps. Counts, sums and bytes are checked, but not speed."""
 
 import json
 import re
