@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
+import page
 import profiling
 import running
 import solver
@@ -205,6 +206,7 @@ GROUPS: dict[str, tuple[Callable[[Bench, list[str]], Rows], list[str]]] = {
     "loops": (loop_rows, SCANS),
     "tiny": (tiny_rows, MODELS + SCANS),
     "speed": (speed_rows, MODELS),
+    "page": (page.rows, ["llama"]),
     "cudnn": (cudnn_rows, CUDNN),
     "run": (running.tiny_rows, MODELS + SCANS),
     "run-time": (running.time_rows, ["mlp", "gpt2"]),

@@ -8,6 +8,7 @@
 #include "ebb/Analysis/Ordering.h"
 #include "ebb/Analysis/Peak.h"
 
+#include "Analysis/Devices.h"
 #include "Analysis/ModuleOrdering.h"
 #include "Analysis/PeakExplanation.h"
 #include "Analysis/ResolveTarget.h"
@@ -48,10 +49,14 @@ FailureOr<Peak> ebb::findPeak(ModuleOp module, const PeakOptions &options) {
   FailureOr<Target> target = resolveTarget(module, options.target);
   if (failed(target))
     return failure();
-  std::unique_ptr<PeakMemory> memory =
-      PeakMemory::analyze(module, options.entry, *target);
-  if (!memory)
+  FailureOr<std::vector<Task>> tasks = findTasks(module, options.entry);
+  if (failed(tasks))
     return failure();
+  FailureOr<std::vector<DevicePeak>> devices =
+      findDevicePeaks(module, *tasks, *target);
+  if (failed(devices))
+    return failure();
+  const PeakMemory *memory = devices->front().memory.get();
   PeakExplanation explanation = explainPeak(*memory);
   Peak peak{memory->getPeak(),
             memory->getResidentBytes(),

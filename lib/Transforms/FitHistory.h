@@ -8,7 +8,7 @@
 #ifndef EBB_LIB_TRANSFORMS_FITHISTORY_H
 #define EBB_LIB_TRANSFORMS_FITHISTORY_H
 
-#include "Transforms/Fit.h"
+#include "Transforms/Tradeoff.h"
 
 #include "mlir/Pass/AnalysisManager.h"
 
@@ -29,19 +29,30 @@ public:
   }
 
   void add(FitSummary summary) { fits.push_back(std::move(summary)); }
+  void add(Tradeoff tradeoff) { tradeoffs.push_back(std::move(tradeoff)); }
 
-  /// Returns the fits of the entry and the target of `memory`, in order.
+  /// These return what is of the entry and the target of `memory`, in order.
   std::vector<FitSummary> getFits(const PeakMemory &memory) const {
-    std::vector<FitSummary> found;
-    for (const FitSummary &summary : fits)
-      if (summary.target == memory.getTarget() &&
-          summary.entry == memory.getContexts().getEntry().getName())
-        found.push_back(summary);
-    return found;
+    return select(fits, memory);
+  }
+  std::vector<Tradeoff> getTradeoffs(const PeakMemory &memory) const {
+    return select(tradeoffs, memory);
   }
 
 private:
+  template <typename Record>
+  static std::vector<Record> select(const std::vector<Record> &records,
+                                    const PeakMemory &memory) {
+    std::vector<Record> found;
+    for (const Record &record : records)
+      if (record.target == memory.getTarget() &&
+          record.entry == memory.getContexts().getEntry().getName())
+        found.push_back(record);
+    return found;
+  }
+
   std::vector<FitSummary> fits;
+  std::vector<Tradeoff> tradeoffs;
 };
 
 } // namespace mlir::ebb

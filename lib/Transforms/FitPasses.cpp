@@ -7,6 +7,7 @@
 
 #include "ebb/Transforms/Passes.h"
 
+#include "Analysis/ResolveTarget.h"
 #include "Model/Promises.h"
 #include "Model/Sharding.h"
 #include "Solver/Progress.h"
@@ -15,7 +16,7 @@
 #include "Transforms/FitSummary.h"
 #include "Transforms/LoadCosts.h"
 #include "Transforms/Messages.h"
-#include "Transforms/PassOptions.h"
+#include "Transforms/ProgressInterface.h"
 #include "Transforms/Tradeoff.h"
 #include "ebb/Dialect/Ebb.h"
 
@@ -82,7 +83,8 @@ struct SearchPass : Base {
         return failure();
       options->costs = &*costs;
     }
-    solver::Progress progress(this->getArgument(), llvm::errs());
+    solver::Progress progress(this->getArgument(),
+                              getProgressStream(module.getContext()));
     options->planner.progress = &progress;
     PureMarks marks(module, *this->pure, this->repeatCollectives);
     return search(module, *options);
@@ -153,6 +155,7 @@ struct TradeoffPass : SearchPass<ebb::impl::TradeoffPassBase<TradeoffPass>> {
       return failure();
     emitMessage(&getContext(),
                 [&](raw_ostream &os) { printTradeoff(os, *tradeoff); });
+    getAnalysis<FitHistory>().add(*tradeoff);
     return emitFile(&getContext(), json,
                     [&](raw_ostream &os) { writeJSONTradeoff(os, *tradeoff); });
   }
@@ -166,7 +169,7 @@ struct SchedulePass : ebb::impl::SchedulePassBase<SchedulePass> {
         getOptions(getOperation(), target, entry, effort);
     if (failed(options))
       return signalPassFailure();
-    solver::Progress progress(getArgument(), llvm::errs());
+    solver::Progress progress(getArgument(), getProgressStream(&getContext()));
     options->planner.progress = &progress;
     options->planner.recompute = false;
     FailureOr<std::vector<FitSummary>> summaries =

@@ -42,21 +42,21 @@ def box(tab, selector):
 @pytest.mark.parametrize("width", [1008, 420])
 def test_the_budget_lies_between_the_curves(tab, show, width):
     show(TRANSFORMER, "--ebb-fit=budget=60%", width=width)
-    chart = box(tab, "#memory svg")
-    before, budget, after = (box(tab, f"#memory path.{x}") for x in ("before", "budget", "after"))
+    chart = box(tab, ".memory svg")
+    before, budget, after = (box(tab, f".memory path.{x}") for x in ("before", "budget", "after"))
     assert chart["top"] < before["top"] < budget["top"] <= after["top"]
     assert after["bottom"] == before["bottom"] < chart["bottom"]
     height = (after["bottom"] - budget["top"]) / before["height"]
     assert height == pytest.approx(0.6, abs=0.01)
     assert before["right"] < after["right"] < chart["right"]
-    assert "transformer.py:" in tab.evaluate("document.querySelector('#recomputed').innerText")
+    assert "transformer.py:" in tab.evaluate("document.querySelector('.recomputed').innerText")
 
 
 def test_folded_rows_open(tab, show):
     show(TRANSFORMER)
-    closed = box(tab, "#buffers")["height"]
-    tab.evaluate("document.querySelector('#buffers summary').click()")
-    assert box(tab, "#buffers")["height"] > 5 * closed
+    closed = box(tab, ".buffers")["height"]
+    tab.evaluate("document.querySelector('.buffers summary').click()")
+    assert box(tab, ".buffers")["height"] > 5 * closed
 
 
 def test_names_stay_text(tab, show):
@@ -64,11 +64,11 @@ def test_names_stay_text(tab, show):
     assert tab.evaluate("document.title") == f"Memory of @{MARKUP}"
     assert tab.evaluate("document.querySelectorAll('script, img').length") == 0
     for table in "recomputed", "lines", "buffers":
-        assert MARKUP in tab.evaluate(f"document.getElementById('{table}').textContent")
+        assert MARKUP in tab.evaluate(f"document.querySelector('.{table}').textContent")
 
 
 def test_llama_stays_small(tab, show):
     file = show(export.stablehlo(MODELS["llama"], tiny=False), "--ebb-fit=budget=80GB")
     assert file.stat().st_size < 500_000
     assert tab.evaluate("document.querySelectorAll('*').length") < 10_000
-    assert box(tab, "#memory path.after")["top"] >= box(tab, "#memory path.budget")["top"]
+    assert box(tab, ".memory path.after")["top"] >= box(tab, ".memory path.budget")["top"]

@@ -1,5 +1,6 @@
 """The web page says what the JSON report and the fitted module say."""
 
+import json
 import re
 from collections import Counter
 from html import unescape
@@ -17,14 +18,14 @@ def tiles(page):
 
 
 def rows(page, table):
-    part = re.search(f'<div id="{table}">(.*?)</div>', page, re.DOTALL)[1]
+    part = re.search(f'<div class="{table}">(.*?)</div>', page, re.DOTALL)[1]
     found = (re.findall("<td>(.*?)</td>", row) for row in part.splitlines())
     return [list(map(unescape, cells)) for cells in found if cells]
 
 
 def heights(page, chart, style):
     """Reads the values of a series off the picture, by the labels of its grid."""
-    part = re.search(f'<figure id="{chart}">(.*?)</figure>', page, re.DOTALL)[1]
+    part = re.search(f'<figure class="{chart}">(.*?)</figure>', page, re.DOTALL)[1]
     grid = re.findall(r'class="grid" d="M\S+ (\S+)H.*\n<text.*>(.*)</text>', part)
     (y0, value0), *_, (y1, value1) = [(float(y), float(value)) for y, value in grid]
     path = re.search(f'<path class="{style}[^"]*" d="(.*?)"', part)[1]
@@ -48,6 +49,17 @@ def test_before_and_after(ebb):
         (buffer["source"], buffer["reason"]) for buffer in after["buffers"]
     ]
     assert not re.search(r"<script|\b(src|href)=|url\(|@import", page)
+
+
+def test_tradeoff(ebb, tmp_path):
+    file = tmp_path / "curve.json"
+    page = make_page(ebb, CHAIN, f"--ebb-tradeoff=json={file}", "--ebb-fit=budget=100KiB")
+    points = sorted(json.loads(file.read_text())["points"], key=lambda point: point["peak_bytes"])
+    assert points[0]["extra_time"] > 0
+    for style, field in ("time", "extra_time"), ("flops", "extra_matrix_flops"):
+        expected = [100 * point[field] for point in points]
+        assert heights(page, "tradeoff", style) == pytest.approx(expected, abs=0.05)
+    assert 'class="tradeoff"' not in make_page(ebb, CHAIN)
 
 
 def test_recomputed_by_line(ebb):
@@ -87,6 +99,21 @@ def test_headlines(ebb, flags, options, expected):
     found = tiles(make_page(ebb, CHAIN, *flags, options=options))
     assert found.items() >= expected.items()
     assert ("Peak before" in found) == ("Peak before" in expected)
+
+
+def test_each_device(ebb):
+    stage = CHAIN.replace("@main", "private @stage")
+    text = f"""{stage}
+    func.func @main(%x: !t) -> !t {{
+      %y = ebb.remote_call @stage on "cpu:1" (%x, %x) : (!t, !t) -> !t
+      return %y : !t
+    }}"""
+    home, other = make_page(ebb, text, "--ebb-fit=budget=cpu:1=90KiB").split("<h1>")[1:]
+    assert home.startswith("Memory of @main on cpu:0")
+    assert other.startswith("Memory of @stage on cpu:1")
+    assert "Budget" not in tiles(home)
+    assert tiles(other)["Budget"] == "90.00 KiB"
+    assert rows(other, "recomputed")
 
 
 def test_names_stay_text(ebb):

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Driver.h"
+#include "Transforms/ProgressInterface.h"
 #include "ebb/Conversion/Passes.h"
 #include "ebb/Dialect/Bufferization.h"
 #include "ebb/Dialect/Ebb.h"
@@ -26,6 +27,10 @@ int main(int argc, char **argv) {
   registry.insert<mlir::ebb::EbbDialect>();
   mlir::ebb::registerBufferizationExternalModels(registry);
   mlir::ebb::registerStableHLODialects(registry);
+  registry.addExtension(
+      +[](mlir::MLIRContext *, mlir::BuiltinDialect *builtin) {
+        builtin->addInterfaces<mlir::ebb::ProgressInterface>();
+      });
   mlir::registerAllPasses();
   mlir::ebb::registerEbbPasses();
   mlir::ebb::registerEbbConversionPasses();

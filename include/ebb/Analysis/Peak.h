@@ -28,7 +28,7 @@ struct Peak {
     std::string origin, reason;
   };
 
-  /// The most that is on the device at once.
+  /// The most that is on the entry's device at once.
   int64_t bytes;
   /// The part that no plan can lower: arguments, results and constants.
   int64_t residentBytes;

@@ -35,6 +35,7 @@ static constexpr StringLiteral kHead = R"(<!DOCTYPE html>
 body { font: 14px/1.45 system-ui, sans-serif; max-width: 960px; margin: 0 auto;
   padding: 16px 24px; background: var(--page); color: var(--ink); overflow-wrap: anywhere; }
 h1 { font-size: 22px; margin: 0 0 12px; }
+h1 ~ h1 { margin-top: 48px; }
 h2 { font-size: 16px; margin: 24px 0 4px; }
 p { margin: 4px 0 8px; }
 p, dt, th, summary { color: var(--dim); font-weight: normal; }
@@ -56,7 +57,7 @@ svg .grid { color: var(--rule); stroke-width: 1; }
 .resident { color: var(--ink); stroke-dasharray: 1 4; border-top-style: dotted; }
 table { width: 100%; margin-top: 8px; border-collapse: collapse; table-layout: fixed; font-size: 13px; }
 th, td { padding: 3px 8px; text-align: left; vertical-align: top; border-bottom: 1px solid var(--rule); }
-th:first-child { width: 96px; }
+th:first-child, :is(.recomputed, .loops, .lines) th:nth-child(3) { width: 96px; }
 th:first-child, td:first-child { text-align: right; font-variant-numeric: tabular-nums; }
 td:first-child { background: linear-gradient(to left, #3b86e038 var(--bar), transparent 0); }
 summary { padding: 4px 8px; cursor: pointer; }
@@ -90,7 +91,6 @@ void html::printPage(raw_ostream &os, StringRef title,
   os << kHead;
   printElement(os, "title", title);
   os << "</head>\n<body>\n";
-  printElement(os, "h1", title);
   printBody();
   os << "</body>\n</html>\n";
 }
@@ -124,14 +124,14 @@ static void printRows(raw_ostream &os, ArrayRef<StringRef> header,
   os << "</table>\n";
 }
 
-void html::printTable(raw_ostream &os, StringRef id, ArrayRef<StringRef> header,
-                      ArrayRef<Row> rows,
+void html::printTable(raw_ostream &os, StringRef name,
+                      ArrayRef<StringRef> header, ArrayRef<Row> rows,
                       function_ref<std::string(double)> formatWeight) {
   constexpr size_t kShown = 6, kListed = 500;
   double fullWeight = 0, rest = 0;
   for (const Row &row : rows.take_front(kListed))
     fullWeight = std::max(fullWeight, row.weight);
-  os << "<div id=\"" << id << "\">\n";
+  os << "<div class=\"" << name << "\">\n";
   printRows(os, header, rows.take_front(kShown), fullWeight);
   if (rows.size() > kShown) {
     std::vector<Row> folded = rows.take_front(kListed).drop_front(kShown);
@@ -244,7 +244,7 @@ static void printSeries(raw_ostream &os, const Series &series, const Axis &x,
 }
 
 void html::printChart(raw_ostream &os, const Chart &chart) {
-  os << "<figure id=\"" << chart.id << "\">\n<figcaption>\n";
+  os << "<figure class=\"" << chart.name << "\">\n<figcaption>\n";
   for (const Series &series : chart.series)
     os << formatv("<span><i class=\"{0}\"></i>{1}</span>\n", series.style,
                   escape(series.label));

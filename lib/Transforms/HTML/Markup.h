@@ -43,7 +43,7 @@ struct Row {
 /// Shows the first rows and folds the others away. Those beyond a few hundred,
 /// which would only slow the page, make one row whose first cell is
 /// `formatWeight` of their sum.
-void printTable(raw_ostream &os, StringRef id, ArrayRef<StringRef> header,
+void printTable(raw_ostream &os, StringRef name, ArrayRef<StringRef> header,
                 ArrayRef<Row> rows,
                 function_ref<std::string(double)> formatWeight);
 
@@ -70,7 +70,7 @@ struct Series {
 
 /// The axes take in zero and all the points.
 struct Chart {
-  StringRef id;
+  StringRef name;
   std::string xTitle, yTitle;
   std::vector<Series> series;
 };

@@ -10,6 +10,7 @@
 #include "Analysis/Describe.h"
 #include "Analysis/MemoryCurve.h"
 #include "Analysis/Recomputation.h"
+#include "Model/Sharding.h"
 #include "Model/Sizes.h"
 #include "Transforms/HTML/Markup.h"
 #include "Transforms/Report.h"
@@ -104,8 +105,7 @@ static void printHeadlines(raw_ostream &os, const PeakMemory &memory,
   tiles.push_back({"Target", getName(memory.getTarget()).str()});
   printTiles(os, tiles);
   if (isSharded(memory))
-    printElement(os, "p",
-                 "An estimate: sharded values count with their global shapes.");
+    printElement(os, "p", ("The peak is " + kShardedNote + ".").str());
 }
 
 /// Returns the outline of bars of equal width that end at `duration`.
@@ -152,6 +152,33 @@ static void printMemory(raw_ostream &os, const PeakMemory &memory,
   addLevel("resident", "arguments, results and constants",
            memory.getResidentBytes());
   printElement(os, "h2", "Memory over the program");
+  printChart(os, chart);
+}
+
+static void printCurve(raw_ostream &os, const Tradeoff &tradeoff,
+                       const Past &past) {
+  Unit unit(std::max(tradeoff.original.peak, past.budget.value_or(0)));
+  Series time{Shape::Line, "time", "estimated time", {}};
+  Series flops{Shape::Line, "flops", "matrix flops", {}};
+  // A looser budget's plan may have the lower peak.
+  std::vector<Tradeoff::Point> points = tradeoff.points;
+  llvm::sort(points, [](const auto &lhs, const auto &rhs) {
+    return std::tie(lhs.best.peak, lhs.budget) <
+           std::tie(rhs.best.peak, rhs.budget);
+  });
+  for (const Tradeoff::Point &point : points) {
+    double peak = unit.convert(point.best.peak);
+    time.points.push_back({peak, 100 * tradeoff.getExtraTime(point)});
+    flops.points.push_back({peak, 100 * tradeoff.getExtraMatrixFlops(point)});
+  }
+  Chart chart{
+      "tradeoff", ("peak, " + unit.name).str(), "extra work, %", {flops, time}};
+  if (past.budget)
+    chart.series.push_back({Shape::Vertical,
+                            "budget",
+                            "budget",
+                            {{unit.convert(*past.budget), 0}}});
+  printElement(os, "h2", "What a lower peak costs");
   printChart(os, chart);
 }
 
@@ -243,15 +270,30 @@ static void printRecomputation(raw_ostream &os, const PeakMemory &memory,
   printLoops(os, past.loops);
 }
 
-void ebb::writeHTMLReport(raw_ostream &os, const PeakMemory &memory,
-                          const PeakExplanation &explanation,
-                          const FitHistory &history) {
+static void printDevice(raw_ostream &os, const PeakMemory &memory,
+                        const FitHistory &history) {
   Past past(history.getFits(memory));
-  printPage(os, "Memory of " + describe(memory.getContexts().getEntryBlock()),
-            [&] {
-              printHeadlines(os, memory, past);
-              printMemory(os, memory, past);
-              printRecomputation(os, memory, past);
-              printPeak(os, memory, explanation);
-            });
+  std::vector<Tradeoff> tradeoffs = history.getTradeoffs(memory);
+  printHeadlines(os, memory, past);
+  printMemory(os, memory, past);
+  if (!tradeoffs.empty())
+    printCurve(os, tradeoffs.back(), past);
+  printRecomputation(os, memory, past);
+  printPeak(os, memory, explainPeak(memory));
+}
+
+void ebb::writeHTMLReport(raw_ostream &os, ArrayRef<DevicePeak> devices,
+                          const FitHistory &history) {
+  auto getTitle = [&](const DevicePeak &peak) {
+    return "Memory of " +
+           (devices.size() > 1
+                ? peak.task->describe()
+                : describe(peak.memory->getContexts().getEntryBlock()));
+  };
+  printPage(os, getTitle(devices.front()), [&] {
+    for (const DevicePeak &peak : devices) {
+      printElement(os, "h1", getTitle(peak));
+      printDevice(os, *peak.memory, history);
+    }
+  });
 }

@@ -8,14 +8,14 @@
 #ifndef EBB_LIB_TRANSFORMS_HTML_REPORTPAGE_H
 #define EBB_LIB_TRANSFORMS_HTML_REPORTPAGE_H
 
-#include "Analysis/PeakExplanation.h"
+#include "Analysis/Devices.h"
 #include "Transforms/FitHistory.h"
 
 namespace mlir::ebb {
 
-/// Writes one self-contained page about `memory`, and how it came to be.
-void writeHTMLReport(raw_ostream &os, const PeakMemory &memory,
-                     const PeakExplanation &explanation,
+/// Writes one self-contained page about the peak of each device, and how it
+/// came to be.
+void writeHTMLReport(raw_ostream &os, ArrayRef<DevicePeak> devices,
                      const FitHistory &history);
 
 } // namespace mlir::ebb

@@ -1,0 +1,20 @@
+"""Measures what the report's web page adds to the report in text."""
+
+import os
+from pathlib import Path
+
+from bench import Bench
+from row import Row, Rows, at_most
+
+
+def rows(bench: Bench, names: list[str]) -> Rows:
+    page = bench.out / "report.html"
+    for name in names:
+        fitted = bench.fit(name, "min").file
+        flags = ["--ebb-report", f"--ebb-report=html={page}"]
+        runs = [
+            [bench.run(fitted, flag, Path(os.devnull)).seconds for flag in flags] for _ in range(5)
+        ]
+        text, html = map(min, zip(*runs, strict=True))
+        yield at_most("Time to report with the web page ÷ without", name, html / text, 1.25)
+        yield Row("Size of the web page, kB", name, f"{page.stat().st_size / 1000:.0f}")
