@@ -62,7 +62,7 @@ need_cuda_tools() {
   export CUDA_ROOT=${CUDA_ROOT:-/usr/local/cuda}
   [[ ! -x $CUDA_ROOT/bin/ptxas ]] || return 0
   local folder=${XDG_CACHE_HOME:-$HOME/.cache}/ebb/cuda-13.0
-  local wheels=(nvidia-cuda-{nvcc,crt}==13.0.88 nvidia-nvvm==13.0.88
+  local wheels=(nvidia-cuda-nvcc==13.0.88 nvidia-cuda-crt==13.0.88 nvidia-nvvm==13.0.88
     nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 nvidia-nvtx==13.0.85)
   CUDA_ROOT=$folder/nvidia/cu13
   if [[ ! -e $folder/ready ]]; then

@@ -70,7 +70,7 @@ def check_overhead(program: Path, steps: int) -> Outcome:
         """A mean, since only some steps read the pool of events. The first loads the kernels."""
         return sum(launch(program, f"--steps={steps + 1}", *flags)["step_seconds"][1:]) / steps
 
-    modes = [], ["--profile=/dev/null"], ["--profile=/dev/null", "--profile-blocking"]
+    modes = [[], ["--profile=/dev/null"], ["--profile=/dev/null", "--profile-blocking"]]
     rounds = [[time_step(*flags) for flags in modes] for _ in range(ROUNDS)]
     plain, ours, blocking = (1e6 * min(row[mode] for row in rounds) for mode in range(len(modes)))
     figure = f"{ours - plain:+.0f} us against {blocking - plain:+.0f} us, on {plain:.0f} us"

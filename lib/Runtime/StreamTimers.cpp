@@ -58,10 +58,27 @@ void StreamTimers::record(uint32_t tag, bool isStop) {
   lastWork = stream.countWork();
 }
 
+size_t StreamTimers::countReached() const {
+  // A question to a GPU's driver takes about as long as recording an event.
+  constexpr size_t kStride = 64;
+  size_t count = std::min(kStride, pool.size() - numFree), last = count;
+  auto getSlot = [&](size_t number) -> const Slot & {
+    return pool[(oldest + number - 1) % pool.size()];
+  };
+  while (last > 0 && getSlot(last).isShared)
+    --last;
+  return last == 0 || getSlot(last).event->isReached() ? count : 0;
+}
+
 void StreamTimers::makeRoom(size_t count) {
-  for (; numFree < pool.size(); ++numFree, advance(oldest)) {
+  for (size_t numReached = 0; numFree < pool.size();
+       ++numFree, advance(oldest)) {
     const Slot &slot = pool[oldest];
-    if (!slot.isShared && !slot.event->isReached()) {
+    if (numReached == 0)
+      numReached = countReached();
+    if (numReached > 0) {
+      --numReached;
+    } else if (!slot.isShared && !slot.event->isReached()) {
       if (numFree >= count)
         return;
       slot.event->wait();

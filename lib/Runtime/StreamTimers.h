@@ -65,6 +65,8 @@ private:
     uint64_t numForks;
   };
 
+  /// Returns how many of the oldest slots one question shows to be reached.
+  size_t countReached() const;
   /// Frees `count` slots, and any more that take no waiting.
   void makeRoom(size_t count);
   void record(uint32_t tag, bool isStop);

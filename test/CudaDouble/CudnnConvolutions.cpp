@@ -53,7 +53,7 @@ struct Tensor {
   /// Sets each element to `scale * compute(position) + kept * element`.
   template <typename Compute>
   cudnnStatus_t update(cudnnHandle_t handle, const void *alpha,
-                       const void *beta, Compute compute) const;
+                       const void *beta, const Compute &compute) const;
 
   Position dims = {}, strides = {};
   bool isDouble = false;
@@ -63,7 +63,7 @@ struct Tensor {
 
 template <typename Compute>
 cudnnStatus_t Tensor::update(cudnnHandle_t handle, const void *alpha,
-                             const void *beta, Compute compute) const {
+                             const void *beta, const Compute &compute) const {
   auto run = [*this, compute, scale = read(alpha, 0), kept = read(beta, 0)] {
     for (int64_t count = dims[0] * dims[1] * dims[2] * dims[3]; count-- > 0;) {
       Position at = {};

@@ -61,7 +61,7 @@ int enter(const char *function, int generalFailure);
 /// Starts each function that returns a status.
 #define EBB_DOUBLE_ENTER(GENERAL_FAILURE)                                      \
   if (int code = ::cuda_double::enter(__func__, GENERAL_FAILURE))              \
-  return static_cast<decltype(GENERAL_FAILURE)>(code)
+  return static_cast<std::decay_t<decltype(GENERAL_FAILURE)>>(code)
 
 void addProblem(const std::string &problem);
 

@@ -197,7 +197,9 @@ static Kernel addEntry(LLVMModuleRef code, LLVMValueRef function,
 }
 
 /// The result is the low half of a float register.
-static float truncateToBFloat(float real) {
+template <typename Real>
+static float truncateToBFloat(Real given) {
+  auto real = static_cast<float>(given);
   uint32_t bits = 0;
   std::memcpy(&bits, &real, sizeof(bits));
   bits = std::isnan(real) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
@@ -224,7 +226,8 @@ static LLVMErrorRef defineBuiltins(LLVMOrcLLJITRef jit) {
   define(kBarrier, waitAtBarrier);
   define("powif", raise<float>);
   define("powi", raise<double>);
-  define("__truncsfbf2", truncateToBFloat);
+  define("__truncsfbf2", truncateToBFloat<float>);
+  define("__truncdfbf2", truncateToBFloat<double>);
   return LLVMOrcJITDylibDefine(
       LLVMOrcLLJITGetMainJITDylib(jit),
       LLVMOrcAbsoluteSymbols(symbols.data(), symbols.size()));

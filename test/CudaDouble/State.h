@@ -48,7 +48,8 @@ extern thread_local bool isOnStream;
 /// `EBB_DOUBLE_ENTER` for the driver.
 CUresult enterDriver(const char *function, bool needsContext);
 #define EBB_DRIVER_ENTER(NEEDS_CONTEXT)                                        \
-  if (CUresult code = enterDriver(__func__, NEEDS_CONTEXT))                    \
+  if (CUresult code = enterDriver(__func__, NEEDS_CONTEXT);                    \
+      code != CUDA_SUCCESS)                                                    \
   return code
 
 /// Waits until every stream is idle.

@@ -125,6 +125,20 @@ def test_random_control_flow(paths, gpu, seeds):
         np.testing.assert_equal(on_gpu, on_cpu)
 
 
+@pytest.mark.parametrize("entry", ["tensors", "control", "library"])
+def test_upstream_dialects(paths, gpu, entry):
+    """These check their own results, and pass scalars from the host to kernels."""
+    done = ebb_run(
+        paths, (ROOT / "test/ebb-run/upstream.mlir").read_text(), CUDA, f"--entry={entry}"
+    )
+    assert (done.returncode, gpu()["cuMemcpyDtoHAsync_v2"] > 0) == (0, True), done.stderr
+
+
+def test_failing_check(paths, gpu):
+    done = ebb_run(paths, (ROOT / "test/ebb-run/checks.mlir").read_text(), CUDA, "--entry=unequal")
+    assert done.returncode == 1 and "fails at element" in done.stderr
+
+
 def test_profile(paths, gpu, tmp_path):
     text = (ROOT / "benchmarks/workloads/loop.mlir").read_text().replace("256x256", "16x16")
     file = tmp_path / "profile.json"

@@ -79,8 +79,9 @@ def test_damaged_program(paths, tmp_path, subtests):
         ("program.json", lambda old: old[:50], "cannot read"),
         ("program.json", lambda old: old.replace(b'"version": 1', b'"version": 2'), "version 1"),
         ("program.json", lambda old: old.replace(b'"offset": ', b'"offset": 99999'), "outside"),
-        ("program.so", lambda old: old[:20], "cannot load the program"),
-        ("constants.bin", lambda old: old[:-1], "is too short"),
+        ("program.so", lambda old: old[:2000], "program.so' is too short"),
+        ("program.so", lambda old: b"text" + old[4:], "cannot load the program"),
+        ("constants.bin", lambda old: old[:-1], "constants.bin' is too short"),
     ]:
         with subtests.test(message):
             folder = shutil.copytree(tmp_path / "good", tmp_path / message)

@@ -150,6 +150,7 @@ TEST_F(Cuda, NeighboursShareAnEvent) {
       countCalls("cuEventSynchronize") + countCalls("cuStreamSynchronize"), 0);
   ASSERT_FALSE(profiler.finish().failed());
   EXPECT_EQ(countCalls("cuEventRecord"), 101);
+  EXPECT_LE(countCalls("cuEventQuery"), 4);
   EXPECT_EQ(countCalls("nvtxRangePushA"), 101);
   EXPECT_EQ(countCalls("nvtxRangePop"), 101);
   formats::Profile profile = profiler.getProfile();

@@ -21,6 +21,7 @@
 #include <chrono>
 #include <cmath>
 #include <dlfcn.h>
+#include <elf.h>
 
 using namespace mlir::ebb;
 using llvm::Error;
@@ -76,13 +77,12 @@ Status Launcher::readManifest() {
 }
 
 static Status checkCount(const std::vector<std::string> &files,
-                         const char *flag, size_t count) {
+                         const char *flag, const char *noun, size_t count) {
   if (files.empty() || files.size() == count)
     return {};
-  return Status::error(
-      std::string(flag) +
-      " must name as many files as the program has such arrays: " +
-      std::to_string(count) + ", not " + std::to_string(files.size()));
+  return Status::error(std::string(flag) + " must name a file for each " +
+                       noun + ": " + std::to_string(count) + ", not " +
+                       std::to_string(files.size()));
 }
 
 Status Launcher::checkFlags() const {
@@ -94,9 +94,26 @@ Status Launcher::checkFlags() const {
                          std::to_string(kMaxThreads));
   if (!std::isfinite(options.tolerance) || options.tolerance < 0)
     return Status::error("--tolerance must be a number, and not negative");
-  EBB_TRY(checkCount(options.inputs, "--inputs", manifest.arguments.size()));
-  EBB_TRY(checkCount(options.outputs, "--outputs", manifest.results.size()));
-  return checkCount(options.expected, "--expected", manifest.results.size());
+  EBB_TRY(checkCount(options.inputs, "--inputs", "argument",
+                     manifest.arguments.size()));
+  EBB_TRY(checkCount(options.outputs, "--outputs", "result",
+                     manifest.results.size()));
+  return checkCount(options.expected, "--expected", "result",
+                    manifest.results.size());
+}
+
+/// The loader would crash on a library that a copy has cut short.
+static Status checkLength(const std::string &path) {
+  std::string bytes;
+  EBB_TRY(formats::readFile(path, INT64_MAX, bytes));
+  // The table of sections comes last.
+  Elf64_Ehdr header = {};
+  if (bytes.copy(reinterpret_cast<char *>(&header), sizeof(header)) <
+          sizeof(header) ||
+      header.e_shoff + size_t(header.e_shnum) * header.e_shentsize >
+          bytes.size())
+    return Status::error("'" + path + "' is too short");
+  return {};
 }
 
 Status Launcher::load() {
@@ -113,7 +130,9 @@ Status Launcher::load() {
                          "'");
   EBB_TRY(runtime::openDevice(wanted, device));
 
-  void *code = dlopen(getPath(Manifest::kCodeFileName).c_str(), RTLD_NOW);
+  std::string path = getPath(Manifest::kCodeFileName);
+  EBB_TRY(checkLength(path));
+  void *code = dlopen(path.c_str(), RTLD_NOW);
   entry = reinterpret_cast<void (*)(void *)>(code ? dlsym(code, "ebb_main")
                                                   : nullptr);
   if (!entry)
@@ -207,7 +226,7 @@ Status Launcher::checkResults() const {
     std::string name = "result " + std::to_string(index);
     EBB_TRY(toStatus(readNpy(path, expected), name + ": "));
     EBB_TRY(toStatus(compare(actual, expected, options.tolerance),
-                     name + " differs from '" + path + "': "));
+                     llvm::formatv("{0} differs from '{1}': ", name, path)));
   }
   return {};
 }

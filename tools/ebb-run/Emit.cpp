@@ -151,7 +151,9 @@ LogicalResult ebb::emitProgram(ModuleOp module, LoweringOptions options,
   manifest.processor = pickProcessor(options.isForCuda);
   FailureOr<std::string> code =
       compileToObject(*program->module, manifest.processor);
-  if (failed(code) || failed(code = link(*code)))
+  if (succeeded(code))
+    code = link(*code);
+  if (failed(code))
     return failure();
 
   Files files = {{kLauncherName, std::move(*launcher)},
