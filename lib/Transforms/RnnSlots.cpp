@@ -92,7 +92,8 @@ FailureOr<GrownSlots> ebb::growRnnSlots(ModuleOp module, StringRef entryName,
     for (int64_t eighths = kMostEighths; eighths > fits;
          eighths = (fits + tooMany) / 2) {
       setSpare(ops, eighths);
-      if (failed(peak = measure()))
+      peak = measure();
+      if (failed(peak))
         return failure();
       (*peak <= budget ? fits : tooMany) = eighths;
       grown.peak = *peak <= budget ? *peak : grown.peak;

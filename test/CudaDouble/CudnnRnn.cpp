@@ -432,12 +432,12 @@ cudnnStatus_t cudnnRNNForward(cudnnHandle_t handle, cudnnRNNDescriptor_t rnn,
                               size_t reserveBytes, void *reserve) {
   EBB_DOUBLE_ENTER(CUDNN_STATUS_EXECUTION_FAILED);
   Call c;
-  if (cudnnStatus_t status =
-          c.open(handle, rnn, xShape, mode == CUDNN_FWD_MODE_TRAINING))
-    return status;
-  if (cudnnStatus_t status =
-          c.check(yShape, hShape, weightBytes, workspaceBytes, workspace,
-                  reserveBytes, reserve))
+  cudnnStatus_t status =
+      c.open(handle, rnn, xShape, mode == CUDNN_FWD_MODE_TRAINING);
+  if (status == CUDNN_STATUS_SUCCESS)
+    status = c.check(yShape, hShape, weightBytes, workspaceBytes, workspace,
+                     reserveBytes, reserve);
+  if (status != CUDNN_STATUS_SUCCESS)
     return status;
   RnnInputs inputs = {c.map(x, c.xBytes), c.map(weights, c.weightBytes),
                       c.map(hx, c.stateBytes), c.mapC(cx)};
@@ -463,11 +463,11 @@ cudnnStatus_t cudnnRNNBackwardData_v8(
     size_t reserveBytes, void *reserve) {
   EBB_DOUBLE_ENTER(CUDNN_STATUS_EXECUTION_FAILED);
   Call c;
-  if (cudnnStatus_t status = c.open(handle, rnn, xShape, /*isTraining=*/true))
-    return status;
-  if (cudnnStatus_t status =
-          c.check(yShape, hShape, weightBytes, workspaceBytes, workspace,
-                  reserveBytes, reserve))
+  cudnnStatus_t status = c.open(handle, rnn, xShape, /*isTraining=*/true);
+  if (status == CUDNN_STATUS_SUCCESS)
+    status = c.check(yShape, hShape, weightBytes, workspaceBytes, workspace,
+                     reserveBytes, reserve);
+  if (status != CUDNN_STATUS_SUCCESS)
     return status;
   if (c.algorithm == CUDNN_RNN_ALGO_PERSIST_STATIC_SMALL_H &&
       c.problem.shape.hidden >
@@ -508,11 +508,11 @@ cudnnStatus_t cudnnRNNBackwardWeights_v8(
     void *reserve) {
   EBB_DOUBLE_ENTER(CUDNN_STATUS_EXECUTION_FAILED);
   Call c;
-  if (cudnnStatus_t status = c.open(handle, rnn, xShape, /*isTraining=*/true))
-    return status;
-  if (cudnnStatus_t status =
-          c.check(yShape, hShape, weightBytes, workspaceBytes, workspace,
-                  reserveBytes, reserve))
+  cudnnStatus_t status = c.open(handle, rnn, xShape, /*isTraining=*/true);
+  if (status == CUDNN_STATUS_SUCCESS)
+    status = c.check(yShape, hShape, weightBytes, workspaceBytes, workspace,
+                     reserveBytes, reserve);
+  if (status != CUDNN_STATUS_SUCCESS)
     return status;
   if (mode == CUDNN_WGRAD_MODE_SET)
     return CUDNN_STATUS_NOT_SUPPORTED;

@@ -97,11 +97,11 @@ TEST(CpuRnn, GradientsAgreeWithDifferencesInDeepNetworksWithNaNPadding) {
 TEST(CpuRnn, TheBoundsCoverTheDefaultAlgorithm) {
   Bench bench;
   ASSERT_OK(bench.open("cpu"));
-  std::mt19937 random(0);
-  auto pick = [&](unsigned bits) {
-    return int64_t(1) << (random() % (bits + 1));
-  };
   for (int trial = 0; trial < 3000; ++trial) {
+    std::mt19937 random(trial);
+    auto pick = [&](unsigned bits) {
+      return int64_t(1) << (random() % (bits + 1));
+    };
     RnnShape shape = {static_cast<Cell>(trial % 4),
                       Layout::StepMajor,
                       2 * pick(2),

@@ -18,9 +18,11 @@ using namespace mlir::ebb::runtime;
 /// Calls `visit` with a zero of the type that has this size.
 template <typename Visitor>
 static Status visitType(int64_t elementBytes, Visitor visit) {
-  return elementBytes == 2   ? visit(_Float16())
-         : elementBytes == 4 ? visit(float())
-                             : visit(double());
+  if (elementBytes == 2)
+    return visit(_Float16());
+  if (elementBytes == 4)
+    return visit(0.0F);
+  return visit(0.0);
 }
 
 Status Bench::open(const std::string &name) {
