@@ -9,6 +9,7 @@
 #define EBB_LIB_ANALYSIS_RESOLVETARGET_H
 
 #include "Analysis/Devices.h"
+#include "Model/RnnModel.h"
 #include "Model/Target.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -18,9 +19,10 @@ namespace mlir::ebb {
 /// Returns the target of that name, or without one, the default for `module`.
 /// Emits an error if the name is unknown.
 inline FailureOr<Target> resolveTarget(ModuleOp module, StringRef name) {
-  // XLA cannot run a remote call.
+  // XLA cannot run a remote call, or ebb's RNN ops.
   if (name.empty())
-    return containsStableHLO(module) && !containsRemoteCalls(module)
+    return containsStableHLO(module) && !containsRemoteCalls(module) &&
+                   !containsRnnOps(module)
                ? Target::XLA
                : Target::Ebb;
   if (std::optional<Target> target = parseTarget(name))

@@ -75,3 +75,10 @@ const OpModel &ebb::getRnnModel() {
   static const RnnModel model;
   return model;
 }
+
+bool ebb::containsRnnOps(Operation *root) {
+  auto check = [](Operation *op) {
+    return isRnnOp(op) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return root->walk(check).wasInterrupted();
+}

@@ -15,6 +15,8 @@ namespace mlir::ebb {
 /// Knows `ebb.rnn_forward` and `ebb.rnn_backward`.
 const OpModel &getRnnModel();
 
+bool containsRnnOps(Operation *root);
+
 } // namespace mlir::ebb
 
 #endif // EBB_LIB_MODEL_RNNMODEL_H

@@ -11,6 +11,7 @@
 #include "Analysis/Flatten.h"
 #include "Analysis/MemoryCurve.h"
 #include "Analysis/ShardRegions.h"
+#include "Model/RnnModel.h"
 #include "Model/Sharding.h"
 #include "Model/Sizes.h"
 #include "Solver/ProblemFile.h"

@@ -19,13 +19,6 @@ using namespace mlir::ebb;
 /// A workspace grows in eighths of itself.
 static constexpr int64_t kEighths = 8, kMostEighths = 3 * kEighths;
 
-bool ebb::containsRnnOps(ModuleOp module) {
-  auto check = [](Operation *op) {
-    return isRnnOp(op) ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return module.walk(check).wasInterrupted();
-}
-
 /// Another entry may be another device's, with a budget of its own.
 static FailureOr<SmallVector<Operation *>> findRnnOps(ModuleOp module,
                                                       StringRef entryName) {

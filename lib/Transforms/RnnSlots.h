@@ -12,8 +12,6 @@
 
 namespace mlir::ebb {
 
-bool containsRnnOps(ModuleOp module);
-
 /// Takes back what `growRnnSlots` gave. Returns whether there was any.
 FailureOr<bool> shrinkRnnSlots(ModuleOp module, StringRef entryName);
 

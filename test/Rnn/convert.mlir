@@ -1,13 +1,14 @@
 // RUN: split-file %s %t
 // RUN: ebb-opt %ebb_source_dir/benchmarks/workloads/cudnn_lstm.mlir --ebb-convert-rnn -o %t/lstm.mlir
 // RUN: FileCheck %s --check-prefix=LSTM --implicit-check-not=custom_call --implicit-check-not='stablehlo.add %' < %t/lstm.mlir
-// RUN: ebb-opt %t/lstm.mlir --ebb-fit="budget=1GiB target=ebb" -o /dev/null 2>&1 | FileCheck %s --check-prefix=FIT
+// RUN: ebb-opt %t/lstm.mlir --ebb-fit=budget=1GiB -o /dev/null 2>&1 | FileCheck %s --check-prefix=FIT
 // RUN: ebb-opt %t/kept.mlir --ebb-convert-rnn | FileCheck %s --check-prefix=KEPT
 // RUN: ebb-opt %t/errors.mlir --ebb-convert-rnn --split-input-file --verify-diagnostics
 
 // LSTM-COUNT-6: ebb.rnn_forward lstm {{.*}} {allow_tf32, batch_major, workspace_bytes = 219546368 : i64} {{.*}} tensor<167772416xi8>)
 // LSTM-COUNT-6: ebb.rnn_backward lstm {{.*}} {allow_tf32, batch_major, workspace_bytes = 219546368 : i64}
 
+// FIT: target ebb
 // FIT: recomputed {{.*}} ebb.rnn_forward
 
 //--- kept.mlir
