@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
+import devices
 import page
 import profiling
 import running
@@ -210,6 +211,7 @@ GROUPS: dict[str, tuple[Callable[[Bench, list[str]], Rows], list[str]]] = {
     "cudnn": (cudnn_rows, CUDNN),
     "run": (running.tiny_rows, MODELS + SCANS),
     "run-time": (running.time_rows, ["mlp", "gpt2"]),
+    "devices": (devices.device_rows, ["mlp"]),
     "hooks": (profiling.loop_rows, ["mlp"]),
     "profile": (profiling.profile_rows, ["mlp", "gpt2"]),
     "measured-plan": (profiling.plan_rows, ["mlp"]),

@@ -169,10 +169,11 @@ void HostEmitter::emitFunction(Block *block) {
   Location loc = source.getLoc();
   Type pointer = builder.getType<LLVM::LLVMPointerType>();
   builder.setInsertionPointToEnd(module.getBody());
-  auto function = functions[block] = func::FuncOp::create(
-      builder, loc,
-      isEntry ? kProgramEntryName.str() : "fn." + source.getName().str(),
-      builder.getFunctionType(pointer, {}));
+  auto function = functions[block] =
+      func::FuncOp::create(builder, loc,
+                           isEntry ? kProgramEntryName.str()
+                                   : (kFunctionPrefix + source.getName()).str(),
+                           builder.getFunctionType(pointer, {}));
   Block *body = function.addEntryBlock();
   builder.setInsertionPointToEnd(body);
   arena = body->getArgument(0);

@@ -34,6 +34,8 @@ namespace mlir::ebb {
 
 /// The function that runs one step. It takes the arena.
 constexpr StringLiteral kProgramEntryName = "ebb_main";
+/// What the names of the other functions of the host code start with.
+constexpr StringLiteral kFunctionPrefix = "fn.";
 
 struct LoweringOptions {
   /// As for `CallContexts::build`.

@@ -54,15 +54,19 @@ static LogicalResult runPasses(ModuleOp module) {
   return passes.run(module);
 }
 
-/// Makes the host code return as soon as it could have fetched nonsense.
+/// Makes the host code return as soon as it could have fetched nonsense, or
+/// would read the results of a remote call that has failed.
 static void returnOnFailure(ModuleOp module) {
   SymbolTable symbols(module);
-  if (!symbols.lookup("ebbFetch"))
+  constexpr StringLiteral kFallible[] = {"ebbFetch", "ebbRemoteWait"};
+  if (llvm::none_of(kFallible,
+                    [&](StringRef name) { return symbols.lookup(name); }))
     return;
   SmallVector<LLVM::CallOp> calls;
   module.walk([&](LLVM::CallOp call) {
     auto callee = symbols.lookup<LLVM::LLVMFuncOp>(*call.getCallee());
-    if (callee.getName() == "ebbFetch" || !callee.isExternal())
+    if (llvm::is_contained(kFallible, callee.getName()) ||
+        callee.getName().starts_with(kFunctionPrefix))
       calls.push_back(call);
   });
   auto b = ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
@@ -100,8 +104,12 @@ static void embedKernels(ModuleOp module, const std::string &ptx) {
 LogicalResult ebb::lowerToLLVM(ModuleOp module, std::string *ptx) {
   OwningOpRef<ModuleOp> kernels =
       module.lookupSymbol<ModuleOp>(kKernelModuleName);
-  if (!kernels)
-    return runPasses(module);
+  if (!kernels) {
+    if (failed(runPasses(module)))
+      return failure();
+    returnOnFailure(module);
+    return success();
+  }
   (*kernels)->remove();
   if (failed(runPasses(*kernels)) || failed(runPasses(module)))
     return failure();

@@ -9,4 +9,6 @@ ebb_add_library(EbbExecution
   Arrays.cpp
   Executable.cpp
   Jit.cpp
-  LINK EbbArrays EbbConversion EbbKernels EbbRnn)
+  JitBackend.cpp
+  Job.cpp
+  LINK EbbArrays EbbConversion EbbKernels EbbRemote EbbRnn)

@@ -38,35 +38,56 @@ std::unique_ptr<Executable> Executable::compile(ModuleOp module,
     return nullptr;
 
   std::unique_ptr<Executable> result(new Executable());
+  result->program = std::move(*program);
   runtime::Status status =
-      result->arena.allocate(device, allocator, program->arenaBytes);
+      result->ownArena.allocate(device, allocator, result->program.arenaBytes);
   if (status.failed()) {
     emitError(getSourceLocation(module.getLoc()))
         << status.getMessage() << "; --ebb-fit with target=ebb lowers the peak";
     return nullptr;
   }
-  OwningOpRef<ModuleOp> code = std::move(program->module);
-  if (failed(lowerToLLVM(*code)))
+  if (failed(result->generateCode()))
     return nullptr;
-  result->jit = Jit::compile(*code, kProgramEntryName);
-  if (!result->jit)
+  if (status = result->load(result->ownArena); status.failed()) {
+    emitError(getSourceLocation(module.getLoc())) << status.getMessage();
     return nullptr;
-  for (auto [array, value] : program->constants) {
-    ArrayView view = result->getView(array);
-    fill(view, value);
-    status = result->arena.send(view.bytes.data(), view.bytes.size());
-    if (status.failed()) {
-      emitError(getSourceLocation(module.getLoc())) << status.getMessage();
-      return nullptr;
-    }
   }
-  result->program = std::move(*program);
   return result;
+}
+
+std::unique_ptr<Executable>
+Executable::compileWithoutArena(ModuleOp module, LoweringOptions options,
+                                runtime::Device &device) {
+  options.isForCuda = runtime::CudaDevice::from(device) != nullptr;
+  FailureOr<Program> program = buildProgram(module, options);
+  if (failed(program))
+    return nullptr;
+  std::unique_ptr<Executable> result(new Executable());
+  result->program = std::move(*program);
+  return failed(result->generateCode()) ? nullptr : std::move(result);
+}
+
+LogicalResult Executable::generateCode() {
+  OwningOpRef<ModuleOp> code = std::move(program.module);
+  if (succeeded(lowerToLLVM(*code)))
+    jit = Jit::compile(*code, kProgramEntryName);
+  return success(jit != nullptr);
+}
+
+runtime::Status Executable::load(const runtime::Arena &target) {
+  arena = &target;
+  runtime::Status status;
+  for (auto [array, value] : program.constants) {
+    ArrayView view = getView(array);
+    fill(view, value);
+    status.update(arena->send(view.bytes.data(), view.bytes.size()));
+  }
+  return status;
 }
 
 ArrayView Executable::getView(const Program::Array &array) const {
   return {array.type,
-          {arena.getView() + array.offset,
+          {arena->getView() + array.offset,
            static_cast<size_t>(getByteSize(array.type, Target::Ebb))}};
 }
 
@@ -82,18 +103,18 @@ SmallVector<ArrayView> Executable::getResults() const {
 
 runtime::Status Executable::sendArguments() const {
   for (ArrayView view : getArguments())
-    EBB_TRY(arena.send(view.bytes.data(), view.bytes.size()));
+    EBB_TRY(arena->send(view.bytes.data(), view.bytes.size()));
   return {};
 }
 
 runtime::Status Executable::receiveResults() const {
   for (ArrayView view : getResults())
-    EBB_TRY(arena.receive(view.bytes.data(), view.bytes.size()));
+    EBB_TRY(arena->receive(view.bytes.data(), view.bytes.size()));
   return {};
 }
 
 runtime::Status Executable::runStep(runtime::ExecutionContext &context) {
   runtime::ExecutionContext::Scope scope(context);
-  jit->call(arena.getBase());
+  jit->call(arena->getBase());
   return context.finish();
 }

@@ -31,7 +31,15 @@ public:
                                              LoweringOptions options,
                                              runtime::Allocator &allocator,
                                              runtime::Device *device = nullptr);
+  /// The result cannot run until it has been loaded.
+  static std::unique_ptr<Executable>
+  compileWithoutArena(ModuleOp module, LoweringOptions options,
+                      runtime::Device &device);
   ~Executable();
+
+  /// Puts the constants in `target`, and runs there from now on. That must be
+  /// large enough, and on the device that this was compiled for.
+  runtime::Status load(const runtime::Arena &target);
 
   /// Its module is gone, since the code has been generated.
   const Program &getProgram() const { return program; }
@@ -51,11 +59,13 @@ public:
 private:
   Executable();
 
+  LogicalResult generateCode();
   ArrayView getView(const Program::Array &array) const;
 
   Program program;
   std::unique_ptr<Jit> jit;
-  runtime::Arena arena;
+  runtime::Arena ownArena;
+  const runtime::Arena *arena = nullptr;
 };
 
 } // namespace mlir::ebb

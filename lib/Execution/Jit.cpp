@@ -10,6 +10,7 @@
 #include "Execution/RawArrays.h"
 #include "Formats/GridInterface.h"
 #include "Formats/RnnInterface.h"
+#include "Runtime/Remote/Caller.h"
 #include "ebb/Formats/KernelInterface.h"
 #include "ebb/Formats/RuntimeInterface.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
@@ -39,6 +40,8 @@ static llvm::Error defineRuntime(orc::LLJIT &jit) {
   define("ebbLaunch", ebbLaunch);
   define("ebbLaunchGrid", ebbLaunchGrid);
   define("ebbMatrixProduct", ebbMatrixProduct);
+  define("ebbRemoteCall", ebbRemoteCall);
+  define("ebbRemoteWait", ebbRemoteWait);
   define("ebbRnnBackward", ebbRnnBackward);
   define("ebbRnnForward", ebbRnnForward);
   define("ebbRnnTune", ebbRnnTune);

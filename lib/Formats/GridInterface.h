@@ -29,7 +29,7 @@ void ebbLaunchGrid(const void *kernels, int64_t index, int64_t numThreads,
 /// which lasts until the next call.
 const void *ebbFetch(const void *element, int64_t bytes);
 
-/// Whether the stream has failed. The program must then return at once, since
+/// Whether the execution has failed. The program must then return at once, as
 /// a loop on what it has fetched might never end.
 int32_t ebbHasFailed();
 

@@ -18,6 +18,9 @@ namespace mlir::ebb::runtime {
 /// As in "cpu:1" or "cuda", which stands for "cuda:0".
 struct DeviceName {
   static Status parse(std::string_view text, DeviceName &name);
+  std::string str() const {
+    return (isCuda ? "cuda:" : "cpu:") + std::to_string(ordinal);
+  }
 
   bool isCuda = false;
   unsigned ordinal = 0;

@@ -19,11 +19,3 @@ ExecutionContext::Scope::Scope(ExecutionContext &context)
     : outer(std::exchange(current, &context)) {}
 
 ExecutionContext::Scope::~Scope() { current = outer; }
-
-void ExecutionContext::run(const std::function<void()> &code) {
-  Scope scope(*this);
-  if (setjmp(exit) == 0)
-    code();
-}
-
-void ExecutionContext::abandon() { std::longjmp(exit, 1); }

@@ -10,7 +10,6 @@
 
 #include "Runtime/Device.h"
 
-#include <csetjmp>
 #include <utility>
 
 namespace mlir::ebb::runtime {
@@ -44,17 +43,13 @@ public:
   Caller *getCaller() const { return caller; }
   void setCaller(Caller *newCaller) { caller = newCaller; }
 
-  /// Calls compiled code, with this as the current context.
-  void run(const std::function<void()> &code);
-  /// Returns from `run` at once. Compiled code owns nothing, and no other frame
-  /// in between may.
-  [[noreturn]] void abandon();
-
   /// Keeps `message`, unless an error came before.
   void fail(std::string message) {
     if (!error.failed())
       error = Status::error(std::move(message));
   }
+  /// Leaves out the errors of the stream.
+  bool hasFailed() const { return error.failed(); }
   /// Waits for the stream, and hands over the first error.
   Status finish() {
     Status ofStream = stream->synchronize();
@@ -83,7 +78,6 @@ private:
   std::shared_ptr<RnnSession> rnnSession;
 
   Caller *caller = nullptr;
-  std::jmp_buf exit = {};
   Status error;
 };
 

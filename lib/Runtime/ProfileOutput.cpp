@@ -41,3 +41,27 @@ Status ProfileOutput::finish(Profiler &profiler,
   files.push_back({tracePath, formats::printTrace(trace)});
   return {};
 }
+
+void ProfileOutput::finish(const formats::JobRecord &record,
+                           std::vector<File> &files) const {
+  if (!getProfilerOptions().enabled)
+    return;
+  std::vector<formats::Profile> profiles;
+  uint64_t numDropped = record.numDroppedSpans;
+  for (const formats::JobRecord::Device &device : record.devices) {
+    std::cerr << (profiles.empty() ? "" : "\n")
+              << formats::printTables(device.profile, maxRows);
+    profiles.push_back(device.profile);
+    numDropped += device.trace.numDropped;
+  }
+  std::cerr << formats::printTable(record.links);
+  if (!profilePath.empty())
+    files.push_back(
+        {profilePath, formats::printProfile(profiles, record.links)});
+  if (tracePath.empty())
+    return;
+  if (numDropped > 0)
+    std::cerr << "\nwarning: the trace drops " << numDropped
+              << " spans; the profile counts them all\n";
+  files.push_back({tracePath, formats::printTrace(record)});
+}

@@ -8,6 +8,7 @@
 #ifndef EBB_LIB_RUNTIME_PROFILEOUTPUT_H
 #define EBB_LIB_RUNTIME_PROFILEOUTPUT_H
 
+#include "Formats/JobRecord.h"
 #include "Runtime/Profiler.h"
 
 namespace mlir::ebb::runtime {
@@ -28,6 +29,8 @@ struct ProfileOutput {
   /// Finishes `profiler`, prints its tables on stderr, and adds to `files` what
   /// is to be written.
   Status finish(Profiler &profiler, std::vector<File> &files) const;
+  /// Likewise for several devices, whose profilers are finished.
+  void finish(const formats::JobRecord &record, std::vector<File> &files) const;
 };
 
 } // namespace mlir::ebb::runtime

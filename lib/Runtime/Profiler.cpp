@@ -25,6 +25,8 @@ Profiler::Profiler(Stream &stream, ProfilerOptions options)
 }
 
 Profiler::SiteId Profiler::addSite(formats::Site site) {
+  if (options.numbersSites)
+    site.id = static_cast<int64_t>(states.size());
   trace.sites.push_back(std::move(site));
   states.emplace_back();
   return states.size() - 1;

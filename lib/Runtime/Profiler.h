@@ -22,6 +22,8 @@ struct ProfilerOptions {
   size_t poolSize = 1024;
   /// How many spans the trace keeps. It counts the later ones.
   size_t maxSpans = 0;
+  /// Gives sites new ids, since those of several programs would collide.
+  bool numbersSites = false;
   /// Waits for the stream after each stop. That is only good as a baseline.
   bool blocks = false;
 };

@@ -9,6 +9,7 @@ file(GENERATE OUTPUT paths.json CONTENT "{
   \"ebb-run\": \"$<TARGET_FILE:ebb-run>\",
   \"cuda-doubles\": \"$<TARGET_FILE_DIR:cuda_double>\",
   \"c++\": \"${CMAKE_CXX_COMPILER}\",
+  \"has-mpi\": $<TARGET_PROPERTY:EbbMpi,EBB_HAS_MPI>,
   \"allocator\": \"$<TARGET_FILE:CountingAllocator>\",
   \"plugin\": \"$<TARGET_FILE:EbbPlugin>\",
   \"mlir-opt\": \"${LLVM_TOOLS_BINARY_DIR}/mlir-opt\",

@@ -2,12 +2,15 @@
 
 import json
 import os
+import shutil
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from ebb_opt import EbbOpt
+from job import Job
+from ranks import local_ranks
 
 # JAX reads these when it is first imported.
 os.environ["JAX_PLATFORMS"] = "cpu"
@@ -60,3 +63,12 @@ def gpu(paths, toolkit, monkeypatch, tmp_path):
 def seeds(request):
     first = request.config.getoption("first_seed")
     return range(first, first + request.config.getoption("seeds"))
+
+
+@pytest.fixture
+def job(request, paths):
+    transport = getattr(request, "param", None)
+    if transport and not (paths["has-mpi"] and shutil.which("mpirun")):
+        pytest.skip("needs a build with Open MPI (Debian: libopenmpi-dev openmpi-bin)")
+    with local_ranks() as ranks:
+        yield Job(ranks, paths["ebb-run"], transport)

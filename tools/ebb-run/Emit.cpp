@@ -7,6 +7,7 @@
 
 #include "Emit.h"
 
+#include "Analysis/Devices.h"
 #include "Execution/Executable.h"
 #include "Execution/Jit.h"
 #include "Execution/Manifest.h"
@@ -135,6 +136,8 @@ LogicalResult ebb::emitProgram(ModuleOp module, LoweringOptions options,
                                StringRef device, StringRef folder) {
   if (folder.empty())
     return refuse("--emit needs the name of a folder");
+  if (containsRemoteCalls(module))
+    return refuse("--emit does not support remote calls");
   std::string self = fs::getMainExecutable(nullptr, nullptr);
   FailureOr<std::string> launcher =
       readAll(llvm::sys::path::parent_path(self) + "/ebb-launcher");

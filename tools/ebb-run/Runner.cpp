@@ -10,6 +10,7 @@
 #include "Diagnostics.h"
 #include "Emit.h"
 #include "Execution/Executable.h"
+#include "Execution/Job.h"
 #include "Execution/Npy.h"
 #include "Input.h"
 #include "Model/Sizes.h"
@@ -51,22 +52,28 @@ static SmallVector<Type> getTypes(ArrayRef<ArrayView> arrays) {
 namespace {
 /// One module, from its file to its results.
 struct Run {
+  std::unique_ptr<Job> job;
+  /// The entry's device.
+  std::unique_ptr<runtime::Backend> home;
   runtime::Allocator allocator;
   std::unique_ptr<Executable> executable;
   double compileSeconds = 0;
+  /// How many steps have started.
+  uint64_t numSteps = 0;
   std::vector<double> stepSeconds;
+  /// Only if there are several devices.
+  formats::JobRecord record;
   std::vector<runtime::ProfileOutput::File> profileFiles;
 };
 
 class Runner {
 public:
-  Runner(const RunOptions &options, DialectRegistry &registry,
-         runtime::Device &device)
+  Runner(const RunOptions &options, DialectRegistry &registry)
       : options(options), context(registry, MLIRContext::Threading::DISABLED),
-        device(device),
-        pool(options.numThreads
-                 ? options.numThreads
-                 : llvm::hardware_concurrency().compute_thread_count()) {
+        numThreads(options.numThreads
+                       ? options.numThreads
+                       : llvm::hardware_concurrency().compute_thread_count()),
+        pool(numThreads) {
     // The op of a diagnostic is often the whole module.
     context.printOpOnDiagnostic(false);
   }
@@ -74,19 +81,27 @@ public:
   LogicalResult run();
 
 private:
+  JobOptions getJobOptions(const Run &run) const;
+  /// Compiles nothing on a rank that only serves calls.
   LogicalResult compile(StringRef path, Run &run);
   LogicalResult checkCount(ArrayRef<std::string> files, StringRef flag,
                            size_t count, StringRef noun) const;
   LogicalResult checkSignatures() const;
   LogicalResult setArguments();
+  runtime::Status runEachStep(Run &run, runtime::ExecutionContext &execution);
+  runtime::Status gather(Run &run, runtime::Profiler &profiler,
+                         runtime::Stream &stream);
   LogicalResult runSteps(Run &run);
+  void printPeaks() const;
   LogicalResult compareResults() const;
+  LogicalResult writeRecords() const;
   LogicalResult writeFiles() const;
 
   const RunOptions &options;
   MLIRContext context;
-  runtime::Device &device;
+  unsigned numThreads;
   runtime::ThreadPool pool;
+  std::unique_ptr<runtime::Ranks> ranks;
   /// The module, and the one that it is compared with.
   Run main, other;
 };
@@ -121,19 +136,43 @@ static LogicalResult emit(const RunOptions &options, DialectRegistry &registry,
   lowering.entry = options.entry;
   lowering.isForCuda = isForCuda;
   return withModule(options.module, context, [&](ModuleOp module) {
-    return emitProgram(module, lowering, options.device, *options.emit);
+    return emitProgram(module, lowering,
+                       options.device.empty() ? "cpu" : options.device,
+                       *options.emit);
   });
+}
+
+JobOptions Runner::getJobOptions(const Run &run) const {
+  JobOptions job;
+  job.lowering.entry = options.entry;
+  job.device = options.device;
+  job.cluster.workers.numThreads = numThreads;
+  if (&run != &main)
+    return job;
+  job.lowering.hooks = options.profiling.granularity;
+  runtime::ProfilerOptions &profiler = job.cluster.workers.profiler;
+  profiler = options.profiling.output.getProfilerOptions();
+  profiler.numbersSites = true;
+  job.cluster.logsTransfers = profiler.enabled || !options.transfers.empty();
+  job.cluster.maxTransfers =
+      options.transfers.empty() ? profiler.maxSpans : SIZE_MAX;
+  return job;
 }
 
 LogicalResult Runner::compile(StringRef path, Run &run) {
   auto start = std::chrono::steady_clock::now();
-  LoweringOptions lowering;
-  lowering.entry = options.entry;
-  if (&run == &main)
-    lowering.hooks = options.profiling.granularity;
   return withModule(path, context, [&](ModuleOp module) {
-    run.executable =
-        Executable::compile(module, lowering, run.allocator, &device);
+    // A rank that has failed before this leaves it to mpirun to end the others.
+    if (&run == &main && failed(report(runtime::Ranks::join(ranks))))
+      return failure();
+    JobOptions job = getJobOptions(run);
+    run.job = Job::create(module, job, &run == &main ? ranks.get() : nullptr);
+    if (!run.job || !run.job->getCluster().leads())
+      return success(run.job != nullptr);
+    if (failed(report(run.job->open(0, run.home))))
+      return failure();
+    run.executable = Executable::compile(module, job.lowering, run.allocator,
+                                         &run.home->getDevice());
     run.compileSeconds = getSecondsSince(start);
     return success(run.executable != nullptr);
   });
@@ -197,31 +236,96 @@ LogicalResult Runner::setArguments() {
   return success();
 }
 
-LogicalResult Runner::runSteps(Run &run) {
-  if (failed(report(run.executable->sendArguments())))
-    return failure();
-  runtime::ExecutionContext execution(device);
-  execution.setThreadPool(&pool);
-  runtime::ProfileOutput output =
-      &run == &main ? options.profiling.output : runtime::ProfileOutput();
-  runtime::Profiler profiler(execution.getStream(),
-                             output.getProfilerOptions());
-  execution.setProfiler(&profiler);
-  for (uint64_t step = 0; step < options.steps; ++step) {
+runtime::Status Runner::runEachStep(Run &run,
+                                    runtime::ExecutionContext &execution) {
+  runtime::Cluster &cluster = run.job->getCluster();
+  runtime::Caller &caller = *execution.getCaller();
+  for (uint64_t step = 1; step <= options.steps; ++step) {
+    caller.setStep(run.numSteps = step);
     auto start = std::chrono::steady_clock::now();
-    runtime::Status status = run.executable->runStep(execution);
+    runtime::Status status =
+        caller.endRun(execution, run.executable->runStep(execution));
     double seconds = getSecondsSince(start);
-    if (failed(report(status)))
-      return failure();
+    status.update(cluster.retrieve(step));
+    if (status.failed())
+      return status;
     if (!options.summary.empty())
       run.stepSeconds.push_back(seconds);
     if (options.timeSteps && &run == &main)
-      llvm::outs() << "step " << step + 1 << ": "
+      llvm::outs() << "step " << step << ": "
                    << llvm::format("%.3f", seconds * 1e3) << " ms\n";
   }
-  if (failed(report(output.finish(profiler, run.profileFiles))))
+  return {};
+}
+
+/// Collects what the devices have recorded, and makes the files of that.
+runtime::Status Runner::gather(Run &run, runtime::Profiler &profiler,
+                               runtime::Stream &stream) {
+  runtime::ProfileOutput output =
+      &run == &main ? options.profiling.output : runtime::ProfileOutput();
+  runtime::Cluster &cluster = run.job->getCluster();
+  formats::JobRecord &record = run.record;
+  runtime::Status status;
+  if (run.job->getNumDevices() == 1) {
+    status = output.finish(profiler, run.profileFiles);
+  } else {
+    formats::JobRecord::Device &home = record.devices.emplace_back();
+    home.name = cluster.getSwitchboard().getName(0);
+    home.peakBytes = run.allocator.getHighWaterMark();
+    status = runtime::takeProfile(profiler, stream, home);
+    status.update(cluster.finish(record));
+    output.finish(record, run.profileFiles);
+  }
+  if (record.numDroppedTransfers > 0)
+    llvm::WithColor::warning(llvm::errs(), "ebb-run")
+        << "there was no room for " << record.numDroppedTransfers
+        << " transfers\n";
+  if (&run == &main && !options.transfers.empty())
+    run.profileFiles.push_back(
+        {options.transfers,
+         formats::printTransfers(std::move(record.transfers), run.numSteps,
+                                 record.numDroppedTransfers)});
+  return status;
+}
+
+LogicalResult Runner::runSteps(Run &run) {
+  if (failed(report(run.executable->sendArguments())))
+    return failure();
+  runtime::ExecutionContext execution(run.home->getDevice());
+  runtime::ProfilerOptions profiling =
+      getJobOptions(run).cluster.workers.profiler;
+  profiling.numbersSites = false;
+  runtime::Profiler profiler(execution.getStream(), profiling);
+  runtime::Caller caller(run.job->getCluster().getSwitchboard(), 0,
+                         run.home->getMemory());
+  execution.setThreadPool(&pool);
+  execution.setProfiler(&profiler);
+  execution.setCaller(&caller);
+  if (failed(report(runEachStep(run, execution)))) {
+    // The trace shows which call failed, and what led up to it.
+    if (run.job->getNumDevices() > 1 && &run == &main &&
+        !gather(run, profiler, execution.getStream()).failed())
+      std::ignore = writeRecords();
+    return failure();
+  }
+  if (failed(report(gather(run, profiler, execution.getStream()))))
     return failure();
   return report(run.executable->receiveResults());
+}
+
+void Runner::printPeaks() const {
+  // Standard output may be one of the files.
+  bool isTaken = options.summary == "-" || options.transfers == "-" ||
+                 llvm::is_contained(options.outputs, "-") ||
+                 options.profiling.output.profilePath == "-" ||
+                 options.profiling.output.tracePath == "-";
+  raw_ostream &os = isTaken ? llvm::errs() : llvm::outs();
+  if (main.record.devices.empty())
+    os << "peak memory: " << formatExactBytes(main.allocator.getHighWaterMark())
+       << "\n";
+  for (const formats::JobRecord::Device &device : main.record.devices)
+    os << "peak memory on " << device.name << ": "
+       << formatExactBytes(device.peakBytes) << "\n";
 }
 
 LogicalResult Runner::compareResults() const {
@@ -243,6 +347,14 @@ LogicalResult Runner::compareResults() const {
   return success(agree);
 }
 
+LogicalResult Runner::writeRecords() const {
+  for (const runtime::ProfileOutput::File &file : main.profileFiles)
+    if (failed(
+            writeOutput(file.path, [&](raw_ostream &os) { os << file.text; })))
+      return failure();
+  return success();
+}
+
 LogicalResult Runner::writeFiles() const {
   for (auto [path, result] :
        llvm::zip(options.outputs, main.executable->getResults())) {
@@ -251,28 +363,37 @@ LogicalResult Runner::writeFiles() const {
             writeOutput(path, [&](raw_ostream &os) { writeNpy(os, array); })))
       return failure();
   }
-  for (const runtime::ProfileOutput::File &file : main.profileFiles)
-    if (failed(
-            writeOutput(file.path, [&](raw_ostream &os) { os << file.text; })))
-      return failure();
+  if (failed(writeRecords()))
+    return failure();
   if (options.summary.empty())
     return success();
   return writeOutput(options.summary, [&](raw_ostream &os) {
-    llvm::json::Value stats = llvm::json::Object{
+    llvm::json::Object stats{
         {"version", 1},
         {"peak_bytes", main.allocator.getHighWaterMark()},
         {"live_bytes", main.executable->getProgram().liveBytes},
         {"compile_seconds", main.compileSeconds},
         {"step_seconds", llvm::json::Array(main.stepSeconds)}};
-    llvm::json::OStream(os, 2).value(stats);
+    llvm::json::Array devices;
+    for (const formats::JobRecord::Device &device : main.record.devices)
+      devices.push_back(llvm::json::Object{{"device", device.name},
+                                           {"peak_bytes", device.peakBytes}});
+    if (!devices.empty())
+      stats["devices"] = std::move(devices);
+    llvm::json::OStream(os, 2).value(std::move(stats));
     os << "\n";
   });
 }
 
 LogicalResult Runner::run() {
+  if (failed(compile(options.module, main)))
+    return failure();
+  if (!main.executable) {
+    main.job->getCluster().follow();
+    return success();
+  }
   bool compares = !options.compare.empty();
-  if (failed(compile(options.module, main)) ||
-      failed(checkCount(options.inputs, "--inputs",
+  if (failed(checkCount(options.inputs, "--inputs",
                         main.executable->getArguments().size(), "argument")) ||
       failed(checkCount(options.outputs, "--outputs",
                         main.executable->getResults().size(), "result")) ||
@@ -280,25 +401,21 @@ LogicalResult Runner::run() {
                     failed(checkSignatures()))) ||
       failed(setArguments()) || failed(runSteps(main)))
     return failure();
-  // Standard output may be one of the files.
-  bool isTaken = options.summary == "-" ||
-                 llvm::is_contained(options.outputs, "-") ||
-                 options.profiling.output.profilePath == "-" ||
-                 options.profiling.output.tracePath == "-";
-  (isTaken ? llvm::errs() : llvm::outs())
-      << "peak memory: " << formatExactBytes(main.allocator.getHighWaterMark())
-      << "\n";
+  printPeaks();
   if (compares && (failed(runSteps(other)) || failed(compareResults())))
     return failure();
   return writeFiles();
 }
 
-LogicalResult ebb::run(const RunOptions &options, DialectRegistry &registry) {
+LogicalResult ebb::run(RunOptions options, DialectRegistry &registry) {
   constexpr unsigned kMaxThreads = 1024;
   std::string problem;
   runtime::DeviceName name;
-  if (failed(report(runtime::DeviceName::parse(options.device, name))))
-    return failure();
+  if (!options.device.empty()) {
+    if (failed(report(runtime::DeviceName::parse(options.device, name))))
+      return failure();
+    options.device = name.str();
+  }
   if (options.emit)
     return emit(options, registry, name.isCuda);
   if (options.steps == 0)
@@ -314,10 +431,8 @@ LogicalResult ebb::run(const RunOptions &options, DialectRegistry &registry) {
   for (const std::string &path : options.outputs)
     if (failed(checkOutput(path)))
       return failure();
-  if (!options.summary.empty() && failed(checkOutput(options.summary)))
-    return failure();
-  std::unique_ptr<runtime::Device> device;
-  if (failed(report(runtime::openDevice(name, device))))
-    return failure();
-  return Runner(options, registry, *device).run();
+  for (const std::string &path : {options.summary, options.transfers})
+    if (!path.empty() && failed(checkOutput(path)))
+      return failure();
+  return Runner(options, registry).run();
 }

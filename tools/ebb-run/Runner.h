@@ -22,7 +22,7 @@ namespace mlir::ebb {
 
 /// See the flags of the same names.
 struct RunOptions {
-  std::string module, entry, device, compare, summary;
+  std::string module, entry, device, compare, summary, transfers;
   std::optional<std::string> emit;
   std::vector<std::string> inputs, outputs;
   uint64_t seed = 0, steps = 1;
@@ -33,7 +33,7 @@ struct RunOptions {
 };
 
 /// On failure it has printed an error, and no output file is damaged.
-LogicalResult run(const RunOptions &options, DialectRegistry &registry);
+LogicalResult run(RunOptions options, DialectRegistry &registry);
 
 } // namespace mlir::ebb
 

@@ -26,8 +26,10 @@ int main(int argc, char **argv) {
   cl::opt<std::string> entry(
       "entry", own, cl::value_desc("name"),
       cl::desc("The function to run; by default main, or the only public one"));
-  cl::opt<std::string> device("device", own, cl::init("cpu"),
-                              cl::desc("Where to run it: cpu, cuda or cuda:N"));
+  cl::opt<std::string> device(
+      "device", own,
+      cl::desc("Where to run it: cpu, cuda or cuda:N; by "
+               "default what ebb.device says, or cpu"));
   cl::opt<unsigned> threads(
       "num-threads", own,
       cl::desc("How many threads to use; by default all cores"));
@@ -53,6 +55,9 @@ int main(int argc, char **argv) {
   cl::opt<std::string> summary(
       "summary", own, cl::value_desc("file"),
       cl::desc("Write the peak and the times as JSON"));
+  cl::opt<std::string> transfers(
+      "transfers", own, cl::value_desc("file"),
+      cl::desc("Write what went from device to device in each step, as JSON"));
   cl::opt<std::string> emit(
       "emit", own, cl::value_desc("folder"),
       cl::desc("Write the compiled program and a launcher, and run nothing"));
@@ -87,6 +92,7 @@ int main(int argc, char **argv) {
   options.tolerance = tolerance;
   options.timeSteps = timeSteps;
   options.summary = summary;
+  options.transfers = transfers;
   if (emit.getNumOccurrences()) {
     options.emit = emit;
     for (const auto &[name, flag] : cl::getRegisteredOptions())

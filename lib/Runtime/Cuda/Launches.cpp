@@ -7,6 +7,7 @@
 
 #include "Formats/GridInterface.h"
 #include "Runtime/Cuda/CudaStream.h"
+#include "Runtime/ExecutionContext.h"
 #include "Runtime/Loops.h"
 
 #include <algorithm>
@@ -48,4 +49,8 @@ const void *ebbFetch(const void *element, int64_t bytes) {
   return copy;
 }
 
-int32_t ebbHasFailed() { return CudaStream::getCurrent()->hasFailed(); }
+int32_t ebbHasFailed() {
+  CudaStream *stream = CudaStream::getCurrent();
+  return ExecutionContext::getCurrent()->hasFailed() ||
+         (stream && stream->hasFailed());
+}

@@ -103,17 +103,18 @@ void Caller::cancel(Status reason) {
   error.update(std::move(reason));
 }
 
+Status Caller::endRun(ExecutionContext &context, Status outcome) {
+  if (!outcome.failed())
+    return {};
+  if (Profiler *profiler = context.getProfiler())
+    profiler->stopAll();
+  cancel(std::move(outcome));
+  return wait(nextTicket);
+}
+
 //===----------------------------------------------------------------------===//
 // The C interface
 //===----------------------------------------------------------------------===//
-
-/// Returns whether `ticket` has succeeded.
-static bool waitIn(ExecutionContext &context, int64_t ticket) {
-  Status status = context.getCaller()->wait(ticket);
-  if (status.failed())
-    context.fail(status.getMessage());
-  return !status.failed();
-}
 
 int64_t ebbRemoteCall(const char *function, const char *device,
                       void *const *buffers, int64_t waitsNext) {
@@ -128,9 +129,6 @@ int64_t ebbRemoteCall(const char *function, const char *device,
 
 void ebbRemoteWait(int64_t ticket) {
   ExecutionContext &context = *ExecutionContext::getCurrent();
-  if (waitIn(context, ticket))
-    return;
-  if (Profiler *profiler = context.getProfiler())
-    profiler->stopAll();
-  context.abandon();
+  if (Status status = context.getCaller()->wait(ticket); status.failed())
+    context.fail(status.getMessage());
 }

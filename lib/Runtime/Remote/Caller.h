@@ -44,6 +44,9 @@ public:
   Status wait(Ticket ticket);
   /// Acts as if a call had failed for `reason`.
   void cancel(Status reason);
+  /// Code that fails returns early. This ends the calls and the timers that it
+  /// has left behind, and returns the first error.
+  Status endRun(ExecutionContext &context, Status outcome);
 
 private:
   struct Pending {
@@ -79,8 +82,8 @@ private:
 
 } // namespace mlir::ebb::runtime
 
-// What compiled code calls; see `Caller`. After an error the wait does not
-// return, since the code would go on with results that were never written.
+// What compiled code calls; see `Caller`. An error shows in `ebbHasFailed`
+// after the wait.
 extern "C" {
 int64_t ebbRemoteCall(const char *function, const char *device,
                       void *const *buffers, int64_t waitsNext);

@@ -173,6 +173,10 @@ Status Cluster::finish(JobRecord &record) {
   record.links = std::move(own.links);
   record.append(std::move(own));
 
+  // A device that never opened has no name in these, and a GPU has its local
+  // one.
+  for (JobRecord::Device &device : record.devices)
+    device.profile.device = device.trace.device = device.name;
   std::map<std::string, size_t> order;
   for (const Directory::Entry &device : board.getDirectory().devices)
     order.emplace(device.name, order.size());

@@ -90,7 +90,8 @@ Status Worker::run(const Callee &callee, uint64_t step, const Exchange &copyIn,
   if (!status.failed())
     status = copyIn(memory, buffers);
   if (!status.failed())
-    status = function->run(state->context);
+    status =
+        state->caller.endRun(state->context, function->run(state->context));
   return status.failed() ? status : copyOut(memory, buffers);
 }
 
@@ -134,14 +135,9 @@ Status Worker::run(const Call &call) {
 
 Status Worker::finish(formats::JobRecord::Device &record) {
   std::lock_guard lock(mutex);
-  record.name = record.profile.device = record.trace.device =
-      board.getName(device);
+  record.name = board.getName(device);
   if (!state)
     return {};
   record.peakBytes = state->backend->getPeakBytes();
-  Status status =
-      takeProfile(state->profiler, state->context.getStream(), record);
-  // A rank's first GPU may stand for any.
-  record.profile.device = record.trace.device = record.name;
-  return status;
+  return takeProfile(state->profiler, state->context.getStream(), record);
 }

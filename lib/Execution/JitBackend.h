@@ -1,0 +1,35 @@
+//===- JitBackend.h - Compiles callees when they are called -----*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_EXECUTION_JITBACKEND_H
+#define EBB_LIB_EXECUTION_JITBACKEND_H
+
+#include "Analysis/Sites.h"
+#include "Runtime/Devices.h"
+#include "Runtime/Remote/Backend.h"
+
+#include <mutex>
+
+namespace mlir::ebb {
+
+/// What the devices of a process compile their functions from.
+struct CalleeSource {
+  OwningOpRef<ModuleOp> module;
+  std::optional<Granularity> hooks;
+  /// Guards the module's context, which nothing else may use during a step.
+  std::mutex mutex;
+};
+
+/// Opens `hardware` as the device that the module calls `name`. Its functions
+/// take turns in one arena, which grows to the largest of them.
+runtime::Status openJitBackend(std::string name, runtime::DeviceName hardware,
+                               CalleeSource &source,
+                               std::unique_ptr<runtime::Backend> &backend);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_EXECUTION_JITBACKEND_H
