@@ -17,7 +17,8 @@ def test_a_message_over_2_gib(job):
     indices = "\n".join(f"%i{n} = arith.constant {mark} : index" for n, mark in enumerate(marks))
     reads = "\n".join(f"%e{n} = tensor.extract %x[%i{n}] : !t" for n in range(3))
     writes = "\n".join(
-        f"%e{n} = arith.constant {n + 7} : i32\n%x{n + 1} = tensor.insert %e{n} into %x{n}[%i{n}] : !t"
+        f"%e{n} = arith.constant {n + 7} : i32\n"
+        f"%x{n + 1} = tensor.insert %e{n} into %x{n}[%i{n}] : !t"
         for n in range(3)
     )
     text = f"""

@@ -10,7 +10,6 @@
 
 #include "gtest/gtest.h"
 
-#include <algorithm>
 #include <array>
 #include <future>
 #include <list>
@@ -204,9 +203,9 @@ INSTANTIATE_TEST_SUITE_P(, RemoteCall, testing::Bool(), [](const auto &info) {
 static std::vector<formats::CallSpan>
 findSpans(const formats::JobRecord &record, const char *name) {
   std::vector<formats::CallSpan> spans;
-  std::copy_if(record.spans.begin(), record.spans.end(),
-               std::back_inserter(spans),
-               [&](const auto &span) { return span.name == name; });
+  for (const formats::CallSpan &span : record.spans)
+    if (span.name == name)
+      spans.push_back(span);
   return spans;
 }
 

@@ -57,11 +57,18 @@ Cluster::~Cluster() {
 /// The follower reads its clock at some time within a round trip, so the middle
 /// of the shortest trip is off by half of that at most.
 Cluster::ClockSample Cluster::sampleClock(int rank) {
-  constexpr int kNumTrips = 16;
+  // The log is on whenever any times are kept.
+  if (!board.getLog().isActive())
+    return {};
+  // On a busy machine most trips are slow, so it tries on for a quick one.
+  constexpr int kLeastTrips = 16;
+  constexpr int64_t kQuickTrip = 100'000, kPatience = 200'000'000;
+  int64_t deadline = readClock() + kPatience;
   ClockSample best;
   int64_t shortest = INT64_MAX;
-  // The log is on whenever any times are kept.
-  for (int trip = 0; board.getLog().isActive() && trip < kNumTrips; ++trip) {
+  for (int trip = 0;
+       trip < kLeastTrips || (shortest > kQuickTrip && readClock() < deadline);
+       ++trip) {
     int64_t start = readClock();
     ranks->send(rank, kControlTag, {&kClock, 1});
     std::string reply = ranks->await(rank, kControlTag);
