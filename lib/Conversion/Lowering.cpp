@@ -442,7 +442,8 @@ FailureOr<Program> ebb::lowerToProgram(ModuleOp module,
       PeakMemory::analyzeInPlace(module, options.entry, Target::Ebb);
   if (!memory || failed(checkRunnable(*memory)))
     return failure();
-  FailureOr<RnnCalls> rnnCalls = RnnCalls::find(*memory);
+  FailureOr<RnnCalls> rnnCalls =
+      RnnCalls::find(module, *memory, options.siblings);
   if (failed(rnnCalls))
     return failure();
   Program program;

@@ -44,6 +44,8 @@ struct LoweringOptions {
   std::optional<Granularity> hooks;
   /// Whether the arena is on a GPU, and the kernels run there; see Nvvm.h.
   bool isForCuda = false;
+  /// The other entries that take turns with this one on its device.
+  std::vector<std::string> siblings;
 };
 
 /// A module that works in an arena, and where its data lies in that.

@@ -25,9 +25,11 @@ public:
   explicit CallFinder(const PeakMemory &memory)
       : memory(memory), assignment(memory.getAssignment()) {}
 
-  FailureOr<RnnCalls> run();
+  FailureOr<RnnCalls> run(ModuleOp module, ArrayRef<std::string> siblings);
 
 private:
+  LogicalResult visitAll();
+  LogicalResult visitSibling(ModuleOp module, StringRef name);
   LogicalResult visit(const Instruction &instruction);
   LogicalResult visitJax(Operation *op);
   LogicalResult checkReserve(const RnnPass &pass);
@@ -48,6 +50,11 @@ private:
 
 static std::string getBytes(const EbbRnn &rnn) {
   return {reinterpret_cast<const char *>(&rnn), sizeof(rnn)};
+}
+
+static void narrowSlots(EbbRnn &least, const EbbRnn &rnn) {
+  least.workspaceBytes = std::min(least.workspaceBytes, rnn.workspaceBytes);
+  least.reserveBytes = std::min(least.reserveBytes, rnn.reserveBytes);
 }
 
 /// cuDNN would report success, and give wrong gradients. Unlike the verifier,
@@ -105,9 +112,7 @@ LogicalResult CallFinder::add(const RnnPass &pass, PlaceId workspace,
                 pass.reserve ? getByteSize(pass.reserve.getType(), Target::Ebb)
                              : 0,
                 pass.lengths != nullptr, addsToDw};
-  EbbRnn &least = tunings.try_emplace(pass.shape, rnn).first->second;
-  least.workspaceBytes = std::min(least.workspaceBytes, rnn.workspaceBytes);
-  least.reserveBytes = std::min(least.reserveBytes, rnn.reserveBytes);
+  narrowSlots(tunings.try_emplace(pass.shape, rnn).first->second, rnn);
 
   SmallVector<Value, 16> values = {pass.x,  pass.weights, pass.hx,
                                    pass.cx, pass.lengths, pass.y};
@@ -152,21 +157,48 @@ LogicalResult CallFinder::visit(const Instruction &instruction) {
   return isJaxRnn(op) ? visitJax(op) : success();
 }
 
-FailureOr<RnnCalls> CallFinder::run() {
-  const CallContexts &contexts = memory.getContexts();
-  for (const Computation &computation : contexts.getComputations())
+LogicalResult CallFinder::visitAll() {
+  for (const Computation &computation : memory.getContexts().getComputations())
     if (computation.sequential)
       for (const Instruction &instruction :
            memory.getSchedule(computation.block).graph.instructions)
         if (failed(visit(instruction)))
           return failure();
+  return success();
+}
+
+/// A forward pass may be in one function of a device and its backward pass in
+/// another, so the algorithm must fit the slots of both.
+LogicalResult CallFinder::visitSibling(ModuleOp module, StringRef name) {
+  std::unique_ptr<PeakMemory> other =
+      PeakMemory::analyzeInPlace(module, name, Target::Ebb);
+  if (!other)
+    return failure();
+  CallFinder sibling(*other);
+  if (failed(sibling.visitAll()))
+    return failure();
+  for (const auto &[shape, rnn] : sibling.tunings)
+    if (auto own = tunings.find(shape); own != tunings.end())
+      narrowSlots(own->second, rnn);
+  return success();
+}
+
+FailureOr<RnnCalls> CallFinder::run(ModuleOp module,
+                                    ArrayRef<std::string> siblings) {
+  if (failed(visitAll()))
+    return failure();
+  for (StringRef name : siblings)
+    if (!tunings.empty() && failed(visitSibling(module, name)))
+      return failure();
   for (EbbRnn &rnn : llvm::make_second_range(tunings)) {
-    rnn.memoryBytes = assignment.getFrameBytes(contexts.getEntryBlock());
+    rnn.memoryBytes =
+        assignment.getFrameBytes(memory.getContexts().getEntryBlock());
     calls.tunings.push_back({"ebbRnnTune", getBytes(rnn), {}, {}});
   }
   return std::move(calls);
 }
 
-FailureOr<RnnCalls> RnnCalls::find(const PeakMemory &memory) {
-  return CallFinder(memory).run();
+FailureOr<RnnCalls> RnnCalls::find(ModuleOp module, const PeakMemory &memory,
+                                   ArrayRef<std::string> siblings) {
+  return CallFinder(memory).run(module, siblings);
 }

@@ -16,8 +16,10 @@ namespace mlir::ebb {
 /// The latter are not converted first, so that a report, a fit and a profile of
 /// the module speak of what runs.
 struct RnnCalls {
-  /// Emits an error for a pass that cannot be run.
-  static FailureOr<RnnCalls> find(const PeakMemory &memory);
+  /// Emits an error for a pass that cannot be run. `siblings` are as in
+  /// `LoweringOptions`.
+  static FailureOr<RnnCalls> find(ModuleOp module, const PeakMemory &memory,
+                                  ArrayRef<std::string> siblings);
 
   DenseMap<Operation *, LibraryCall> passes;
   /// One for each shape, to come before all else. Each also takes the entry's

@@ -89,6 +89,8 @@ Status JitBackend::instantiate(const runtime::Callee &callee,
   LoweringOptions options;
   options.entry = callee.function;
   options.hooks = source.hooks;
+  options.siblings = source.functions.lookup(name);
+  llvm::erase(options.siblings, callee.function);
   std::unique_ptr<Executable> executable =
       Executable::compileWithoutArena(*module, options, *device);
   if (executable)

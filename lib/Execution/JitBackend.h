@@ -11,6 +11,7 @@
 #include "Analysis/Sites.h"
 #include "Runtime/Devices.h"
 #include "Runtime/Remote/Backend.h"
+#include "llvm/ADT/StringMap.h"
 
 #include <mutex>
 
@@ -20,6 +21,8 @@ namespace mlir::ebb {
 struct CalleeSource {
   OwningOpRef<ModuleOp> module;
   std::optional<Granularity> hooks;
+  /// The names of the callees, by that of their device.
+  llvm::StringMap<std::vector<std::string>> functions;
   /// Guards the module's context, which nothing else may use during a step.
   std::mutex mutex;
 };

@@ -140,6 +140,8 @@ std::unique_ptr<Job> Job::create(ModuleOp module, JobOptions options,
   job->source.hooks = options.lowering.hooks;
   if (tasks->size() > 1)
     job->source.module = module.clone();
+  for (const Task &task : llvm::drop_begin(*tasks))
+    job->source.functions[task.device].push_back(task.getName().str());
   runtime::Directory directory = makeDirectory(*tasks);
   job->numDevices = directory.devices.size();
   options.cluster.workers.open = [self = job.get()](auto device,

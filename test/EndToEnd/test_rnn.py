@@ -234,6 +234,40 @@ def test_an_emitted_program_draws_the_same_lengths_and_agrees(run, paths, tmp_pa
     assert done.returncode == 0 and "chosen" in done.stderr, done.stderr
 
 
+def write_stages(forward, backward, attributes=""):
+    """A GRU whose passes are remote calls on two devices. The attributes are the backward's."""
+    given = "%x: !x, %w: !w, %h: !h"
+    return f"""
+    !x = tensor<5x3x2xf32>  !y = tensor<5x3x4xf32>  !h = tensor<1x3x4xf32>
+    !w = tensor<96xf32>  !r = tensor<2720xi8>
+    func.func private @forward({given}) -> (!y, !r) {{
+      %y, %hy, %r = ebb.rnn_forward gru %x, %w state(%h) : (!x, !w, !h) -> (!y, !h, !r)
+      return %y, %r : !y, !r
+    }}
+    func.func private @backward({given}, %y: !y, %r: !r) -> !w {{
+      %dx, %dw, %dh = ebb.rnn_backward gru %x, %w state(%h) saved(%y, %r) gradients(%y, %h)
+          {{{attributes}}} : (!x, !w, !h, !y, !r, !y, !h) -> (!x, !w, !h)
+      return %dw : !w
+    }}
+    func.func @main({given}) -> !w {{
+      %y, %r = ebb.remote_call @forward on "{forward}" (%x, %w, %h) : (!x, !w, !h) -> (!y, !r)
+      %dw = ebb.remote_call @backward on "{backward}" (%x, %w, %h, %y, %r)
+          : (!x, !w, !h, !y, !r) -> !w
+      return %dw : !w
+    }}"""
+
+
+@pytest.mark.parametrize("device", ["cpu:1", "cuda:0"])
+def test_passes_in_two_remote_calls_use_one_algorithm(run, device):
+    roomy = run(write_stages(device, device), num_results=1)
+    (default, (least, _)), (other, _) = list(read_table(roomy).items())[:2]
+    tight = run(write_stages(device, device, f"workspace_bytes = {least}"), num_results=1)
+    assert tight.stderr.count("chosen") == 1
+    table = read_table(tight)
+    assert "chosen" in table[default][1] and "does not fit" in table[other][1]
+    np.testing.assert_allclose(tight.results[0], roomy.results[0], atol=1e-5)
+
+
 def test_uneven_lengths_fall_back_to_the_default(run):
     text, inputs, expected = write_case(find_case("lstm-2bi-uneven-float"))
     flags = ["--device=cuda", "--rnn-algorithm=persist-dynamic"]

@@ -56,12 +56,7 @@ public:
 private:
   Status findByName(const std::string &name, unsigned &algorithm) const;
 
-  struct Chosen {
-    unsigned algorithm = 0;
-    RnnScratchSizes sizes;
-  };
-
-  std::map<RnnShape, Chosen> choices;
+  std::map<RnnShape, unsigned> choices;
   Status error;
 };
 
@@ -95,15 +90,11 @@ Status RnnSession::findByName(const std::string &name,
 }
 
 Status RnnSession::tune(const EbbRnn &rnn, void *memory) {
-  // A device may go on to run another function, with smaller slots.
-  if (auto known = choices.find(rnn.shape);
-      known != choices.end() &&
-      known->second.sizes.workspace <= rnn.workspaceBytes &&
-      known->second.sizes.reserve <= rnn.reserveBytes)
+  if (choices.count(rnn.shape) > 0)
     return {};
   const RnnSettings &settings = RnnSettings::get();
   if (!settings.algorithm.empty())
-    return findByName(settings.algorithm, choices[rnn.shape].algorithm);
+    return findByName(settings.algorithm, choices[rnn.shape]);
 
   SlotAllocator allocator(memory, rnn.memoryBytes);
   RnnChoice choice;
@@ -112,9 +103,7 @@ Status RnnSession::tune(const EbbRnn &rnn, void *memory) {
                           settings.cachePath, choice);
   if (status.failed())
     return status;
-  const auto &trial = choice.rows[choice.algorithm].trial;
-  choices[rnn.shape] = {choice.algorithm,
-                        {trial.workspaceBytes, trial.reserveBytes}};
+  choices[rnn.shape] = choice.algorithm;
   std::fputs(choice.getTable().c_str(), stderr);
   if (choice.cacheStatus.failed())
     std::fprintf(stderr, "warning: %s\n",
@@ -129,7 +118,7 @@ Status RnnSession::start(const EbbRnn &rnn, const int32_t *lengths,
   if (rnn.hasLengths)
     status = backend->copyToHost(problem.lengths.data(), lengths,
                                  problem.lengths.size() * sizeof(int32_t));
-  algorithm = choices[rnn.shape].algorithm;
+  algorithm = choices[rnn.shape];
   if (!problem.isFull() && !backend->takesUnevenLengths(algorithm))
     algorithm = 0;
   return status;
