@@ -268,6 +268,12 @@ def test_passes_in_two_remote_calls_use_one_algorithm(run, device):
     np.testing.assert_allclose(tight.results[0], roomy.results[0], atol=1e-5)
 
 
+@pytest.mark.parametrize("forward", ["cpu:1", "cuda:1"])
+def test_a_gpu_refuses_the_reserve_of_another_device(run, forward):
+    error = run(write_stages(forward, "cuda:0"), status=1).stderr
+    assert re.search(r"@backward on cuda:0: .*module.mlir:9: the reserve is not from", error)
+
+
 def test_uneven_lengths_fall_back_to_the_default(run):
     text, inputs, expected = write_case(find_case("lstm-2bi-uneven-float"))
     flags = ["--device=cuda", "--rnn-algorithm=persist-dynamic"]

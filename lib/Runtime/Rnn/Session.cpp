@@ -52,6 +52,9 @@ public:
                unsigned &algorithm);
 
   std::unique_ptr<RnnBackend> backend;
+  /// How many more forward than backward passes have run. cuDNN takes any bytes
+  /// for a reserve, and the host cannot look at those without waiting.
+  std::map<RnnShape, int64_t> numReserves;
 
 private:
   Status findByName(const std::string &name, unsigned &algorithm) const;
@@ -142,6 +145,7 @@ void ebbRnnForward(const EbbRnn *rnn, const void *x, const void *weights,
     SlotAllocator workspaceSlot(workspace, rnn->workspaceBytes);
     SlotAllocator reserveSlot(reserve, rnn->reserveBytes);
     RnnReserve kept;
+    ++session.numReserves[rnn->shape];
     return session.backend->forward(problem, algorithm, {x, weights, hx, cx},
                                     {y, hy, cy}, workspaceSlot, reserveSlot,
                                     kept);
@@ -154,6 +158,10 @@ void ebbRnnBackward(const EbbRnn *rnn, const void *x, const void *weights,
                     const void *dcy, void *dx, void *dw, void *dhx, void *dcx,
                     void *reserve, void *workspace, const char *location) {
   RnnSession::run(location, [&](RnnSession &session) {
+    if (--session.numReserves[rnn->shape] < 0)
+      return Status::error(
+          "the reserve is not from a forward pass like this "
+          "on this device, or has served a backward pass already");
     RnnProblem problem;
     RnnReserve kept = {reserve, rnn->reserveBytes};
     if (Status status = session.start(*rnn, lengths, problem, kept.algorithm);
