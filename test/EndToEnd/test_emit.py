@@ -70,7 +70,7 @@ def test_cpu_program(paths, tmp_path):
 
     np.save(folder / "y.npy", step(*ARGUMENTS) + 0.01)
     assert "result 0 differs" in call(*command).stderr
-    assert "compiled for 'cpu'" in call(*command, "--device=cuda").stderr
+    assert "compiled for 'cpu:0'" in call(*command, "--device=cuda").stderr
 
 
 def test_damaged_program(paths, tmp_path, subtests):

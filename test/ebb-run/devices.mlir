@@ -8,7 +8,8 @@
 // RUN: sed s/cpu:1/tpu:0/ %s | not ebb-run - 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 // UNKNOWN: error: unknown device 'tpu:0'; a device is cpu:N or cuda:N
 // RUN: not ebb-run %s --emit=%t.folder 2>&1 | FileCheck %s --check-prefix=EMIT
-// EMIT: error: --emit does not support remote calls
+// EMIT: error: --emit does not support remote calls to another device
+// RUN: ebb-run %s --device=cpu:1 --emit=%t.folder && %t.folder/run
 
 !t = tensor<4xi32>
 

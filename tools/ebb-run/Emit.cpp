@@ -13,6 +13,7 @@
 #include "Execution/Manifest.h"
 #include "Formats/Files.h"
 #include "Output.h"
+#include "Runtime/Devices.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/Path.h"
@@ -132,17 +133,39 @@ static LogicalResult writeFolder(StringRef folder, const Files &files) {
              : success();
 }
 
-LogicalResult ebb::emitProgram(ModuleOp module, LoweringOptions options,
+/// Returns the one device that `module` runs on, and makes its calls plain.
+static FailureOr<runtime::DeviceName>
+resolveDevice(ModuleOp module, StringRef entry, StringRef device) {
+  FailureOr<std::vector<Task>> tasks = findTasks(module, entry, device);
+  if (failed(tasks))
+    return failure();
+  if (tasks->size() > 1)
+    return emitError((*tasks)[1].loc)
+           << "--emit does not support remote calls to another device";
+  const Task &task = tasks->front();
+  runtime::DeviceName name;
+  if (auto status = runtime::DeviceName::parse(task.device.getValue(), name);
+      status.failed())
+    return emitError(task.loc) << status.getMessage();
+  makeCallsPlain(module, task.device);
+  return name;
+}
+
+LogicalResult ebb::emitProgram(ModuleOp module, StringRef entry,
                                StringRef device, StringRef folder) {
   if (folder.empty())
     return refuse("--emit needs the name of a folder");
-  if (containsRemoteCalls(module))
-    return refuse("--emit does not support remote calls");
+  FailureOr<runtime::DeviceName> name = resolveDevice(module, entry, device);
+  if (failed(name))
+    return failure();
   std::string self = fs::getMainExecutable(nullptr, nullptr);
   FailureOr<std::string> launcher =
       readAll(llvm::sys::path::parent_path(self) + "/ebb-launcher");
   if (failed(launcher))
     return failure();
+  LoweringOptions options;
+  options.entry = entry;
+  options.isForCuda = name->isCuda;
   // Hooks do nothing until the launcher is asked for a profile.
   options.hooks = Granularity::Instructions;
   FailureOr<Program> program = buildProgram(module, options);
@@ -150,7 +173,7 @@ LogicalResult ebb::emitProgram(ModuleOp module, LoweringOptions options,
   if (failed(program) || failed(lowerToLLVM(*program->module, &ptx)))
     return failure();
   Manifest manifest = describe(*program);
-  manifest.device = device;
+  manifest.device = name->str();
   manifest.processor = pickProcessor(options.isForCuda);
   FailureOr<std::string> code =
       compileToObject(*program->module, manifest.processor);

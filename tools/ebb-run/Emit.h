@@ -8,14 +8,15 @@
 #ifndef EBB_TOOLS_EBB_RUN_EMIT_H
 #define EBB_TOOLS_EBB_RUN_EMIT_H
 
-#include "Conversion/Lowering.h"
+#include "mlir/IR/BuiltinOps.h"
 
 namespace mlir::ebb {
 
-/// Compiles `module` for `device`, and writes it to `folder` with a launcher.
-/// Prints an error on failure. Nothing is written before all is compiled.
-LogicalResult emitProgram(ModuleOp module, LoweringOptions options,
-                          StringRef device, StringRef folder);
+/// Compiles `module` for `device`, or for the entry's own if that is empty, and
+/// writes it to `folder` with a launcher. Prints an error on failure. Nothing
+/// is written before all is compiled.
+LogicalResult emitProgram(ModuleOp module, StringRef entry, StringRef device,
+                          StringRef folder);
 
 } // namespace mlir::ebb
 

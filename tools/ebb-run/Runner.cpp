@@ -128,17 +128,12 @@ static LogicalResult withModule(StringRef path, MLIRContext &context,
   return use(*module);
 }
 
-static LogicalResult emit(const RunOptions &options, DialectRegistry &registry,
-                          bool isForCuda) {
+static LogicalResult emit(const RunOptions &options,
+                          DialectRegistry &registry) {
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
-  LoweringOptions lowering;
-  lowering.entry = options.entry;
-  lowering.isForCuda = isForCuda;
   return withModule(options.module, context, [&](ModuleOp module) {
-    return emitProgram(module, lowering,
-                       options.device.empty() ? "cpu" : options.device,
-                       *options.emit);
+    return emitProgram(module, options.entry, options.device, *options.emit);
   });
 }
 
@@ -410,14 +405,14 @@ LogicalResult Runner::run() {
 LogicalResult ebb::run(RunOptions options, DialectRegistry &registry) {
   constexpr unsigned kMaxThreads = 1024;
   std::string problem;
-  runtime::DeviceName name;
   if (!options.device.empty()) {
+    runtime::DeviceName name;
     if (failed(report(runtime::DeviceName::parse(options.device, name))))
       return failure();
     options.device = name.str();
   }
   if (options.emit)
-    return emit(options, registry, name.isCuda);
+    return emit(options, registry);
   if (options.steps == 0)
     problem = "--steps must be at least 1";
   else if (options.numThreads > kMaxThreads)
