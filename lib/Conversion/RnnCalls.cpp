@@ -33,7 +33,6 @@ private:
   LogicalResult visit(const Instruction &instruction);
   LogicalResult visitJax(Operation *op);
   LogicalResult checkReserve(const RnnPass &pass);
-  void traceLengths(Value lengths, int32_t steps);
   PlaceId getPlace(Operation *op, Value value) const;
   LogicalResult add(const RnnPass &pass, PlaceId workspace,
                     int64_t workspaceBytes, bool addsToDw);
@@ -44,6 +43,21 @@ private:
   /// For each shape, the least slots.
   std::map<formats::RnnShape, EbbRnn> tunings;
   DenseMap<Value, SmallVector<Operation *, 1>> reserveReaders;
+};
+
+/// Finds the entry's arguments that are lengths, on whichever device.
+class LengthFinder {
+public:
+  explicit LengthFinder(const CallContexts &contexts) : contexts(contexts) {}
+
+  LogicalResult run();
+
+  std::vector<std::pair<unsigned, int32_t>> arguments;
+
+private:
+  void trace(Value lengths, int32_t steps);
+
+  const CallContexts &contexts;
   DenseSet<std::pair<Value, int32_t>> traced;
 };
 } // namespace
@@ -77,24 +91,6 @@ LogicalResult CallFinder::checkReserve(const RnnPass &pass) {
                                  "backward pass; run the forward pass for each";
 }
 
-void CallFinder::traceLengths(Value lengths, int32_t steps) {
-  auto argument = dyn_cast<BlockArgument>(stripForwarding(lengths));
-  if (!argument || !traced.insert({argument, steps}).second)
-    return;
-  const CallContexts &contexts = memory.getContexts();
-  unsigned index = argument.getArgNumber();
-  if (argument.getOwner() == contexts.getEntryBlock())
-    calls.lengthArguments.emplace_back(index, steps);
-  // Calls and loops pass their operands on in order.
-  for (Operation *site : contexts.get(argument.getOwner()).sites) {
-    size_t fromEnd = argument.getOwner()->getNumArguments() - index;
-    if (fromEnd <= site->getNumOperands())
-      if (Value given = site->getOperand(site->getNumOperands() - fromEnd);
-          given.getType() == argument.getType())
-        traceLengths(given, steps);
-  }
-}
-
 PlaceId CallFinder::getPlace(Operation *op, Value value) const {
   if (value.getDefiningOp() == op)
     return *assignment.getOwnPlace(value);
@@ -106,8 +102,6 @@ LogicalResult CallFinder::add(const RnnPass &pass, PlaceId workspace,
                               int64_t workspaceBytes, bool addsToDw) {
   if (pass.isBackward() && failed(checkReserve(pass)))
     return failure();
-  if (pass.lengths)
-    traceLengths(pass.lengths, pass.shape.steps);
   EbbRnn rnn = {pass.shape, workspaceBytes,
                 pass.reserve ? getByteSize(pass.reserve.getType(), Target::Ebb)
                              : 0,
@@ -198,7 +192,54 @@ FailureOr<RnnCalls> CallFinder::run(ModuleOp module,
   return std::move(calls);
 }
 
+void LengthFinder::trace(Value lengths, int32_t steps) {
+  auto argument = dyn_cast<BlockArgument>(stripForwarding(lengths));
+  if (!argument || !traced.insert({argument, steps}).second)
+    return;
+  unsigned index = argument.getArgNumber();
+  if (argument.getOwner() == contexts.getEntryBlock())
+    arguments.emplace_back(index, steps);
+  // Calls and loops pass their operands on in order.
+  for (Operation *site : contexts.get(argument.getOwner()).sites) {
+    size_t fromEnd = argument.getOwner()->getNumArguments() - index;
+    if (fromEnd <= site->getNumOperands())
+      if (Value given = site->getOperand(site->getNumOperands() - fromEnd);
+          given.getType() == argument.getType())
+        trace(given, steps);
+  }
+}
+
+LogicalResult LengthFinder::run() {
+  for (const Computation &computation : contexts.getComputations()) {
+    for (Operation &op : *computation.block) {
+      RnnPass pass;
+      if (isRnnOp(&op)) {
+        pass = getRnnPass(&op);
+      } else if (isJaxRnn(&op)) {
+        FailureOr<JaxRnn> call = readJaxRnn(&op);
+        if (failed(call))
+          return failure();
+        pass = call->pass;
+      }
+      if (pass.lengths)
+        trace(pass.lengths, pass.shape.steps);
+    }
+  }
+  return success();
+}
+
 FailureOr<RnnCalls> RnnCalls::find(ModuleOp module, const PeakMemory &memory,
                                    ArrayRef<std::string> siblings) {
-  return CallFinder(memory).run(module, siblings);
+  FailureOr<RnnCalls> calls = CallFinder(memory).run(module, siblings);
+  if (failed(calls))
+    return failure();
+  FailureOr<CallContexts> contexts = CallContexts::buildAcrossDevices(
+      module, SymbolTable::getSymbolName(memory.getContexts().getEntry()));
+  if (failed(contexts))
+    return failure();
+  LengthFinder lengths(*contexts);
+  if (failed(lengths.run()))
+    return failure();
+  calls->lengthArguments = std::move(lengths.arguments);
+  return calls;
 }

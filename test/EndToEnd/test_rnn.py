@@ -274,6 +274,22 @@ def test_a_gpu_refuses_the_reserve_of_another_device(run, forward):
     assert re.search(r"@backward on cuda:0: .*module.mlir:9: the reserve is not from", error)
 
 
+def test_drawn_lengths_are_cut_for_a_remote_callee(run):
+    text, _, results = write_case(find_case("gru-1uni-full-float"))
+    given, types = re.match(r"func.func @main\((.*)\) -> (.*) {", text).groups()
+    names, operands = (", ".join(re.findall(form, given)) for form in (r"%\w+", r"tensor<.*?>"))
+    returned = ", ".join(f"%r{index}" for index in range(len(results)))
+    remote = f"""{text.replace("@main", "private @network")}
+    func.func @main({given}) -> {types} {{
+      {returned} = ebb.remote_call @network on "cpu:1" ({names}) : ({operands}) -> {types}
+      return {returned} : {types[1:-1]}
+    }}"""
+    for seed in range(3):
+        flags = f"--seed={seed}", "--rnn-algorithm=by-step"
+        ours, theirs = (run(one, *flags, num_results=len(results)) for one in (remote, text))
+        np.testing.assert_equal(ours.results, theirs.results)
+
+
 def test_uneven_lengths_fall_back_to_the_default(run):
     text, inputs, expected = write_case(find_case("lstm-2bi-uneven-float"))
     flags = ["--device=cuda", "--rnn-algorithm=persist-dynamic"]
