@@ -56,6 +56,7 @@ class Bundle:
     def add_rnn(self) -> None:
         shutil.copy(self.build / "test/Rnn/RnnGpuCheck", self.folder / "rnn")
         shutil.copy(HERE.parents[1] / "test/Rnn/Inputs/rnn-vectors.json", self.folder / "rnn")
+        self.add_results("odd_rnn", (HERE / "odd_rnn.mlir").read_text())
 
 
 def write(bundle: Bundle) -> None:

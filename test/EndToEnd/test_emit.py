@@ -120,7 +120,10 @@ def test_workload(gpu, bundle, name):
 def test_bundle(gpu, bundle, monkeypatch):
     monkeypatch.delenv("EBB_DOUBLE_PTXAS")
     text = jax.jit(step).lower(*ARGUMENTS).as_text()
+    monkeypatch.setenv("EBB_RNN_CACHE", "")
     bundle.add_rnn()
+    manifest = json.loads((bundle.folder / "results/odd_rnn/program.json").read_text())
+    assert manifest["arguments"][2]["offset"] % 8 == 4
     bundle.add_measured("step", text)
     for name in "right", "wrong":
         bundle.add_results(name, text)
@@ -134,6 +137,7 @@ def test_bundle(gpu, bundle, monkeypatch):
     assert verdicts.pop(("Profiling", "step"))
     assert done.returncode == 1
     assert verdicts == {
+        ("Results", "odd_rnn"): "yes",
         ("Results", "right"): "yes",
         ("Results", "wrong"): "NO",
         ("Peak", "step"): "yes",
