@@ -11,6 +11,7 @@
 #include "Model/Attributes.h"
 #include "Model/Labels.h"
 #include "Model/Sharding.h"
+#include "Model/StableHLOAttributes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
@@ -147,6 +148,26 @@ void ebb::inlineCalls(const CallContexts &contexts) {
   eraseUnused(functions, contexts.getEntry()->getParentOp());
 }
 
+/// A branch hides what it saves as a call does. Equinox's loops put their
+/// bodies in branches whose choice is a constant, and XLA inlines those.
+static void inlineChosenBranches(const CallContexts &contexts) {
+  // Inner computations come first, so none is visited after it has gone.
+  for (const Computation &computation : contexts.getComputations()) {
+    if (computation.opaque)
+      continue;
+    for (Operation &op : llvm::make_early_inc_range(*computation.block)) {
+      Block *chosen = getChosenBranch(&op);
+      if (!chosen || !hasOnlyLabels(&op))
+        continue;
+      op.replaceAllUsesWith(chosen->back().getOperands());
+      chosen->back().erase();
+      op.getBlock()->getOperations().splice(op.getIterator(),
+                                            chosen->getOperations());
+      op.erase();
+    }
+  }
+}
+
 //===----------------------------------------------------------------------===//
 // Redundant ops
 //===----------------------------------------------------------------------===//
@@ -240,7 +261,9 @@ LogicalResult ebb::runInTurn(ModuleOp module, StringRef entryName,
 OwningOpRef<ModuleOp> ebb::flatten(ModuleOp module, StringRef entryName,
                                    bool openRegions) {
   OwningOpRef<ModuleOp> copy = module.clone();
-  if (failed(runInTurn(*copy, entryName, {inlineCalls, removeRedundantOps})))
+  if (failed(
+          runInTurn(*copy, entryName,
+                    {inlineCalls, inlineChosenBranches, removeRedundantOps})))
     return nullptr;
   if (openRegions && isSharded(module) &&
       failed(

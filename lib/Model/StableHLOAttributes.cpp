@@ -8,6 +8,7 @@
 #include "Model/StableHLOAttributes.h"
 
 #include "Model/Sizes.h"
+#include "Model/StableHLOModel.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -79,6 +80,29 @@ OpOperand *ebb::getAliasedOperand(OpResult result) {
       return &op->getOpOperand(*operand);
   }
   return nullptr;
+}
+
+Block *ebb::getChosenBranch(Operation *op) {
+  bool isIf = isStableHLOOp(op, "if");
+  if ((!isIf && !isStableHLOOp(op, "case")) || op->getNumOperands() != 1 ||
+      op->getNumRegions() == 0)
+    return nullptr;
+  Operation *constant = op->getOperand(0).getDefiningOp();
+  auto value = constant && isStableHLOOp(constant, "constant")
+                   ? constant->getAttrOfType<DenseIntElementsAttr>("value")
+                   : nullptr;
+  if (!value || value.size() != 1)
+    return nullptr;
+  // An index that is out of range, or negative, takes the last branch.
+  uint64_t index = (*value.begin()).getLimitedValue();
+  index =
+      std::min<uint64_t>(isIf ? index == 0 : index, op->getNumRegions() - 1);
+  Region &region = op->getRegion(index);
+  bool isWellFormed =
+      region.hasOneBlock() && region.getNumArguments() == 0 &&
+      !region.front().empty() &&
+      region.front().back().getOperandTypes() == op->getResultTypes();
+  return isWellFormed ? &region.front() : nullptr;
 }
 
 std::string ebb::getComparisonDirection(Operation *op) {

@@ -26,6 +26,10 @@ bool hasBatchDimensions(Operation *dotGeneral);
 /// Returns the operand that a custom call declares `result` to alias, or null.
 OpOperand *getAliasedOperand(OpResult result);
 
+/// Returns the branch that a `case` or an `if` takes, if its operand is a
+/// constant. Returns null for any other op.
+Block *getChosenBranch(Operation *op);
+
 /// Returns "LT", "GE" and so on for a `compare`.
 std::string getComparisonDirection(Operation *op);
 
