@@ -23,7 +23,8 @@ bool ebb::isSharded(Operation *module) {
 bool ebb::isCollective(Operation *op) {
   static constexpr StringLiteral names[] = {
       "all_gather",           "all_reduce",         "all_to_all",
-      "collective_broadcast", "collective_permute", "reduce_scatter"};
+      "collective_broadcast", "collective_permute", "collective_reduce",
+      "reduce_scatter"};
   StringRef name = op->getName().getStringRef();
   return name.consume_front("stablehlo.") && llvm::is_contained(names, name);
 }

@@ -42,9 +42,9 @@ static llvm::StringMap<OpTraits> makeTraitsTable() {
   };
   add("stablehlo",
       "abs add and atan2 bitcast_convert cbrt ceil clamp compare complex "
-      "convert cosine count_leading_zeros divide exponential "
-      "exponential_minus_one floor imag is_finite log log_plus_one logistic "
-      "maximum minimum multiply negate not or popcnt power real "
+      "convert cosine count_leading_zeros divide exp2 exponential "
+      "exponential_minus_one floor fma imag is_finite log log2 log_plus_one "
+      "logistic maximum minimum multiply negate not or popcnt power real "
       "reduce_precision remainder round_nearest_afz round_nearest_even rsqrt "
       "select shift_left shift_right_arithmetic shift_right_logical sign sine "
       "sqrt subtract tan tanh uniform_dequantize uniform_quantize xor",
@@ -90,8 +90,8 @@ static llvm::StringMap<OpTraits> makeTraitsTable() {
   add("stablehlo",
       "all_gather all_to_all collective_broadcast collective_permute",
       OpKind::Kernel, Control::None, Mobility::Effect);
-  add("stablehlo", "all_reduce reduce_scatter", OpKind::Kernel,
-      Control::Parallel, Mobility::Effect);
+  add("stablehlo", "all_reduce collective_reduce reduce_scatter",
+      OpKind::Kernel, Control::Parallel, Mobility::Effect);
   add("stablehlo", "while", OpKind::Kernel, Control::Loop);
   add("stablehlo", "case if", OpKind::Kernel, Control::Branch);
   add("stablehlo", "composite", OpKind::Kernel, Control::Call);

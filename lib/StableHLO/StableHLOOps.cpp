@@ -20,9 +20,9 @@ static void addElementwiseOps(OpTable &t) {
        {"ceil", "count_leading_zeros", "floor", "negate", "not", "popcnt",
         "round_nearest_afz", "round_nearest_even", "sign"})
     elementwise(name, 1);
-  for (StringRef name :
-       {"cbrt", "cosine", "exponential", "exponential_minus_one", "log",
-        "log_plus_one", "logistic", "rsqrt", "sine", "sqrt", "tan", "tanh"})
+  for (StringRef name : {"cbrt", "cosine", "exp2", "exponential",
+                         "exponential_minus_one", "log", "log2", "log_plus_one",
+                         "logistic", "rsqrt", "sine", "sqrt", "tan", "tanh"})
     elementwise(name, 1).optional("result_accuracy", K::Compound,
                                   "result_accuracy");
   for (StringRef name : {"abs", "convert", "imag", "real", "uniform_dequantize",
@@ -35,6 +35,7 @@ static void addElementwiseOps(OpTable &t) {
        {"atan2", "divide", "power", "remainder", "shift_left",
         "shift_right_arithmetic", "shift_right_logical", "subtract"})
     elementwise(name, 2);
+  elementwise("fma", 3);
 
   t.op("bitcast_convert", 1).syntax(kFunctional);
   t.op("clamp", 3).syntax(kSameTypes).check(verifyClamp);
@@ -258,6 +259,7 @@ static void addControlOps(OpTable &t) {
       .optional("called_computations", K::SymbolRefs)
       .optional("operand_layouts", K::Array)
       .optional("result_layouts", K::Array)
+      .optional("result_tilings", K::Array)
       .optional("output_operand_aliases", K::Array)
       .syntax(" $call_target_name(@operands)@dict : @functional")
       .check(verifyCustomCall);
@@ -304,7 +306,12 @@ static void addCollectiveOps(OpTable &t) {
       .attr("split_dimension", K::I64)
       .attr("concat_dimension", K::I64)
       .attr("split_count", K::I64);
-  collective("collective_broadcast", 1);
+  collective("collective_broadcast", kSome)
+      .optional("has_dynamic_root", K::Unit);
+  collective("collective_reduce", kSome)
+      .withRegions(1)
+      .optional("has_dynamic_root", K::Unit)
+      .optional("use_global_device_ids", K::Unit);
   collective("reduce_scatter", 1)
       .withRegions(1)
       .attr("scatter_dimension", K::I64)

@@ -153,7 +153,9 @@ LogicalResult hlo::verifyCustomCall(Operation *op) {
 }
 
 LogicalResult hlo::verifyCollective(Operation *op) {
-  if (op->getNumOperands() != op->getNumResults())
+  // A dynamic root is one more operand.
+  if (op->getNumOperands() !=
+      op->getNumResults() + op->hasAttr("has_dynamic_root"))
     return op->emitOpError("needs a result for each operand");
   return op->getNumRegions() == 0 ? success() : verifyCombiner(op, 0, 1);
 }
