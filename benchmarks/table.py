@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import mean
 
 import devices
+import jitting
 import page
 import profiling
 import running
@@ -209,6 +210,8 @@ GROUPS: dict[str, tuple[Callable[[Bench, list[str]], Rows], list[str]]] = {
     "speed": (speed_rows, MODELS),
     "page": (page.rows, ["llama"]),
     "cudnn": (cudnn_rows, CUDNN),
+    "jit": (jitting.budget_rows, MODELS + SCANS),
+    "jit-calls": (jitting.call_rows, ["mlp"]),
     "run": (running.tiny_rows, MODELS + SCANS),
     "run-time": (running.time_rows, ["mlp", "gpt2"]),
     "devices": (devices.device_rows, ["mlp"]),

@@ -43,6 +43,11 @@ need_packages() {
     die "could not install the missing packages; $advice"
 }
 
+need_build_packages() {
+  need_packages cmake ninja-build clang-22 lld-22 llvm-22-dev libmlir-22-dev mlir-22-tools \
+    libopenblas-pthread-dev nlohmann-json3-dev
+}
+
 # Brings the Python environment of the tests and linters up to date.
 need_venv() {
   local wanted=$root/scripts/requirements.txt

@@ -28,6 +28,15 @@ if(modules_missing)
   message(STATUS "Will skip some tests: ${reason}")
 endif()
 
+if(NOT modules_missing)
+  add_test(NAME Python
+    COMMAND ${Python3_EXECUTABLE} -B -m pytest --build=${PROJECT_BINARY_DIR}
+      ${PROJECT_SOURCE_DIR}/test/Python)
+else()
+  add_test(NAME Python COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${reason}")
+  set_tests_properties(Python PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
+endif()
+
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 foreach(file IN LISTS files)
   string(REGEX REPLACE "^test_(.*)\\.py$" "\\1" name ${file})

@@ -1,0 +1,76 @@
+"""Measures `ebb.jit`, and prints JSON. Run it through `judge python`.
+
+through_jit.py fit NAME BUDGET OUT   fits a workload for an H100, and writes its module to OUT
+through_jit.py calls                 the time of a call, as a ratio to that under `jax.jit`
+"""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+import ebb
+from export import training_step
+from models import MODELS
+
+
+def fit(name: str, budget: int, out: Path) -> dict[str, Any]:
+    compiles = 0
+
+    def count(event: str, duration_secs: float, **_: Any) -> None:
+        nonlocal compiles
+        compiles += event == "/jax/core/compile/backend_compile_duration"
+
+    step, args = training_step(MODELS[name], False)
+    jax.monitoring.register_event_duration_secs_listener(count)
+    try:
+        lowered = ebb.jit(step, budget=budget, device="h100", donate_argnums=(0, 1)).lower(*args)
+    except ebb.BudgetError as error:
+        return dict(refused=str(error).splitlines()[0])
+    out.write_text(lowered.as_text())
+    figures = lowered.compile().memory_analysis()
+    results = figures.output_size_in_bytes - figures.alias_size_in_bytes
+    peak = figures.argument_size_in_bytes + results + figures.temp_size_in_bytes
+    return dict(peak=peak, compiles=compiles)
+
+
+def compare_calls(function: Any, *args: Any) -> float:
+    """The steps do next to nothing. They take turns, and each counts with its best round."""
+    steps = ebb.jit(function, budget="1GiB"), jax.jit(function)
+    best = [float("inf")] * 2
+    for index in [0, 1] * 30:
+        start = time.perf_counter()
+        for _ in range(100):
+            result = steps[index](*args)
+        jax.block_until_ready(result)
+        jax.effects_barrier()
+        best[index] = min(best[index], time.perf_counter() - start)
+    return best[0] / best[1]
+
+
+def with_callback(tree: Any) -> Any:
+    jax.debug.callback(lambda: None)
+    return tree[0] + 1
+
+
+def calls() -> dict[str, float]:
+    arrays = [jnp.full(4, float(i)) for i in range(100)]
+    return {
+        "one array": compare_calls(lambda x: x + 1, arrays[0]),
+        "100 arrays": compare_calls(lambda tree: [x + 1 for x in tree], arrays),
+        "100 arrays and a callback": compare_calls(with_callback, arrays),
+    }
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["fit", name, budget, out]:
+            print(json.dumps(fit(name, int(budget), Path(out))))
+        case ["calls"]:
+            print(json.dumps(calls()))
+        case _:
+            sys.exit(__doc__)

@@ -1,0 +1,98 @@
+"""`ebb.largest_batch`: how much can be made to fit."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ebb._budget import Budget
+from ebb._errors import Error
+from ebb._fit import Fit, explain_miss, get_budget, try_to_fit
+from ebb._program import Program
+from ebb._question import Question
+
+_MAX_BATCH = 2**31 - 1
+# A guess from two points is not trusted further out than this.
+_MAX_GROWTH = 256
+
+
+def largest_batch(
+    fun: Callable[..., Any],
+    make_args: Callable[[int], tuple[Any, ...]],
+    /,
+    *,
+    multiple_of: int = 1,
+    **kwargs: Any,
+) -> int:
+    """Returns a batch size that `ebb.jit` fits into the budget, while it cannot fit the next.
+
+    Nothing is run, but each size that is tried takes a fit and a compile. Raises
+    `ebb.BudgetError` if not even the least size fits.
+
+    Args:
+      fun: A function, which may come from `jax.jit` or `ebb.jit`.
+      make_args: Gives the tuple of its arguments for a batch size. A `jax.ShapeDtypeStruct` can
+        stand for any array.
+      multiple_of: Only multiples of this are tried, as a sharded batch needs.
+      **kwargs: The options of `ebb.jit`, such as `budget` or `device="h100"`; the others go to
+        `fun`.
+    """
+    if not callable(make_args):
+        raise TypeError("make_args is a function from a batch size to the tuple of arguments")
+    if not isinstance(multiple_of, int) or not 1 <= multiple_of <= _MAX_BATCH:
+        raise ValueError(f"multiple_of must be a positive integer, not {multiple_of!r}")
+    question = Question(fun, kwargs)
+
+    def lower(count: int) -> Program:
+        args = make_args(count * multiple_of)
+        if not isinstance(args, tuple | list):
+            raise TypeError(f"make_args must return a tuple, not {type(args).__name__}")
+        return question.lower(tuple(args))
+
+    first = lower(1)
+    budget = get_budget(first)
+    if (size := budget.size) is None:
+        raise ValueError('largest_batch needs a budget that is a size, such as "40GiB"')
+
+    def get_least(count: int) -> int:
+        return try_to_fit(first if count == 1 else lower(count), Budget()).trial.peak
+
+    count = find_last_within(get_least, size, _MAX_BATCH // multiple_of)
+    # A search for the budget tries more plans than one for the least peak, so it may get further.
+    miss: Fit = try_to_fit(lower(count + 1), budget)
+    if count == 0 and miss.trial.peak > size:
+        raise explain_miss(first, miss)
+    step, high = 1, count + 1
+    while miss.trial.peak <= size:
+        count, high, step = high, high + step, 2 * step
+        miss = try_to_fit(lower(high), budget)
+    while high - count > 1:
+        middle = (count + high) // 2
+        fits = try_to_fit(lower(middle), budget).trial.peak <= size
+        count, high = (middle, high) if fits else (count, middle)
+    return count * multiple_of
+
+
+def find_last_within(get_peak: Callable[[int], int], budget: int, limit: int) -> int:
+    """Returns a count whose peak is within `budget` while the next one's is not, or else 0.
+
+    A peak is nearly linear in the count, so a line through two points gives the next guess.
+    """
+    peaks = {1: get_peak(1)}
+    low, high = (1, None) if peaks[1] <= budget else (0, 1)
+    widths: list[int] = []
+    while high != low + 1:
+        if low >= limit:
+            raise Error(f"a batch of {limit} fits; does make_args use the size that it is given?")
+        other = high or max((count for count in peaks if count < low), default=low)
+        slope = (peaks[other] - peaks[low]) / (other - low) if other != low else 0
+        guess = low + int((budget - peaks[low]) / slope) if slope > 0 else None
+        if high is None:
+            most = min(low * (_MAX_GROWTH if len(peaks) > 1 else 8), limit)
+            # The least step doubles, in case the guesses keep falling short.
+            count = min(max(guess or most, low + 2 ** max(len(peaks) - 4, 0)), most)
+        else:
+            widths.append(high - low)
+            is_slow = len(widths) > 2 and 2 * widths[-1] > widths[-3]
+            count = (low + high) // 2 if is_slow else min(max(guess or 0, low + 1), high - 1)
+        peaks[count] = get_peak(count)
+        low, high = (count, high) if peaks[count] <= budget else (low, count)
+    return low

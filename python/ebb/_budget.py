@@ -1,0 +1,54 @@
+"""Budgets as people write them. `ebb-opt` reads the same forms."""
+
+import math
+import re
+from dataclasses import dataclass
+from numbers import Real
+
+_PREFIXES = "kmgtp"
+_SYNTAX = re.compile(
+    r"(?P<amount>[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*"
+    r"(?:(?P<percent>%)|(?P<prefix>[kmgtp])(?P<suffix>i?b?)|b|bytes?|)"
+)
+_MAX_BYTES = 2**62
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A number of bytes, a share of the peak under `jax.jit`, or with neither, the least peak."""
+
+    size: int | None = None
+    share: float | None = None
+
+
+def parse_budget(budget: str | float) -> Budget:
+    if isinstance(budget, bool) or not isinstance(budget, str | Real):
+        raise TypeError(f"a budget is a string or a number of bytes, not {budget!r}")
+    text = str(budget).strip().lower()
+    if text == "min":
+        return Budget()
+    advice = 'write it as in "40GiB", "40GB", 1.5e9, "60%" or "min"'
+    found = _SYNTAX.fullmatch(text)
+    if not found:
+        raise ValueError(f"cannot read the budget {budget!r}; {advice}")
+    amount = float(found["amount"])
+    if found["prefix"]:
+        base = 1000 if found["suffix"] == "b" else 1024
+        amount *= base ** (_PREFIXES.index(found["prefix"]) + 1)
+    amount = min(amount, _MAX_BYTES)
+    if found["percent"] and amount > 0:
+        return Budget(share=amount / 100)
+    if amount < 1:
+        raise ValueError(f"the budget {budget!r} is less than a byte; {advice}")
+    return Budget(size=math.floor(amount + 0.5))
+
+
+def format_bytes(size: int) -> str:
+    power = min((size.bit_length() - 1) // 10, len(_PREFIXES))
+    if power <= 0:
+        return f"{size} B"
+    return f"{size / 1024**power:.2f} {_PREFIXES[power - 1].upper()}iB"
+
+
+def format_exact_bytes(size: int) -> str:
+    return format_bytes(size) + (f" ({size} bytes)" if size >= 1024 else "")

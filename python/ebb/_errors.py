@@ -1,0 +1,20 @@
+"""The exceptions that ebb raises."""
+
+
+class Error(RuntimeError):
+    """ebb cannot do what it was asked to."""
+
+    __module__ = "ebb"
+
+
+class BudgetError(Error):
+    """No plan was found that XLA keeps within the budget.
+
+    `least_bytes` is the lowest peak that XLA reached.
+    """
+
+    __module__ = "ebb"
+
+    def __init__(self, message: str, least_bytes: int = 0) -> None:
+        super().__init__(message)
+        self.least_bytes = least_bytes

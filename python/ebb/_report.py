@@ -1,0 +1,91 @@
+"""`ebb.report`: the peak of a function, and its causes."""
+
+import html
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ebb._budget import format_bytes, format_exact_bytes
+from ebb._causes import find_causes, hide_libraries
+from ebb._fit import fit
+from ebb._opt import run_opt
+from ebb._program import Program
+from ebb._question import Question
+from ebb._search import Trial
+
+
+class Report:
+    """The peak of a compiled function on one device. It prints as text, and draws in a notebook.
+
+    Attributes:
+      peak_bytes: XLA's count of the arguments, results and temporaries, plus the constants.
+      budget_bytes: The budget that the function was fitted to, or None.
+      arguments: The bytes of each argument, by name, largest first.
+      call_sites: The bytes of the temporaries that are alive at the peak, by the "file:line" that
+        made them, largest first. These come from ebb's model of XLA.
+    """
+
+    __module__ = "ebb"
+
+    def __init__(self, program: Program, trial: Trial, budget: int | None, tradeoff: bool) -> None:
+        self._program, self._plan, self._tradeoff = program, trial.plan, tradeoff
+        self._causes = find_causes(program, trial)
+        self.peak_bytes: int = trial.peak
+        self.budget_bytes: int | None = budget
+        self.arguments: dict[str, int] = self._causes.arguments
+        self.call_sites: dict[str, int] = self._causes.call_sites
+
+    def __repr__(self) -> str:
+        program, count = self._program, len(self._program.devices.all)
+        where = program.devices.name + (f", on each of {count}" if count > 1 else "")
+        lines = [f"peak memory of {program.name} on {where}: {format_exact_bytes(self.peak_bytes)}"]
+        if self.budget_bytes is not None and self._is_fitted():
+            extra = self._plan.nanoseconds / max(program.plain.nanoseconds, 1) - 1
+            budget = format_bytes(self.budget_bytes)
+            lines.append(f"  fitted into {budget}, for {extra:+.1%} estimated time")
+        elif self.budget_bytes is not None:
+            lines.append(f"  within {format_bytes(self.budget_bytes)} as written")
+        return "\n".join([*lines, str(self._causes)])
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """Writes the picture as one self-contained HTML page."""
+        Path(file).write_text(self._page, "utf-8")
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles apart from the notebook's.
+        return (
+            f"<pre>{html.escape(repr(self))}</pre>"
+            f'<iframe srcdoc="{html.escape(self._page)}" sandbox="allow-scripts" '
+            'title="Memory over the program" style="width:100%;height:48em;border:0"></iframe>'
+        )
+
+    def _is_fitted(self) -> bool:
+        return self._plan.module != self._program.text
+
+    @cached_property
+    def _page(self) -> str:
+        program = self._program
+        passes = [f"--ebb-tradeoff={program.options.fit}"] if self._tradeoff else []
+        if self._is_fitted():
+            passes.append(program.get_fit_pass(self._plan.aim))
+        return run_opt(hide_libraries(program, program.text), *passes, page=True).page
+
+
+def report(fun: Callable[..., Any], /, *args: Any, tradeoff: bool = False, **kwargs: Any) -> Report:
+    """Compiles `fun` for these arguments, and says what holds its memory. Nothing is run.
+
+    Args:
+      fun: A function, which may come from `jax.jit` or `ebb.jit`.
+      *args: Its arguments. A `jax.ShapeDtypeStruct` can stand for any array.
+      tradeoff: Whether the picture also shows the extra time that each lower peak would cost.
+      **kwargs: The options of `ebb.jit`, such as `device="h100"` or `donate_argnums`; the others go
+        to `fun`. With a budget, or a function from `ebb.jit`, the report is on the fitted one.
+    """
+    question = Question(fun, kwargs)
+    program = question.lower(args)
+    if not question.is_fitted:
+        return Report(program, program.compile(program.plain), None, tradeoff)
+    result = fit(program)
+    return Report(program, result.trial, result.budget, tradeoff)

@@ -1,0 +1,61 @@
+"""Two processes run one sharded step, on XLA's distributed runtime."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.thorough
+
+RANK = """
+import hashlib, json, sys
+import jax
+jax.distributed.initialize(sys.argv[1], 2, int(sys.argv[2]), cluster_detection_method="deactivate",
+                           coordinator_bind_address=sys.argv[1])
+import ebb, steps, sharded_steps
+
+function, args = sharded_steps.STEPS["gradient of a region"], sharded_steps.make_args()
+step = ebb.jit(function, budget="60%")
+print("result", json.dumps(dict(
+    losses=[float(f(*args)[1]) for f in (step, jax.jit(function))],
+    peaks=[steps.peak(f, *args) for f in (step, jax.jit(function))],
+    module=hashlib.sha256(step.lower(*args).as_text().encode()).hexdigest(),
+)))
+"""
+
+
+def run_ranks(caches):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    here = Path(__file__).parent
+    environment = os.environ | {
+        "JAX_NUM_CPU_DEVICES": "2",
+        "PYTHONPATH": f"{here}:{here.parents[1] / 'python'}",
+    }
+    ranks = [
+        subprocess.Popen(
+            [sys.executable, "-B", "-c", RANK, address, str(rank)],
+            env=environment | {"EBB_CACHE_DIR": str(cache)},
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        for rank, cache in enumerate(caches)
+    ]
+    try:
+        outputs = [rank.communicate(timeout=300)[0] for rank in ranks]
+    finally:
+        for rank in ranks:
+            rank.kill()
+    return [json.loads(output.partition("result ")[2].splitlines()[0]) for output in outputs]
+
+
+def test_ranks_agree_even_if_only_one_has_the_cache(tmp_path):
+    for caches in (tmp_path / "a", tmp_path / "b"), (tmp_path / "a", tmp_path / "c"):
+        first, second = run_ranks(caches)
+        assert first == second
+        assert first["peaks"][0] <= 0.6 * first["peaks"][1]
+        assert first["losses"][0] == pytest.approx(first["losses"][1], rel=1e-5)
