@@ -125,6 +125,7 @@ bool Moves::recompute(ValueId value, StepId reader, Time gap) {
 void Moves::collectChain(NodeId node, Reach &reach) {
   roles[node] = Role::Cloned;
   --reach.nodesLeft;
+  numInputsSeen += problem.nodes[node].inputs.size();
   for (Input input : problem.nodes[node].inputs) {
     const Value &value = problem.values[input.value];
     if (reach.nodesLeft == 0)
@@ -230,8 +231,9 @@ void Moves::eraseWithInputs(StepId step) {
 // Reordering
 //===----------------------------------------------------------------------===//
 
-Moves::StepId Moves::findLowerBound(StepId step) const {
+Moves::StepId Moves::findLowerBound(StepId step) {
   NodeId id = timeline.getStep(step).node;
+  numInputsSeen += problem.nodes[id].inputs.size();
   Timeline::Run bound = {0, Timeline::kEntry};
   auto follow = [&](NodeId node) {
     Timeline::Run run = timeline.findRunBefore(node, timeline.getTime(step));

@@ -58,6 +58,10 @@ public:
   /// Whether a move has failed for lack of a free time between two steps, since
   /// the last call.
   bool takeOutOfRoom() { return std::exchange(outOfRoom, false); }
+  /// Returns the labour of the moves since the last call; see `Timeline`.
+  size_t takeLabour() {
+    return timeline.takeLabour() + std::exchange(numInputsSeen, 0) / 4;
+  }
 
 private:
   /// How far back a recomputation reaches. An input that is not recomputed
@@ -90,7 +94,7 @@ private:
   bool isTooLate(NodeId node, Time time) const;
 
   /// The last step that `step` must follow, and the first that it must precede.
-  StepId findLowerBound(StepId step) const;
+  StepId findLowerBound(StepId step);
   StepId findUpperBound(StepId step) const;
   /// Runs `step` just before `next` instead. Returns the new step, or kNone.
   StepId moveBefore(StepId step, StepId next);
@@ -118,6 +122,7 @@ private:
   std::vector<Role> roles;
   Cost costLimit = std::numeric_limits<Cost>::max();
   bool outOfRoom = false;
+  size_t numInputsSeen = 0;
 };
 
 } // namespace mlir::ebb::solver

@@ -89,6 +89,10 @@ public:
   /// How much the uncommitted edits added to the sum of size times lifetime.
   double getAreaChange() const { return totals.areaChange; }
 
+  /// Returns the labour of the edits since the last call, in units of about one
+  /// input of a step.
+  size_t takeLabour() { return std::exchange(labour, 0); }
+
   Step getStep(StepId step) const { return slots[step].step; }
   Time getTime(StepId step) const { return slots[step].time; }
   StepId getNext(StepId step) const { return slots[step].next; }
@@ -219,6 +223,7 @@ private:
   llvm::SmallVector<size_t, 0> staleSpans;
   Totals totals;
   UndoLog log;
+  size_t labour = 0;
 };
 
 } // namespace mlir::ebb::solver

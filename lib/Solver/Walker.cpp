@@ -9,6 +9,11 @@
 
 using namespace mlir::ebb::solver;
 
+/// A move that touches a node with thousands of inputs, or a value with
+/// thousands of readers, takes as long as thousands of others. So a scout may
+/// spend this much labour on a move on average, and get this many walks ahead.
+static constexpr size_t kLabourPerMove = 128, kWalksAhead = 64;
+
 Walker::Walker(const Problem &problem, const MoveTables &tables,
                const SearchOptions &options, Timeline start)
     : timeline(std::move(start)), options(options),
@@ -66,7 +71,16 @@ void Walker::scout(const Climate &climate, uint64_t seed, size_t numMoves,
   random = Random(Random(seed).next());
   pressure = timeline.getPressure(climate.limit);
   leastRefusedPeak = std::numeric_limits<Bytes>::max();
+  size_t maxLabour =
+      (++trail.numWalks + kWalksAhead) * numMoves * kLabourPerMove;
+  // What went before differs from thread to thread.
+  moves.takeLabour();
   for (size_t count = 0; count < numMoves; ++count) {
+    if (trail.labour > maxLabour) {
+      if (pressure.peak <= climate.goal)
+        trail.numWithinGoal += numMoves - count;
+      break;
+    }
     Cost oldCost = timeline.getCost();
     double allowance = climate.temperature * random.exponential();
     double affordable = (allowance + pressure.excess) / climate.price;
@@ -79,6 +93,7 @@ void Walker::scout(const Climate &climate, uint64_t seed, size_t numMoves,
       timeline.rollback();
     }
     trail.numWithinGoal += pressure.peak <= climate.goal;
+    trail.labour += moves.takeLabour();
   }
   trail.finalEnergy =
       pressure.excess + climate.price * static_cast<double>(timeline.getCost());

@@ -45,6 +45,8 @@ struct alignas(64) Trail {
   Bytes leastRefusedPeak = std::numeric_limits<Bytes>::max();
   /// Whether a move failed for lack of a free time between two steps.
   bool outOfRoom = false;
+  /// Of all the walks that have been noted here.
+  size_t numWalks = 0, labour = 0;
 };
 
 /// A timeline that one thread edits.
@@ -54,7 +56,8 @@ public:
          const SearchOptions &options, Timeline start);
 
   /// Tries `numMoves` moves, notes those that it takes, and returns to where it
-  /// started. `trail` depends on nothing but that plan and the arguments.
+  /// started. `trail` depends on nothing but that plan and the arguments. Skips
+  /// moves while the walks of `trail` have taken too much labour.
   void scout(const Climate &climate, uint64_t seed, size_t numMoves,
              Trail &trail);
   /// Takes those moves of `trail` that are still valid and acceptable, appends

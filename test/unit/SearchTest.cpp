@@ -11,6 +11,7 @@
 #include "Solver/GreedyOrder.h"
 #include "Solver/PlanCheck.h"
 #include "Solver/Progress.h"
+#include "Solver/Walker.h"
 #include "llvm/Support/ThreadPool.h"
 #include "gtest/gtest.h"
 
@@ -112,6 +113,27 @@ TEST(Search, GivesOnePlanOnAnyNumberOfThreads) {
   llvm::DefaultThreadPool threads(llvm::hardware_concurrency(4));
   options.threads = &threads;
   EXPECT_EQ(minimizePeak(problem, listed, options).plan, alone.plan);
+}
+
+TEST(Search, SkipsMovesWhereEachIsSlow) {
+  // Many moves look at all the inputs of the last node.
+  Problem problem;
+  std::vector<ValueId> all(30'000);
+  for (ValueId &value : all)
+    value = addNode(problem, 10, 1);
+  addNode(problem, 1, 1, all);
+  MoveTables tables(problem);
+  SearchOptions options;
+  Walker walker(problem, tables, options,
+                Timeline(problem, getListedOrder(problem)));
+  Climate climate;
+  climate.price = 1;
+  Trail trail;
+  constexpr size_t kWalks = 500, kMoves = 20;
+  for (uint64_t seed = 0; seed < kWalks; ++seed)
+    walker.scout(climate, seed, kMoves, trail);
+  EXPECT_GT(trail.labour, 100 * kWalks * kMoves);
+  EXPECT_LT(trail.labour, 200 * kWalks * kMoves);
 }
 
 namespace {
