@@ -7,6 +7,7 @@
 
 #include "Transforms/Budget.h"
 
+#include "llvm/ADT/APInt.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
@@ -67,8 +68,12 @@ std::optional<int64_t> Budget::resolve(int64_t presentPeak) const {
     return std::nullopt;
   if (kind == Kind::Bytes)
     return static_cast<int64_t>(amount);
-  double bytes = static_cast<double>(presentPeak) * amount / 100;
-  // A large peak is not exact as a double, but 100% of it must still be met.
-  auto rounded = static_cast<int64_t>(std::min(bytes, kMaxBudget));
-  return amount >= 100 ? std::max(rounded, presentPeak) : rounded;
+  // In doubles, 64.1% of 1000 is under 641, and 100% of a large peak under it.
+  constexpr uint64_t kPartsPerPercent = 1'000'000'000;
+  llvm::APInt parts = llvm::APIntOps::RoundDoubleToAPInt(
+      std::round(amount * kPartsPerPercent), /*width=*/192);
+  return static_cast<int64_t>(
+      (parts * presentPeak)
+          .udiv(100 * kPartsPerPercent)
+          .getLimitedValue(static_cast<uint64_t>(kMaxBudget)));
 }

@@ -32,6 +32,8 @@ TEST(Budget, ReadsWhatPeopleWrite) {
   EXPECT_EQ(resolve("123 bytes"), 123);
   EXPECT_EQ(resolve("60%"), 600);
   EXPECT_EQ(resolve("12.55 %"), 125);
+  EXPECT_EQ(resolve("64.1%"), 641);
+  EXPECT_EQ(resolve("1e30%"), int64_t(1) << 62);
   EXPECT_EQ(resolve("150%"), 1500);
   EXPECT_EQ(resolve("1e30"), int64_t(1) << 62);
   EXPECT_EQ(resolve("MIN"), std::nullopt);
