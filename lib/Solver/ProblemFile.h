@@ -20,8 +20,9 @@ struct ProblemFile {
   Task task;
   /// Whether the file names a budget or `min`. A bare graph does not.
   bool hasGoal = false;
-  /// What a cost of 1 is in the file's unit. It is a small power of two if the
-  /// file has costs with fractions.
+  bool hasMaxCost = false;
+  /// What a cost of 1 is in the file's unit. It is another power of two if the
+  /// file's costs have fractions, or are too large to add up.
   double costUnit = 1;
 };
 

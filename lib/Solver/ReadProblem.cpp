@@ -64,6 +64,8 @@ private:
                llvm::function_ref<void(const Place &)> visit);
   int64_t readInteger(const Place &place, int64_t least = 0);
   Bytes readSize(const Place &place, int64_t least = 0);
+  /// Reads a number as a multiple of the unit of cost.
+  Cost readUnits(const Place &place);
   Cost readCost(const Place &place);
   bool readFlag(const Place &place);
   NodeId readNodeId(const Place &place);
@@ -135,7 +137,7 @@ Bytes Reader::readSize(const Place &place, int64_t least) {
   return size;
 }
 
-Cost Reader::readCost(const Place &place) {
+Cost Reader::readUnits(const Place &place) {
   std::optional<double> number =
       place ? place.value->getAsNumber() : std::nullopt;
   if (!number || std::isinf(*number))
@@ -144,10 +146,17 @@ Cost Reader::readCost(const Place &place) {
     fail(place, "must not be negative");
   if (!error.empty())
     return 0;
-  Cost cost = file.costUnit == 1 ? readInteger(place)
-                                 : std::llround(*number / file.costUnit);
+  // A double does not hold every whole number.
+  if (std::optional<int64_t> whole = place.value->getAsInteger();
+      whole && *number <= 0x1p62 && file.costUnit == 1)
+    return *whole;
+  return std::llround(std::min(*number / file.costUnit, 0x1p62));
+}
+
+Cost Reader::readCost(const Place &place) {
+  Cost cost = readUnits(place);
   if ((totalCost += cost) > kMaxTotal)
-    fail(place, "the costs add up to more than 2^56");
+    fail(place, "the costs add up to too much");
   return cost;
 }
 
@@ -202,7 +211,8 @@ void Reader::chooseCostUnit(const Place &nodes) {
     add(node);
     forEach(node["variants"], add);
   });
-  if (!areWhole && std::isnormal(total))
+  if ((!areWhole || total > static_cast<double>(kMaxTotal)) &&
+      std::isfinite(total))
     file.costUnit = std::ldexp(1, std::max(std::ilogb(total) - 50, -1000));
 }
 
@@ -246,14 +256,17 @@ void Reader::readNode(const Place &place, Node &node) {
   forEach(place["after"], [&](const Place &earlier) {
     node.after.push_back(readNodeId(earlier));
   });
-  node.inPlaceBytes = readSize(place["in_place"]);
+  Bytes resultBytes = 0;
+  for (ValueId result : node.results)
+    resultBytes += problem.values[result].size;
+  node.inPlaceBytes = std::min(readSize(place["in_place"]), resultBytes);
   node.repeatable = readFlag(place["repeatable"]);
   if (Place partner = place["partner"])
     node.partner = readNodeId(partner);
 }
 
 void Reader::checkPartner(const Place &place, NodeId id) {
-  const Node &node = problem.nodes[id];
+  Node &node = problem.nodes[id];
   if (!node.partner) {
     if (llvm::any_of(node.variants, [](Variant any) { return any.held; }))
       fail(place, "only a node with a partner can hold memory");
@@ -262,8 +275,16 @@ void Reader::checkPartner(const Place &place, NodeId id) {
   const Node &other = problem.nodes[*node.partner];
   if (*node.partner == id || other.partner != id || node.repeatable ||
       other.variants.size() != node.variants.size())
-    fail(place["partner"], "partners name each other, are not repeatable, and "
-                           "have equally many variants");
+    return fail(place["partner"], "partners name each other, are not "
+                                  "repeatable, and have equally many variants");
+  bool isSecond = *node.partner < id, releases = false;
+  for (auto [own, others] : llvm::zip_equal(node.variants, other.variants)) {
+    releases |= own.held < 0;
+    if (-own.held > (isSecond ? std::max<Bytes>(others.held, 0) : 0))
+      return fail(place, "releases more than its partner holds by then");
+  }
+  if (releases && !llvm::is_contained(node.after, *node.partner))
+    node.after.push_back(*node.partner);
 }
 
 static llvm::SmallVector<NodeId> getPredecessors(const Problem &problem,
@@ -352,10 +373,8 @@ void Reader::readSearch(const Place &search) {
       task.budget = readInteger(budget);
   }
   if (Place cap = search["max_cost"]) {
-    double most = cap.value->getAsNumber().value_or(0) / file.costUnit;
-    task.options.maxCost =
-        file.costUnit == 1 ? readInteger(cap)
-                           : static_cast<Cost>(std::clamp(most, 0.0, 0x1p62));
+    file.hasMaxCost = true;
+    task.options.maxCost = readUnits(cap);
   }
   task.options.reorder = readFlag(search["reorder"]);
   task.options.recompute = readFlag(search["recompute"]);

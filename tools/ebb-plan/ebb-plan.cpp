@@ -91,7 +91,7 @@ static llvm::Error applyFlags(const Flags &flags, const Measurement &listed,
   if (hasMaxWork && (std::isnan(flags.maxWork) || flags.maxWork < 1))
     return llvm::createStringError("--max-work is a multiple of the listed "
                                    "order's cost, so it must be at least 1");
-  if (hasMaxWork || !file.hasGoal)
+  if (hasMaxWork || !file.hasMaxCost)
     file.task.options.maxCost =
         scaleCost(listed.cost, hasMaxWork ? flags.maxWork : kDefaultMaxWork);
   return llvm::Error::success();
@@ -121,10 +121,13 @@ static Solution search(const Flags &flags, const Problem &problem, Task &task) {
   task.options.threads = &threads;
   task.options.progress = &progress;
   auto start = std::chrono::steady_clock::now();
-  Solution solution = solve(problem, task);
   // A task from the file gets exactly the search that `--ebb-fit` made.
-  if (flags.budget.getNumOccurrences() && task.budget &&
-      solution.peak > *task.budget)
+  bool isOwn = flags.budget.getNumOccurrences() && task.budget;
+  bool isHopeless = isOwn && *task.budget < getLowerBound(problem);
+  Solution solution = isHopeless
+                          ? minimizePeak(problem, task.start, task.options)
+                          : solve(problem, task);
+  if (isOwn && !isHopeless && solution.peak > *task.budget)
     solution = retryFromLeastPeak(problem, task, std::move(solution));
   std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   progress.clear();
