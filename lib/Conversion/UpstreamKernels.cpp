@@ -8,6 +8,7 @@
 #include "Conversion/Emitters.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
@@ -64,6 +65,44 @@ static bool isScalarDialect(Operation *op) {
   return llvm::is_contained(dialects, op->getName().getDialectNamespace());
 }
 
+/// Dividing by zero, or the least integer by -1, is undefined, but must not end
+/// the process. Makes `op` divide by 1 instead, if it is a division.
+static void guardDivision(Operation *op) {
+  bool isSigned = isa<arith::DivSIOp, arith::RemSIOp, arith::CeilDivSIOp,
+                      arith::FloorDivSIOp, index::DivSOp, index::RemSOp,
+                      index::CeilDivSOp, index::FloorDivSOp>(op);
+  if (!isSigned && !isa<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp,
+                        index::DivUOp, index::RemUOp, index::CeilDivUOp>(op))
+    return;
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  Value dividend = op->getOperand(0), divisor = op->getOperand(1);
+  Type type = divisor.getType();
+  unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
+  auto getConstant = [&](const APInt &number) -> Value {
+    return arith::ConstantOp::create(b, b.getIntegerAttr(type, number));
+  };
+  auto equals = [&](Value value, const APInt &number) -> Value {
+    return arith::CmpIOp::create(b, arith::CmpIPredicate::eq, value,
+                                 getConstant(number));
+  };
+  Value traps = equals(divisor, APInt::getZero(width));
+  if (isSigned) {
+    Value isLeast = equals(dividend, APInt::getSignedMinValue(width));
+    Value overflows = arith::AndIOp::create(
+        b, isLeast, equals(divisor, APInt::getAllOnes(width)));
+    traps = arith::OrIOp::create(b, traps, overflows);
+  }
+  op->setOperand(1, arith::SelectOp::create(
+                        b, traps, getConstant(APInt(width, 1)), divisor));
+}
+
+static Operation *cloneOnScalars(KernelBuilder &b, Operation *op,
+                                 IRMapping &mapping) {
+  Operation *clone = b.clone(*op, mapping);
+  clone->walk(guardDivision);
+  return clone;
+}
+
 static Value emitPad(KernelBuilder &b, tensor::PadOp op, const Index &index) {
   Index source;
   Value isInside = b.getNumber(b.getI1Type(), 1);
@@ -109,7 +148,7 @@ Value ebb::emitUpstreamElement(KernelBuilder &b, Operation *op,
   for (Value operand : op->getOperands())
     mapping.map(operand,
                 b.read(operand, getShape(operand).empty() ? Index() : index));
-  Value scalar = b.clone(*op, mapping)->getResult(0);
+  Value scalar = cloneOnScalars(b, op, mapping)->getResult(0);
   scalar.setType(getScalarType(result));
   return scalar;
 }
@@ -139,7 +178,7 @@ Scalars ebb::emitUpstreamScalars(KernelBuilder &b, Operation *op,
   IRMapping mapping;
   for (Value source : getReadValues(op))
     mapping.map(source, b.read(source));
-  return b.clone(*op, mapping)->getResults();
+  return cloneOnScalars(b, op, mapping)->getResults();
 }
 
 static Value evaluate(KernelBuilder &b, AffineExpr expr, const Index &index) {
