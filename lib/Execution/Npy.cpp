@@ -81,9 +81,11 @@ static void copyFromFortranOrder(StringRef data, RawArray array) {
 
 Error mlir::ebb::readNpy(StringRef path, RawArray array) {
   std::string contents;
-  formats::Status status = formats::readFile(
-      path.str(), 2 * array.bytes.size() + kMaxHeaderBytes, contents);
-  if (status.failed())
+  size_t maxBytes = 2 * array.bytes.size() + kMaxHeaderBytes;
+  formats::Status status = formats::readFile(path.str(), maxBytes, contents);
+  // The start of a file that is too large still says what is wrong with it.
+  bool isTooLarge = contents.size() > maxBytes;
+  if (status.failed() && !isTooLarge)
     return createStringError(status.getMessage());
   auto refuse = [&](const Twine &reason) {
     return createStringError("'" + path + "' " + reason);
@@ -101,8 +103,9 @@ Error mlir::ebb::readNpy(StringRef path, RawArray array) {
   if (ArrayRef(header->shape) != array.shape)
     return refuse("has the shape " + formatShape(header->shape) + ", not " +
                   formatShape(array.shape));
-  if (data.size() != array.bytes.size())
-    return refuse("has " + Twine(data.size()) + " bytes of elements, not " +
+  if (isTooLarge || data.size() != array.bytes.size())
+    return refuse(Twine(isTooLarge ? "has at least " : "has ") +
+                  Twine(data.size()) + " bytes of elements, not " +
                   Twine(array.bytes.size()));
 
   if (header->isFortran && !data.empty())

@@ -18,6 +18,7 @@
 #include "Runtime/ThreadPool.h"
 #include "ebb/Dialect/Ebb.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/SourceMgr.h"
@@ -42,6 +43,36 @@ static LogicalResult report(const runtime::Status &status) {
 static double getSecondsSince(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
       .count();
+}
+
+static SmallVector<StringRef> getOutputPaths(const RunOptions &options) {
+  SmallVector<StringRef> paths(options.outputs.begin(), options.outputs.end());
+  const runtime::ProfileOutput &profiling = options.profiling.output;
+  for (const std::string *path : {&options.summary, &options.transfers,
+                                  &profiling.profilePath, &profiling.tracePath})
+    if (!path->empty())
+      paths.push_back(*path);
+  return paths;
+}
+
+/// Standard output may be one of the files.
+static raw_ostream &getMessageStream(const RunOptions &options) {
+  return llvm::is_contained(getOutputPaths(options), "-") ? llvm::errs()
+                                                          : llvm::outs();
+}
+
+static LogicalResult checkOutputs(const RunOptions &options) {
+  llvm::StringSet<> seen;
+  for (StringRef path : getOutputPaths(options)) {
+    if (failed(checkOutput(path)))
+      return failure();
+    // These take one output after another.
+    if (path == "-" || path.starts_with("/dev/") || seen.insert(path).second)
+      continue;
+    printError() << "two outputs name the same file, '" << path << "'\n";
+    return failure();
+  }
+  return success();
 }
 
 static SmallVector<Type> getTypes(ArrayRef<ArrayView> arrays) {
@@ -247,8 +278,9 @@ runtime::Status Runner::runEachStep(Run &run,
     if (!options.summary.empty())
       run.stepSeconds.push_back(seconds);
     if (options.timeSteps && &run == &main)
-      llvm::outs() << "step " << step << ": "
-                   << llvm::format("%.3f", seconds * 1e3) << " ms\n";
+      getMessageStream(options)
+          << "step " << step << ": " << llvm::format("%.3f", seconds * 1e3)
+          << " ms\n";
   }
   return {};
 }
@@ -309,12 +341,7 @@ LogicalResult Runner::runSteps(Run &run) {
 }
 
 void Runner::printPeaks() const {
-  // Standard output may be one of the files.
-  bool isTaken = options.summary == "-" || options.transfers == "-" ||
-                 llvm::is_contained(options.outputs, "-") ||
-                 options.profiling.output.profilePath == "-" ||
-                 options.profiling.output.tracePath == "-";
-  raw_ostream &os = isTaken ? llvm::errs() : llvm::outs();
+  raw_ostream &os = getMessageStream(options);
   if (main.record.devices.empty())
     os << "peak memory: " << formatExactBytes(main.allocator.getHighWaterMark())
        << "\n";
@@ -335,10 +362,10 @@ LogicalResult Runner::compareResults() const {
     }
   }
   if (agree)
-    llvm::outs() << "the results agree with those of '" << options.compare
-                 << "', whose peak is "
-                 << formatExactBytes(other.allocator.getHighWaterMark())
-                 << "\n";
+    getMessageStream(options)
+        << "the results agree with those of '" << options.compare
+        << "', whose peak is "
+        << formatExactBytes(other.allocator.getHighWaterMark()) << "\n";
   return success(agree);
 }
 
@@ -423,11 +450,7 @@ LogicalResult ebb::run(RunOptions options, DialectRegistry &registry) {
     printError() << problem << "\n";
     return failure();
   }
-  for (const std::string &path : options.outputs)
-    if (failed(checkOutput(path)))
-      return failure();
-  for (const std::string &path : {options.summary, options.transfers})
-    if (!path.empty() && failed(checkOutput(path)))
-      return failure();
+  if (failed(checkOutputs(options)))
+    return failure();
   return Runner(options, registry).run();
 }
