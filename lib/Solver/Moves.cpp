@@ -163,7 +163,8 @@ bool Moves::costsTooMuch(Time time, bool replacesNext) {
       continue;
     }
     uint32_t variant = timeline.getStep(earlier.step).variant;
-    if ((cost += problem.nodes[node].variants[variant].cost) > costLimit)
+    cost += problem.nodes[node].variants[variant].cost;
+    if (cost > costLimit)
       return true;
   }
   return false;

@@ -132,7 +132,8 @@ int64_t Reader::readInteger(const Place &place, int64_t least) {
 
 Bytes Reader::readSize(const Place &place, int64_t least) {
   Bytes size = readInteger(place, least);
-  if ((totalSize += std::abs(size)) > kMaxTotal)
+  totalSize += std::abs(size);
+  if (totalSize > kMaxTotal)
     fail(place, "the sizes add up to more than 2^56");
   return size;
 }
@@ -155,7 +156,8 @@ Cost Reader::readUnits(const Place &place) {
 
 Cost Reader::readCost(const Place &place) {
   Cost cost = readUnits(place);
-  if ((totalCost += cost) > kMaxTotal)
+  totalCost += cost;
+  if (totalCost > kMaxTotal)
     fail(place, "the costs add up to too much");
   return cost;
 }
@@ -360,10 +362,11 @@ void Reader::readStart(const Place &start) {
   if (llvm::Error broken = checkPlan(problem, task.start))
     return fail(start, llvm::toString(std::move(broken)));
   Cost cost = 0;
-  for (Step step : task.start)
-    if ((cost += problem.nodes[step.node].variants[step.variant].cost) >
-        16 * kMaxTotal)
+  for (Step step : task.start) {
+    cost += problem.nodes[step.node].variants[step.variant].cost;
+    if (cost > 16 * kMaxTotal)
       return fail(start, "costs more than 2^60");
+  }
 }
 
 void Reader::readSearch(const Place &search) {
