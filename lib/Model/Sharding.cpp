@@ -125,8 +125,9 @@ ManualAxes ManualAxes::get(Operation *region) {
       continue;
     int32_t size = 0;
     if (sizeText.trim().getAsInteger(10, size) || size < 1 ||
-        (numShards *= size) > INT32_MAX)
+        numShards * size > INT32_MAX)
       return {};
+    numShards *= size;
     ++numFound;
   }
   if (numFound != axes.size())

@@ -66,7 +66,7 @@ def test_a_returned_nnx_module_is_a_copy():
 
     model = nnx.Linear(2, 2, rngs=nnx.Rngs(0))
     assert_close(ebb.jit(double, budget="1MiB")(model).kernel[...], 2 * model.kernel[...])
-    single = jax.sharding.SingleDeviceSharding(jax.devices()[0])
+    single = jnp.zeros(()).sharding
     with pytest.raises(ebb.Error, match="must return"):
         ebb.jit(lambda model: double(model).bias[...], budget="1MiB", out_shardings=single)(model)
 
