@@ -28,6 +28,20 @@ class Compilation:
     result_bytes: int
 
 
+def _lower(traced: Any, options: Options) -> Any:
+    if not options.device:
+        return _internals.lower(traced, options.keep, None)
+    try:
+        return _internals.lower(traced, options.keep, ("cuda",))
+    except ValueError as error:
+        if "different from the lowering platform" not in str(error):
+            raise
+        raise Error(
+            f'with device="{options.device}", a step can have no prints or callbacks: '
+            "JAX lowers those only for a device that is there"
+        ) from error
+
+
 class Program:
     """The `Subject` of a search."""
 
@@ -39,7 +53,7 @@ class Program:
     ) -> None:
         self.name: str = traced.fun_name
         self.traced, self.options = traced, options
-        self.lowered = _internals.lower(traced, options.keep, ("cuda",) if options.device else None)
+        self.lowered = _lower(traced, options)
         if options.device:
             count = _internals.count_devices(self.lowered)
             self.devices = Devices(describe(options.device, count), options.device)
