@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Output.h"
+#include "Solver/GreedyOrder.h"
 #include "Solver/PlanCheck.h"
 #include "Solver/ProblemFile.h"
 #include "Solver/Progress.h"
@@ -82,6 +83,11 @@ static llvm::Error applyFlags(const Flags &flags, const Measurement &listed,
     if (!budget)
       return budget.takeError();
     file.task.budget = budget->resolve(listed.peak);
+    // Where thousands of nodes are out of place, moving each would take long.
+    Task &task = file.task;
+    if (task.options.reorder && listed.peak > task.budget.value_or(0) &&
+        task.start == getListedOrder(file.problem))
+      task.start = orderGreedily(file.problem);
   }
   if (flags.effort.getNumOccurrences())
     if (llvm::Error error =
@@ -132,7 +138,7 @@ static Solution search(const Flags &flags, const Problem &problem, Task &task) {
   std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   progress.clear();
   if (flags.timeSearch)
-    llvm::errs() << llvm::formatv("ebb-plan: {0} moves in {1:F3} s\n",
+    llvm::errs() << llvm::formatv("ebb-plan: {0} moves in {1:F6} s\n",
                                   solution.numMoves, time.count());
   return solution;
 }
