@@ -24,6 +24,10 @@ class EbbOpt:
     def fit(self, text, budget, options=""):
         return self.run(text, f"--ebb-fit=budget={budget} {options}".strip())
 
+    def shrink(self, text, options=""):
+        """A quick fit at `min`, for tests of what any plan must keep."""
+        return self.fit(text, "min", f"effort=fast {options}")
+
     def report(self, text, options=""):
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder) / "report.json"

@@ -132,7 +132,7 @@ def test_random_modules(ebb, job, seeds, subtests):
         with subtests.test(seed=seed):
             plain, compute = random_devices.generate(seed)
             arguments = write_arguments(job, seed)
-            for text in plain, ebb.fit(plain, "min"):
+            for text in plain, ebb.shrink(plain):
                 job.run(text, *FILES, size=4)
                 np.testing.assert_equal(read_results(job), compute(*arguments))
                 assert job.peaks() == planned_peaks(ebb, text)

@@ -26,13 +26,13 @@ def test_fit(ebb, seeds, target, subtests):
         with subtests.test(seed=seed):
             text = module_for(seed)
             expected = observe(text)
-            least = ebb.fit(text, "min", options)
+            least = ebb.shrink(text, options)
             recomputed += "ebb.recomputed" in least
             assert not differences(expected, observe(least))
             assert ebb.peak(least, options) <= ebb.peak(text, options)
 
             budget = ebb.halfway(text, least, options)
-            halfway = ebb.fit(text, budget, options)
+            halfway = ebb.fit(text, budget, f"effort=fast {options}")
             assert not differences(expected, observe(halfway))
             assert ebb.peak(halfway, options) <= budget
     assert recomputed > len(seeds) / 2
@@ -43,8 +43,8 @@ def test_fit(ebb, seeds, target, subtests):
     [
         ["--ebb-schedule"],
         ["--ebb-schedule=target=ebb"],
-        ["--ebb-rematerialize=budget=min"],
-        ["--ebb-fit=budget=min max-work=1.3", "--ebb-fit=budget=min"],
+        ["--ebb-rematerialize=budget=min effort=fast"],
+        ["--ebb-fit=budget=min max-work=1.3 effort=fast", "--ebb-fit=budget=min effort=fast"],
     ],
     ids=["schedule", "schedule for ebb", "rematerialize", "fit twice"],
 )
@@ -77,7 +77,7 @@ def test_xla_agrees(ebb, seeds, subtests):
         with subtests.test(seed=seed):
             text, selector = module_for(seed, runnable=True), seed % 3
             expected = observe(text)[1][selector].results
-            actual = run_on_xla(ebb.fit(text, "min"), selector)
+            actual = run_on_xla(ebb.shrink(text), selector)
             np.testing.assert_equal([np.asarray(result) for result in actual], expected)
 
 

@@ -23,7 +23,7 @@ TARGET = "target=ebb"
 @pytest.mark.parametrize("name", MODELS)
 def test_workload(ebb, paths, name):
     plain = export.stablehlo(MODELS[name], tiny=True)
-    for text in plain, ebb.fit(plain, "min", TARGET):
+    for text in plain, ebb.shrink(plain, TARGET):
         figures = compare_results(paths["ebb-run"], plain, text)
         assert figures["error"] <= judge.TOLERANCE
         assert figures["peak_bytes"] == ebb.peak(text, TARGET)
@@ -46,7 +46,7 @@ def test_random_stablehlo(ebb, paths, seeds, subtests):
                 main = interpreter.functions_of(module)["main"]
                 arguments = interpreter.arguments_for(main, selector)
                 expected = interpreter.run(module, selector).results
-            for text in plain, ebb.fit(plain, "min", TARGET):
+            for text in plain, ebb.shrink(plain, TARGET):
                 results, summary = run(paths["ebb-run"], text, arguments, len(expected))
                 np.testing.assert_equal(results, expected)
                 assert summary["peak_bytes"] == ebb.peak(text, TARGET)
@@ -67,7 +67,7 @@ def test_random_linalg(ebb, paths, seeds, subtests):
             plain = re.sub(r"vector.print .*\n", "", printing)
             plain = plain.replace("@main()", "@main() -> tensor<i32>")
             plain = plain.replace("\nreturn\n", f"\nreturn {total} : tensor<i32>\n")
-            for text in plain, ebb.fit(plain, "min"):
+            for text in plain, ebb.shrink(plain):
                 (checksum,), summary = run(paths["ebb-run"], text, [], 1)
                 assert checksum == int(printed.split()[-1])
                 assert summary["peak_bytes"] == ebb.peak(text)
