@@ -29,7 +29,9 @@ private:
   std::optional<BufferId> findBuffer(Value value) const;
   /// Whether `writer` can overwrite `old`, if it waits for the other readers.
   bool canOverwrite(InstructionId writer, BufferId old) const;
-  DenseSet<InstructionId> findDescendants(InstructionId id) const;
+  /// Returns the descendants of `id` that are not above `level`.
+  DenseSet<InstructionId> findDescendants(InstructionId id, size_t level) const;
+  size_t getLevelOfReaders(BufferId buffer) const;
   /// Leaves out the readers that wait for `writer`.
   void waitForReaders(InstructionId writer, BufferId old);
   /// Makes the results that `writer` is computed from wait with it, so that XLA
@@ -44,6 +46,8 @@ private:
   GraphOptions options;
   DenseMap<Value, BufferId> bufferIds;
   std::vector<SmallVector<InstructionId, 2>> readers, successors;
+  /// Never falls from an instruction to its successors, which bounds a search.
+  std::vector<size_t> levels;
   DenseSet<BufferId> returned, placed;
 };
 } // namespace
@@ -55,6 +59,7 @@ ResultPlacer::ResultPlacer(InstructionGraph &graph, const Fusion &fusion,
   for (auto [id, buffer] : llvm::enumerate(graph.buffers))
     bufferIds[buffer.value] = id;
   for (auto [id, instruction] : llvm::enumerate(graph.instructions)) {
+    levels.push_back(id);
     for (solver::Input input : instruction.inputs) {
       readers[input.value].push_back(id);
       if (graph.buffers[input.value].isComputed())
@@ -91,30 +96,43 @@ bool ResultPlacer::canOverwrite(InstructionId writer, BufferId old) const {
     return readers[old].empty() || readers[old].back() <= writer;
 
   // It cannot wait for a reader that waits for it.
-  DenseSet<InstructionId> later = findDescendants(writer);
+  DenseSet<InstructionId> later =
+      findDescendants(writer, getLevelOfReaders(old));
   return llvm::none_of(readers[old], [&](InstructionId reader) {
     return later.contains(reader);
   });
 }
 
-DenseSet<InstructionId> ResultPlacer::findDescendants(InstructionId id) const {
+DenseSet<InstructionId> ResultPlacer::findDescendants(InstructionId id,
+                                                      size_t level) const {
   SmallVector<InstructionId> worklist = {id};
   DenseSet<InstructionId> descendants;
   while (!worklist.empty())
     for (InstructionId successor : successors[worklist.pop_back_val()])
-      if (descendants.insert(successor).second)
+      if (levels[successor] <= level && descendants.insert(successor).second)
         worklist.push_back(successor);
   return descendants;
 }
 
+size_t ResultPlacer::getLevelOfReaders(BufferId buffer) const {
+  size_t level = 0;
+  for (InstructionId reader : readers[buffer])
+    level = std::max(level, levels[reader]);
+  return level;
+}
+
 void ResultPlacer::waitForReaders(InstructionId writer, BufferId old) {
-  DenseSet<InstructionId> later = findDescendants(writer);
+  DenseSet<InstructionId> later =
+      findDescendants(writer, getLevelOfReaders(old));
   for (InstructionId reader : readers[old]) {
     if (reader == writer || later.contains(reader))
       continue;
     graph.instructions[writer].after.push_back(reader);
     successors[reader].push_back(writer);
+    levels[writer] = std::max(levels[writer], levels[reader]);
   }
+  for (InstructionId descendant : later)
+    levels[descendant] = std::max(levels[descendant], levels[writer]);
 }
 
 void ResultPlacer::keepUpdateTogether(InstructionId writer, BufferId donor) {
