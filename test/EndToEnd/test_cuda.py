@@ -36,7 +36,7 @@ def test_no_driver(paths):
     try:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
-        done = ebb_run(paths, "", CUDA)
+        done = ebb_run(paths, "func.func @main() { return }", CUDA)
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
         assert "no CUDA driver is installed" in done.stderr
     else:

@@ -34,8 +34,8 @@ def profile(paths, tmp_path):
 @pytest.mark.parametrize("name", ["mlp", "lstm"])
 def test_profile_and_trace_agree(profile, name):
     run = profile(export.stablehlo(MODELS[name], tiny=True), "--steps=3")
-    main = run.entries[0]
-    assert (main["name"], main["count"]) == ("@main", 3)
+    (main,) = (entry for entry in run.entries if entry["name"] == "@main")
+    assert main["count"] == 3
     assert sum(entry["self_ns"] for entry in run.entries) == main["total_ns"]
 
     counts, totals, ends = Counter(), Counter(), []
