@@ -2,9 +2,13 @@
 
 import os
 from pathlib import Path
+from statistics import median
 
 from bench import Bench
 from row import Row, Rows, at_most
+
+# One run varies by more than the page adds.
+RUNS = 25
 
 
 def rows(bench: Bench, names: list[str]) -> Rows:
@@ -13,8 +17,9 @@ def rows(bench: Bench, names: list[str]) -> Rows:
         fitted = bench.fit(name, "min").file
         flags = ["--ebb-report", f"--ebb-report=html={page}"]
         runs = [
-            [bench.run(fitted, flag, Path(os.devnull)).seconds for flag in flags] for _ in range(5)
+            [bench.run(fitted, flag, Path(os.devnull)).seconds for flag in flags]
+            for _ in range(RUNS)
         ]
-        text, html = map(min, zip(*runs, strict=True))
+        text, html = map(median, zip(*runs, strict=True))
         yield at_most("Time to report with the web page ÷ without", name, html / text, 1.25)
         yield Row("Size of the web page, kB", name, f"{page.stat().st_size / 1000:.0f}")
