@@ -1,6 +1,7 @@
 """What XLA:GPU allocates for full-size steps on an H100. Slow; select with `-m gpu_memory`."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +16,7 @@ def bench(paths, tmp_path_factory):
     judge = subprocess.run([JUDGE, "python", "-c", ""], capture_output=True, text=True)
     if judge.returncode:
         pytest.skip(f"the judge cannot be installed: {judge.stderr.strip()}")
-    return Bench(paths["ebb-opt"], None, tmp_path_factory.mktemp("gpu_memory"))
+    return Bench(Path(paths["ebb-opt"]), None, tmp_path_factory.mktemp("gpu_memory"))
 
 
 def missed(rows):
