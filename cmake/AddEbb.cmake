@@ -5,6 +5,9 @@ endif()
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   # Lets ccache recognize an unchanged precompiled header.
   add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC takes the copy of an empty std::optional for a read. LLVM turns this off too.
+  add_compile_options(-Wno-maybe-uninitialized)
 endif()
 
 # Parsing MLIR's headers is most of the time that a file takes to compile.
