@@ -5,7 +5,7 @@ from typing import Any
 
 from ebb._budget import Budget
 from ebb._errors import Error
-from ebb._fit import Fit, explain_miss, get_budget, try_to_fit
+from ebb._fit import Fit, check_limit, explain_miss, get_budget, try_to_fit, warn_of_limit
 from ebb._program import Program
 from ebb._question import Question
 
@@ -53,20 +53,23 @@ def largest_batch(
         raise ValueError('largest_batch needs a budget that is a size, such as "40GiB"')
 
     def get_least(count: int) -> int:
-        return try_to_fit(first if count == 1 else lower(count), Budget()).trial.peak
+        trial = try_to_fit(first if count == 1 else lower(count), Budget()).trial
+        return max(trial.peak, size + 1) if trial.refusal else trial.peak
 
+    check_limit(first, size)
+    warn_of_limit(first, size)
     count = find_last_within(get_least, size, _MAX_BATCH // multiple_of)
     # A search for the budget tries more plans than one for the least peak, so it may get further.
     miss: Fit = try_to_fit(lower(count + 1), budget)
-    if count == 0 and miss.trial.peak > size:
-        raise explain_miss(first, miss)
+    if count == 0 and not miss.is_met:
+        raise explain_miss(first, miss, budget)
     step, high = 1, count + 1
-    while miss.trial.peak <= size:
+    while miss.is_met:
         count, high, step = high, high + step, 2 * step
         miss = try_to_fit(lower(high), budget)
     while high - count > 1:
         middle = (count + high) // 2
-        fits = try_to_fit(lower(middle), budget).trial.peak <= size
+        fits = try_to_fit(lower(middle), budget).is_met
         count, high = (middle, high) if fits else (count, middle)
     return count * multiple_of
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 
 _PREFIXES = "kmgtp"
@@ -11,6 +11,8 @@ _SYNTAX = re.compile(
     r"(?:(?P<percent>%)|(?P<prefix>[kmgtp])(?P<suffix>i?b?)|b|bytes?|)"
 )
 _MAX_BYTES = 2**62
+# A larger number that is not whole comes from arithmetic, as in `0.8 * peak`, and means bytes.
+_LEAST_ROUNDED = 1024
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Budget:
 
     size: int | None = None
     share: float | None = None
+    # What a default budget has left aside for other arrays. The fit does not depend on it.
+    reserved: int = field(default=0, repr=False)
 
 
 def parse_budget(budget: str | float) -> Budget:
@@ -38,6 +42,11 @@ def parse_budget(budget: str | float) -> Budget:
     amount = min(amount, _MAX_BYTES)
     if found["percent"] and amount > 0:
         return Budget(share=amount / 100)
+    is_computed = not isinstance(budget, str) and amount >= _LEAST_ROUNDED
+    if amount > 0 and amount % 1 and not found["prefix"] and not is_computed:
+        if amount < 1:
+            advice = f'for a share of the peak, write "{100 * amount:g}%"'
+        raise ValueError(f"the budget {budget!r} has a fraction of a byte; {advice}")
     if amount < 1:
         raise ValueError(f"the budget {budget!r} is less than a byte; {advice}")
     return Budget(size=math.floor(amount + 0.5))

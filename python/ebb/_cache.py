@@ -13,7 +13,8 @@ from pathlib import Path
 
 from ebb._search import Plan
 
-_VERSION = 1
+# Raise this when a plan that an earlier release made must not be used again.
+_VERSION = 2
 _SUFFIX = ".fit.gz"
 _MAX_BYTES = 2**30
 
@@ -24,8 +25,8 @@ def make_key(*parts: object) -> str:
 
 def _get_folder() -> Path | None:
     if (given := os.environ.get("EBB_CACHE_DIR")) is not None:
-        return Path(given) if given else None
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "ebb/fits"
+        return Path(os.path.expanduser(given)) if given else None
+    return Path(os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or "~/.cache")) / "ebb/fits"
 
 
 def load(key: str) -> tuple[Plan, int] | None:

@@ -77,17 +77,24 @@ def hide_libraries(program: Program, module: str) -> str:
 
 def _measure_arguments(program: Program, executable: Any) -> dict[str, int]:
     """Returns what one device holds of each argument of the function."""
-    infos = jax.tree.leaves(executable.args_info)
-    shardings = executable.in_tree.flatten_up_to(executable.input_shardings)
+    infos = jax.tree.leaves(program.lowered.args_info)
+    if executable:
+        shardings = executable.in_tree.flatten_up_to(executable.input_shardings)
+        # JAX leaves out an argument that is not used.
+        shapes = [
+            s.shard_shape(i.shape) if s else None for s, i in zip(shardings, infos, strict=True)
+        ]
+    else:
+        # XLA has refused the module, so they count whole.
+        shapes = [info.shape for info in infos]
     names = program.traced.jaxpr.debug_info.safe_arg_names(len(infos))
     sizes: Counter[str] = Counter()
-    for name, info, sharding in zip(names, infos, shardings, strict=True):
-        # JAX leaves out an argument that is not used.
-        if sharding is not None:
+    for name, info, shape in zip(names, infos, shapes, strict=True):
+        if shape is not None:
             root = re.match(r"(?:kw)?args\[.*?\]|\w*", name)
-            size = math.prod(sharding.shard_shape(info.shape)) * info.dtype.itemsize
+            size = math.prod(shape) * info.dtype.itemsize
             sizes[(root and root[0]) or "(no name)"] += size
-    if captured := _internals.count_captured_bytes(executable):
+    if executable and (captured := _internals.count_captured_bytes(executable)):
         sizes["(captured arrays)"] = captured
     return dict(sizes.most_common())
 

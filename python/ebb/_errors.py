@@ -10,7 +10,7 @@ class Error(RuntimeError):
 class BudgetError(Error):
     """No plan was found that XLA keeps within the budget.
 
-    `least_bytes` is the lowest peak that XLA reached.
+    `least_bytes` is the lowest peak that XLA reached, or an estimate if it compiled no plan.
     """
 
     __module__ = "ebb"

@@ -1,47 +1,81 @@
-"""All that ebb uses of JAX's private parts, which JAX 0.10 to 0.12 have in common.
+"""All that ebb uses of JAX's private parts.
 
 JAX has no public way to change a module between lowering and compiling. The rest of a lowering
 (callbacks, shardings, layouts, donation) is kept, so that a fitted step is called as any other is.
+
+Any release of JAX may change these parts, so each is looked up where it is used, never on import.
+A part that ebb needs for compiling then raises `Error`, which is before anything has run. The parts
+that only make a call quicker are tried out first, and done without if they fail.
 """
 
 import copy
 import functools
+import inspect
+import logging
 import math
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
-from jax._src import (
-    ad_checkpoint,
-    api_util,
-    config,
-    core,
-    dtypes,
-    pjit,
-    source_info_util,
-    tree_util,
-)
-from jax._src.interpreters import mlir, pxla
-from jax._src.lib import _jax, xla_client
-from jaxlib.mlir import ir
-from jaxlib.mlir.dialects import stablehlo
+import numpy as np
+from jax.sharding import Mesh, NamedSharding
+
+from ebb._errors import Error
 
 T = TypeVar("T")
 
-# Otherwise our frames would be among the source lines of each op.
-source_info_util.register_exclusion(str(Path(__file__).parent) + "/")
+NEWEST_JAX = "0.12.2"
+# What comes of using a part that has moved, or that takes other arguments.
+_CHANGES = (AttributeError, ImportError, LookupError, TypeError)
+
+_log = logging.getLogger("ebb")
+_patching = threading.RLock()
+
+# Otherwise our frames would be among the source lines of each op, which would be harmless.
+with suppress(*_CHANGES):
+    from jax.extend import source_info_util
+
+    source_info_util.register_exclusion(str(Path(__file__).parent) + "/")
 
 
-def is_transforming() -> bool:
-    return not core.trace_state_clean()
+@contextmanager
+def _needed_to(purpose: str) -> Iterator[None]:
+    """Goes around code that runs nothing of the user's, whose errors must pass as they are."""
+    try:
+        yield
+    except _CHANGES as error:
+        raise Error(
+            f"ebb cannot {purpose} under JAX {jax.__version__}, which has changed a private part "
+            f"({type(error).__name__}: {error}). Upgrade ebb, or install jax=={NEWEST_JAX}."
+        ) from error
 
 
+def _assign(owner: Any, name: str, value: Any) -> Any:
+    """Returns the old value. A plain assignment to a name that JAX has dropped would do nothing."""
+    old = getattr(owner, name)
+    setattr(owner, name, value)
+    return old
+
+
+@contextmanager
+def _patch(owner: Any, name: str, value: Any) -> Iterator[None]:
+    with _patching:
+        old = _assign(owner, name, value)
+        try:
+            yield
+        finally:
+            setattr(owner, name, old)
+
+
+@_needed_to("compile ahead of time")
 def recast(stage: Any, subclass: type[T]) -> T:
     """Returns a copy of one of JAX's stages as an instance of `subclass`."""
     result = object.__new__(subclass)
-    for name in type(stage).__slots__:
+    for name in getattr(type(stage), "__slots__", ()):
         setattr(result, name, getattr(stage, name))
     vars(result).update(getattr(stage, "__dict__", {}))
     return result
@@ -53,49 +87,101 @@ def recast(stage: Any, subclass: type[T]) -> T:
 @functools.cache
 def _get_keeping_parameters(names: frozenset[str]) -> Any:
     """`checkpoint_name` leaves no trace in a module; this makes it an op that is marked."""
+    from jax.extend.core.primitives import name_p
+    from jax.extend.mlir import ir
+    from jax.extend.mlir.dialects import stablehlo
+    from jax.interpreters import mlir
 
+    @_needed_to("keep named values")
     def lower_name(context: Any, value: Any, *, name: str) -> list[Any]:
         if name not in names:
             return [value]
-        kept = stablehlo.ConvertOp(value.type, value)
-        kept.attributes["ebb.keep"] = ir.StringAttr.get(name)
+        kept = stablehlo.ConvertOp(value.type, value)  # type: ignore[attr-defined]
+        kept.attributes["ebb.keep"] = ir.StringAttr.get(name)  # type: ignore[attr-defined]
         return [kept.result]
 
-    rules: Any = ((ad_checkpoint.name_p, lower_name),)
+    rules: Any = ((name_p, lower_name),)
     return mlir.LoweringParameters(override_lowering_rules=rules)
 
 
-def lower(traced: Any, keep: frozenset[str], platforms: tuple[str, ...] | None) -> Any:
-    parameters = _get_keeping_parameters(keep) if keep else None
-    return traced.lower(lowering_platforms=platforms, _private_parameters=parameters)
+def _keep_names_of_remat3(stack: ExitStack) -> None:
+    """Under `jax_remat3` a name is an op of another kind, which JAX drops before it lowers."""
+    from jax._src import ad_checkpoint, config
+    from jax.extend.core.primitives import name_p
+
+    def expand(self: Any, value: Any) -> Any:
+        return name_p.bind(value, name=self.name)
+
+    stack.enter_context(_patch(ad_checkpoint.CheckpointName, "expand", expand))
+    # Newer versions have this too, for `checkpoint_name_fwd`.
+    if other := getattr(ad_checkpoint, "CheckpointNameFwd", None):
+        stack.enter_context(_patch(other, "expand", expand))
+    # JAX caches a jaxpr without its names under the flag's value, so this avoids those entries.
+    stack.enter_context(config.remat3(False))
 
 
-def get_module(lowered: Any) -> Any:
-    """Lowerings that JAX compiles only once share this object."""
-    return lowered._lowering._hlo
+def _lend_client(stack: ExitStack, client: Any) -> None:
+    """A callback's lowering asks for the GPU's client, and would fail on finding the CPU's."""
+    from jax._src.interpreters.mlir import ModuleContext
+
+    get_backend, thread = ModuleContext.get_backend, threading.current_thread()
+
+    def get_client(self: Any, optional: bool = False) -> Any:
+        is_ours = threading.current_thread() is thread and not optional
+        return client if is_ours else get_backend(self, optional)
+
+    stack.enter_context(_patch(ModuleContext, "get_backend", get_client))
 
 
-def get_text(lowered: Any) -> str:
-    return get_module(lowered).operation.get_asm(enable_debug_info=True, print_generic_op_form=True)
+def lower(traced: Any, keep: frozenset[str], gpu: Any = None) -> Any:
+    """`gpu` is a described device to lower for, in place of the arguments' own."""
+    options: dict[str, Any] = {}
+    with ExitStack() as stack:
+        if keep:
+            with _needed_to("keep named values"):
+                options["_private_parameters"] = _get_keeping_parameters(keep)
+                inspect.signature(traced.lower).bind(**options)
+                if getattr(jax.config, "jax_remat3", True):
+                    _keep_names_of_remat3(stack)
+        if gpu:
+            options["lowering_platforms"] = ("cuda",)
+            with _needed_to("lower for a described device"):
+                _lend_client(stack, gpu.client)
+        return traced.lower(**options)
 
 
+@_needed_to("read a fitted module")
 def parse(lowered: Any, text: str) -> Any:
-    return ir.Module.parse(text, get_module(lowered).context)
+    from jax.extend.mlir import ir
+
+    return ir.Module.parse(text, lowered.compiler_ir().context)  # type: ignore[attr-defined]
 
 
+@_needed_to("find a step's devices")
 def get_devices(lowered: Any) -> tuple[Any, ...]:
     """Empty if the mesh is abstract."""
     return tuple(lowered._lowering._device_list or ())
 
 
+@_needed_to("find a step's devices")
 def count_devices(lowered: Any) -> int:
     return lowered._lowering.compile_args["num_devices"]
 
 
+@_needed_to("find a step's compiler options")
 def get_compiler_options(lowered: Any) -> dict[str, Any]:
     return dict(lowered._lowering._compiler_options_kvs)
 
 
+@_needed_to("choose a default budget")
+def count_device_arguments(traced: Any, lowered: Any) -> Counter[tuple[Any, Any]]:
+    """Counts by shape and dtype the arguments in XLA's peak, but for those that are NumPy's."""
+    used = lowered._lowering.compile_args["global_in_avals"]
+    on_host = [given.aval for given in traced._meta_tys_flat if given.is_np_array]
+    return Counter((a.shape, a.dtype) for a in used) - Counter((a.shape, a.dtype) for a in on_host)
+
+
+@_needed_to("measure a step's arguments")
 def count_captured_bytes(compiled: Any) -> int:
     """Newer versions pass the large arrays of a closure as arguments. This is per device."""
     arrays, shardings = compiled._params.const_args, compiled._executable._in_shardings
@@ -105,90 +191,213 @@ def count_captured_bytes(compiled: Any) -> int:
     )
 
 
-def replace(lowered: Any, module: Any, devices: Sequence[Any], options: dict[str, Any]) -> Any:
-    """Returns a lowering that compiles `module` for `devices`, and is otherwise the same."""
+# Compiling
+
+
+def _copy(lowered: Any) -> Any:
     lowered = copy.copy(lowered)
-    lowering = lowered._lowering = copy.copy(lowered._lowering)
-    lowering._hlo = module
-    lowering._executable = None
-    lowering._compiler_options_kvs = tuple(options.items())
-    lowering._device_list = xla_client.DeviceList(tuple(devices))
-    lowering.compile_args = lowering.compile_args | {"backend": devices[0].client}
+    lowered._lowering = copy.copy(lowered._lowering)
     return lowered
+
+
+@_needed_to("compile a fitted module")
+def replace_module(lowered: Any, module: Any) -> Any:
+    """Returns a lowering that compiles `module`, and is otherwise the same."""
+    lowered = _copy(lowered)
+    _assign(lowered._lowering, "_hlo", module)
+    if lowered.compiler_ir() is not module:
+        raise AttributeError("a lowering no longer takes its module from _hlo")
+    return lowered
+
+
+@_needed_to("compile for a described device")
+def replace_devices(lowered: Any, devices: Sequence[Any]) -> Any:
+    """Returns a lowering that compiles for `devices`, which can run nothing."""
+    from jax._src.lib import xla_client
+    from jax._src.sharding_impls import GSPMDSharding
+
+    def move_mesh(mesh: Any) -> Any:
+        if not isinstance(mesh, Mesh) or mesh.empty:
+            return mesh
+        return Mesh(np.array(devices).reshape(mesh.axis_sizes), mesh.axis_names, mesh.axis_types)
+
+    # JAX compares these with what XLA reports, which for such devices has no memory kind. The
+    # module has the kinds already.
+    def move(sharding: Any) -> Any:
+        if isinstance(sharding, NamedSharding):
+            return NamedSharding(move_mesh(sharding.mesh), sharding.spec)
+        if isinstance(sharding, jax.sharding.Sharding):
+            return GSPMDSharding(devices, sharding._to_xla_hlo_sharding(0))
+        return sharding
+
+    lowered = _copy(lowered)
+    _assign(lowered._lowering, "_device_list", xla_client.DeviceList(tuple(devices)))
+    old = lowered._lowering.compile_args
+    new = {"backend": devices[0].client, "host_callbacks": []}
+    new["context_mesh"] = move_mesh(old["context_mesh"])
+    for name in "in_shardings", "out_shardings", "intermediate_shardings":
+        new[name] = tuple(map(move, old[name]))
+    if missing := new.keys() - old.keys():
+        raise KeyError(min(missing))
+    lowered._lowering.compile_args = old | new
+    return lowered
+
+
+def is_pgle_on() -> bool:
+    """Whether JAX is asked for profile-guided latency estimation."""
+    return bool(getattr(jax.config, "jax_enable_pgle", False)) or bool(
+        getattr(jax.config, "jax_compilation_cache_expect_pgle", False)
+    )
+
+
+@contextmanager
+def _without_pgle() -> Iterator[None]:
+    with ExitStack() as stack:
+        if is_pgle_on():
+            with _needed_to("turn off profile-guided latency estimation"):
+                from jax._src import config
+
+                stack.enter_context(config.enable_pgle(False))
+                stack.enter_context(config.compilation_cache_expect_pgle(False))
+        yield
+
+
+def compile_without_pgle(lowered: Any, options: dict[str, Any]) -> Any:
+    """With PGLE on, JAX turns CUDA graphs off for the sake of a profile that never comes here."""
+    with _without_pgle():
+        return lowered.compile(options)
 
 
 # Calling
 
 
-def get_donated(jitted: Any) -> tuple[tuple[int, ...], tuple[str, ...]]:
-    return jitted._jit_info.donate_argnums, jitted._jit_info.donate_argnames
+def is_transforming(arguments: Any) -> bool:
+    try:
+        from jax._src.core import trace_state_clean
+
+        return not trace_state_clean()
+    except _CHANGES:
+        # This misses a call that depends on nothing traced, but such a call can simply run.
+        return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(arguments))
 
 
-def make_dispatcher(jitted: Any, eager: Callable[..., Any], miss: Callable[..., Any]) -> Any:
-    """Returns the kind of C++ function that `jax.jit` does, so that a call costs the same.
+def translate(error: Exception, function: Any, args: Any, kwargs: Any) -> None:
+    """Raises what `jax.jit` makes of an executable's error, if it makes anything of it."""
+    kind = type(error).__name__
+    if kind == "InvalidInputException":
+        raise TypeError(*error.args) from None
+    if kind == "InternalFloatingPointError":
+        with suppress(*_CHANGES):
+            from jax._src.api_util import maybe_recursive_nan_check
 
-    `miss` takes the calls that it has no executable for, and returns what `Call.run` does. `eager`
-    takes those under `jax.disable_jit`.
+            maybe_recursive_nan_check(error, function, args, kwargs)
+        raise FloatingPointError(f"invalid value encountered in {function.__name__}") from None
+
+
+class DirectCall:
+    """Runs an executable as `jax.jit` does, without the checks that `Compiled` repeats."""
+
+    def __init__(self, traced: Any, compiled: Any) -> None:
+        from jax._src.pjit import _get_fastpath_data
+
+        executable, constants = compiled._executable, compiled._params.const_args
+        self._constants = executable.shard_const_args(constants) if constants else []
+        self._execute, self._tree = executable.unsafe_call, compiled.out_tree
+        known = {
+            "executable": executable,
+            "out_tree": self._tree,
+            "effects": traced.jaxpr.effects,
+            "consts_for_constvars": traced.jaxpr.consts,
+            "pgle_profiler": None,
+            "const_args": self._constants,
+        }
+        # Versions differ in which of these they take.
+        taken = inspect.signature(_get_fastpath_data).parameters
+        self._get_shortcut = functools.partial(
+            _get_fastpath_data, **{name: known[name] for name in known if name in taken}
+        )
+
+    def run(self, leaves: list[Any], wants_shortcut: bool) -> tuple[Any, Any]:
+        """Returns the result, and what lets a dispatcher make such calls by itself, or None."""
+        results, shortcut = self._execute(*self._constants, *leaves), None
+        if wants_shortcut:
+            # The donated arguments are gone by now, so nothing may cost the caller the result.
+            with suppress(Exception):
+                shortcut = self._get_shortcut(args_flat=leaves, out_flat=results)
+        return self._tree.unflatten(results), shortcut
+
+
+def make_direct_call(traced: Any, compiled: Any) -> DirectCall | None:
+    """Returns None if the step has to be called through `compiled`."""
+    with suppress(*_CHANGES):
+        # A value of a user's own type takes several buffers, which `Compiled` sorts out.
+        has_own_types = any(a.is_high for a in (*traced.jaxpr.in_avals, *traced.jaxpr.out_avals))
+        if not has_own_types and _can_dispatch():
+            return DirectCall(traced, compiled)
+    return None
+
+
+def make_dispatcher(
+    name: str,
+    static: tuple[Sequence[int], Sequence[str]],
+    eager: Callable[..., Any],
+    miss: Callable[..., tuple[Any, Any]],
+) -> Any:
+    """Returns the kind of C++ function that `jax.jit` does, so that a call costs the same, or None.
+
+    `miss` takes the calls that it has no executable for, and returns what `DirectCall.run` does.
+    `eager` takes those under `jax.disable_jit`, and those that `jax.debug_nans` repeats.
     """
+    return _make_dispatcher(name, static, eager, miss) if _can_dispatch() else None
+
+
+def _make_dispatcher(name: str, static: Any, eager: Any, miss: Any) -> Any:
+    from jax._src.interpreters import pxla
+    from jax._src.lib import _jax
+    from jax._src.tree_util import dispatch_registry
 
     def call(*args: Any, **kwargs: Any) -> tuple[Any, Any, bool]:
         result, shortcut = miss(*args, **kwargs)
         return result, shortcut, False
 
-    return _jax.pjit(
-        jitted.__name__,
-        eager,
-        call,
-        jitted._jit_info.static_argnums,
-        jitted._jit_info.static_argnames,
-        pxla.JitGlobalCppCacheKeys(),
-        tree_util.dispatch_registry,
-        pxla.cc_shard_arg,
+    keys = pxla.JitGlobalCppCacheKeys()
+    dispatcher: Any = _jax.pjit(
+        name, eager, call, *static, keys, dispatch_registry, pxla.cc_shard_arg
     )
+    dispatcher._fun = eager
+    return dispatcher
 
 
-@dataclass(frozen=True)
-class Call:
-    """A call of a `jax.jit` function, traced and with its arguments flattened."""
+@functools.cache
+def _can_dispatch() -> bool:
+    """Tries the quick way on a function of our own, where a failure costs nobody an argument."""
 
-    jitted: Any
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-    parameters: Any
-    leaves: list[Any]
+    def ebb_probe(x: Any, y: Any) -> Any:
+        return {"difference": x - y}
 
-    @staticmethod
-    def trace(jitted: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Call":
-        parameters, leaves = pjit._infer_params(jitted._fun, jitted._jit_info, args, kwargs)
-        return Call(jitted, args, kwargs, parameters, leaves)
+    def miss(*leaves: Any) -> tuple[Any, Any]:
+        misses.append(None)
+        traced = jitted.trace(*leaves)
+        return DirectCall(traced, traced.lower().compile()).run(list(leaves), True)
 
-    @property
-    def jaxpr(self) -> Any:
-        return self.parameters.params["jaxpr"]
-
-    def get_placement(self) -> Hashable:
-        """Calls with the same jaxpr and the same placement can share an executable."""
-        mesh = self.parameters.params["ctx_mesh"]
-        return mesh, config.trace_context(), *map(pjit.convert_to_metaty, self.leaves)
-
-    def run(self, compiled: Any) -> tuple[Any, Any]:
-        """Returns the result, and what lets the dispatcher make such calls by itself, or None."""
-        jaxpr, parameters = self.jaxpr, self.parameters
-        if jaxpr.is_high and any(aval.is_high for aval in (*jaxpr.in_avals, *jaxpr.out_avals)):
-            args, kwargs = parameters.in_tree.unflatten(self.leaves)
-            return compiled(*args, **kwargs), None
-        core.check_eval_args(self.leaves)
-        executable = compiled._executable
-        constants = compiled._params.const_args
-        constants = executable.shard_const_args(constants) if constants else []
-        try:
-            results = executable.unsafe_call(*constants, *self.leaves)
-        except dtypes.InvalidInputException as error:
-            raise TypeError(*error.args) from None
-        except api_util.InternalFloatingPointError as error:
-            api_util.maybe_recursive_nan_check(error, self.jitted._fun, self.args, self.kwargs)
-            raise
-        tree = parameters.out_tree
-        return jax.tree.unflatten(tree, results), pjit._get_fastpath_data(
-            executable, tree, self.leaves, results, jaxpr.effects, jaxpr.consts, None, constants
-        )
+    jitted: Any = jax.jit(ebb_probe)
+    misses: list[None] = []
+    try:
+        with jax.set_mesh(None), jax.transfer_guard("allow"), _without_pgle():
+            x, y = jax.device_put((np.int32(5), np.int32(3)), jax.local_devices()[0])
+            # The C++ side trusts the answer to a miss, and can crash on one of another form.
+            theirs, ours = jitted._cache_miss(x, y), (*miss(x, y), False)
+            if list(map(type, theirs)) == list(map(type, ours)):
+                dispatcher = _make_dispatcher("ebb_probe", ((), ()), ebb_probe, miss)
+                results = [int(dispatcher(*pair)["difference"]) for pair in ((x, y), (y, x))]
+                if results == [2, -2] and len(misses) == 2:
+                    return True
+        reason = "its dispatcher works differently"
+    except Exception as error:
+        reason = f"{type(error).__name__}: {error}"
+    _log.warning(
+        "JAX %s has changed a private part (%s), so each call of ebb.jit spends longer in Python",
+        jax.__version__,
+        reason,
+    )
+    return False

@@ -2,13 +2,14 @@
 
 import logging
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import jax
 
-from ebb import _cache, _internals
+from ebb import _cache, _internals, _refusal
 from ebb._budget import format_bytes
 from ebb._devices import Devices, describe
 from ebb._errors import Error
@@ -18,28 +19,23 @@ from ebb._search import Plan, Trial
 
 _log = logging.getLogger("ebb")
 
+# How a compile ended. Of the ranks' outcomes, the highest counts.
+_COMPILED, _REFUSED, _FAILED = range(3)
+# These calls name a Python object by its address, which differs from one process to the next.
+_ADDRESS = re.compile(
+    r'backend_config = ("(?:[^"\\]|\\.)*")'
+    r'(?=, call_target_name = "(?:CustomSPMDPartitioning|InspectSharding)")'
+)
+_STAND_IN = re.compile(r'"ebb\.address\.(\d+)"')
+
 
 @dataclass(frozen=True)
 class Compilation:
     lowered: Any
-    executable: Any
+    executable: Any  # None if XLA refused the module.
     argument_bytes: int
     # Those that no donated argument lends a buffer to.
     result_bytes: int
-
-
-def _lower(traced: Any, options: Options) -> Any:
-    if not options.device:
-        return _internals.lower(traced, options.keep, None)
-    try:
-        return _internals.lower(traced, options.keep, ("cuda",))
-    except ValueError as error:
-        if "different from the lowering platform" not in str(error):
-            raise
-        raise Error(
-            f'with device="{options.device}", a step can have no prints or callbacks: '
-            "JAX lowers those only for a device that is there"
-        ) from error
 
 
 class Program:
@@ -53,10 +49,12 @@ class Program:
     ) -> None:
         self.name: str = traced.fun_name
         self.traced, self.options = traced, options
-        self.lowered = _lower(traced, options)
+        gpu = describe(options.device, 1)[0] if options.device else None
+        self.lowered = _internals.lower(traced, options.keep, gpu)
         if options.device:
             count = _internals.count_devices(self.lowered)
             self.devices = Devices(describe(options.device, count), options.device)
+            self.lowered = _internals.replace_devices(self.lowered, self.devices.all)
         else:
             self.devices = Devices(_internals.get_devices(self.lowered))
         if not self.devices.all:
@@ -67,8 +65,27 @@ class Program:
         self.was_limited_by_work = False
 
     @cached_property
+    def _printed(self) -> tuple[str, list[str]]:
+        """The module with a stand-in for each address, and the addresses."""
+        numbers: dict[str, int] = {}
+
+        def hide(found: re.Match[str]) -> str:
+            return f'backend_config = "ebb.address.{numbers.setdefault(found[1], len(numbers))}"'
+
+        module = self.lowered.compiler_ir().operation
+        text = module.get_asm(enable_debug_info=True, print_generic_op_form=True)
+        return _ADDRESS.sub(hide, text), list(numbers)
+
+    @property
     def text(self) -> str:
-        return _internals.get_text(self.lowered)
+        """The module, the same in every process."""
+        return self._printed[0]
+
+    def _parse(self, text: str) -> Any:
+        if text == self.text:
+            return self.lowered.compiler_ir()
+        addresses = self._printed[1]
+        return _internals.parse(self.lowered, _STAND_IN.sub(lambda n: addresses[int(n[1])], text))
 
     @cached_property
     def _report(self) -> dict[str, Any]:
@@ -105,46 +122,61 @@ class Program:
         return Plan(output.module, aim, max(temporaries, 0), output.report["estimated_nanoseconds"])
 
     def compile(self, plan: Plan) -> Trial:
-        is_plain = plan.module == self.text
-        module = (
-            _internals.get_module(self.lowered)
-            if is_plain
-            else _internals.parse(self.lowered, plan.module)
-        )
-        lowered, executable = self.compile_module(module)
-        figures = executable.memory_analysis()
-        if figures is None:
-            raise Error(f"XLA does not tell what it allocates on {self.devices.name}")
-        own = [
-            figures.argument_size_in_bytes,
-            figures.output_size_in_bytes - figures.alias_size_in_bytes,
-            figures.temp_size_in_bytes,
-        ]
-        arguments, results, temporaries = max(self.devices.gather(own), key=sum)
+        name = f"{self.name}, {'as written' if plan.module == self.text else 'fitted'}"
+        refusal = "another rank ran out of memory"
+        try:
+            lowered, executable = self.compile_module(self._parse(plan.module))
+            own = [_COMPILED, *self._measure(executable)]
+        except Exception as error:
+            if not _refusal.is_refusal(str(error)):
+                # The other ranks would wait for our figures.
+                self.devices.gather([_FAILED, 0, 0, 0])
+                raise
+            refusal = _refusal.summarize(str(error))
+            own = [_REFUSED, 0, 0, _refusal.get_stated_peak(str(error))]
+        outcome, *sizes = max(self.devices.gather(own), key=lambda row: (row[0], sum(row[1:])))
+        if outcome == _FAILED:
+            raise Error(f"another rank failed to compile {self.name}; see its error")
+        if outcome == _REFUSED:
+            _log.info("%s: XLA refuses it: %s", name, refusal)
+            return self._estimate(plan, refusal, sum(sizes))
+
+        arguments, results, temporaries = sizes
         compilation = Compilation(lowered, executable, arguments, results)
         trial = Trial(plan, arguments + results + self.constant_bytes, temporaries, compilation)
         _log.info(
-            "%s, %s: XLA's peak is %s; its temporaries are %s, and the model's %s",
-            self.name,
-            "as written" if is_plain else "fitted",
+            "%s: XLA's peak is %s; its temporaries are %s, and the model's %s",
+            name,
             *map(format_bytes, (trial.peak, temporaries, plan.temporaries)),
         )
         return trial
 
+    def _measure(self, executable: Any) -> tuple[int, int, int]:
+        figures = executable.memory_analysis()
+        if figures is None:
+            raise Error(f"XLA does not tell what it allocates on {self.devices.name}")
+        results = figures.output_size_in_bytes - figures.alias_size_in_bytes
+        return figures.argument_size_in_bytes, results, figures.temp_size_in_bytes
+
+    def _estimate(self, plan: Plan, refusal: str, stated_peak: int) -> Trial:
+        """Returns the trial of a module that XLA has no figures for."""
+        resident, arguments = self._get_modelled_resident(), self._report["argument_bytes"]
+        results = max(resident - arguments - self.constant_bytes, 0)
+        temporaries = max(stated_peak - resident, 0) if stated_peak else plan.temporaries
+        compilation = Compilation(self.lowered, None, arguments, results)
+        return Trial(plan, resident, temporaries, compilation, refusal, stated_peak)
+
     def compile_module(self, module: Any) -> tuple[Any, Any]:
         """Returns the lowering and the executable. JAX caches the work by `module`."""
-
-        def compile_with(options: dict[str, Any]) -> tuple[Any, Any]:
-            lowered = _internals.replace(self.lowered, module, self.devices.all, options)
-            return lowered, lowered.compile()
-
+        lowered = _internals.replace_module(self.lowered, module)
         try:
-            return compile_with(self.compiler_options)
+            return lowered, _internals.compile_without_pgle(lowered, self.compiler_options)
         except jax.errors.JaxRuntimeError:
-            if not self.devices.described:
+            if self.devices.are_real or self.devices.platform != "gpu":
                 raise
-            # Without autotuning, XLA cannot tile some products for Triton.
-            return compile_with({"xla_gpu_enable_triton_gemm": False} | self.compiler_options)
+        # Without autotuning, XLA cannot tile some products for Triton.
+        options = {"xla_gpu_enable_triton_gemm": False} | self.compiler_options
+        return lowered, _internals.compile_without_pgle(lowered, options)
 
     def get_cache_key(self, budget: object) -> str:
         return _cache.make_key(

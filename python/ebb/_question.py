@@ -7,9 +7,9 @@ from typing import Any
 
 import jax
 
-from ebb._jit import Step
 from ebb._options import Options, parse_options
 from ebb._program import Program
+from ebb._step import Step
 from ebb._tracer import Tracer
 
 _OWN_OPTIONS = inspect.signature(parse_options).parameters.keys()
@@ -29,13 +29,13 @@ class Question:
         self.options: Options = parse_options(**own)
         self._trace: Callable[..., Any]
 
-        step: Step | None = getattr(function, "_ebb_step", None)
-        is_jitted = isinstance(function, type(jax.jit(abs)))
+        step = function if isinstance(function, Step) else None
+        is_jitted = isinstance(function, Step | type(jax.jit(abs)))
         fixed = jit_options.keys() | (own.keys() - {"budget", "device"} if step else set())
         if is_jitted and fixed:
             raise TypeError(f"the function is jitted already, so give {min(fixed)} there")
-        self.is_fitted = self.options.budget is not None or (is_jitted and step is not None)
-        if is_jitted and step:
+        self.is_fitted = self.options.budget is not None or step is not None
+        if step:
             self._trace = step.tracer.trace
             self.options = replace(
                 step.options,

@@ -10,6 +10,7 @@ from typing import Any
 from ebb._budget import format_bytes, format_exact_bytes
 from ebb._causes import find_causes, hide_libraries
 from ebb._fit import fit
+from ebb._limits import explain_excess
 from ebb._opt import run_opt
 from ebb._program import Program
 from ebb._question import Question
@@ -31,6 +32,7 @@ class Report:
 
     def __init__(self, program: Program, trial: Trial, budget: int | None, tradeoff: bool) -> None:
         self._program, self._plan, self._tradeoff = program, trial.plan, tradeoff
+        self._refusal = trial.refusal
         self._causes = find_causes(program, trial)
         self.peak_bytes: int = trial.peak
         self.budget_bytes: int | None = budget
@@ -47,6 +49,11 @@ class Report:
             lines.append(f"  fitted into {budget}, for {extra:+.1%} estimated time")
         elif self.budget_bytes is not None:
             lines.append(f"  within {format_bytes(self.budget_bytes)} as written")
+        if self._refusal:
+            lines.append(f"  by ebb's model, since XLA refuses to compile it: {self._refusal}")
+        is_described = self.budget_bytes is not None and program.devices.described
+        if is_described and (excess := explain_excess(program.devices, self.budget_bytes or 0)):
+            lines.append(f"  {excess}")
         return "\n".join([*lines, str(self._causes)])
 
     def save(self, file: str | os.PathLike[str]) -> None:

@@ -1,47 +1,133 @@
 """Traces a function as `jax.jit` does, and with the modules of Equinox and NNX too."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import jax
 
-from ebb import _internals, _modules
+from ebb import _equinox, _nnx
+from ebb._selection import Arguments, select
+from ebb._trees import Tree
 
-T = TypeVar("T")
-Args = tuple[Any, ...]
-Kwargs = dict[str, Any]
+
+class Form(NamedTuple):
+    """How the arguments of a call are turned into something that `jax.jit` takes."""
+
+    as_graph: bool
+    hides_leaves: bool
+
+
+@dataclass(frozen=True)
+class Call:
+    traced: Any
+    form: Form
+    # What was traced, and all its arguments.
+    function: Callable[..., Any]
+    arguments: Arguments
+    # Those that are not static, which the executable takes.
+    dynamic: Arguments
+
+
+def needs_finishing(result: Tree) -> bool:
+    return _nnx.needs_finishing(result) or _equinox.has_hidden(result)
+
+
+def finish(result: Tree, dynamic: Arguments) -> Tree:
+    """Turns what an executable returns into what the function does."""
+    return _nnx.finish(_equinox.reveal(result), dynamic)
 
 
 class Tracer:
     def __init__(self, function: Callable[..., Any], jit_options: dict[str, Any]) -> None:
         if not callable(function):
             raise TypeError(f"expected a function, not {function!r}")
-        can_update = jit_options.get("out_shardings") is None
-        adapted = _modules.adapt(function, self._select_donated, can_update)
+        inner = getattr(function, "func", function)
+        self.name: str = getattr(function, "__name__", None) or getattr(
+            inner, "__name__", type(inner).__name__
+        )
+        self._function, jit_options = function, dict(jit_options)
+        self.static = select(function, jit_options, "static")
+        self._donated = select(function, jit_options, "donate")
+        self._graphs = _nnx.Graphs(jit_options)
+        self._jitted: dict[bool, Any] = {}
+        # These two are learnt from a trace that fails without them.
+        self._hides_leaves = self._updates_states = False
+        # JAX checks the options here.
+        self._get_jitted(as_graph=False)
+
+    def _get_jitted(self, as_graph: bool) -> Any:
+        if as_graph not in self._jitted:
+            options = self._graphs.get_jit_options(as_graph)
+            self._jitted[as_graph] = jax.jit(self._adapt(as_graph), **options)
+        return self._jitted[as_graph]
+
+    def _adapt(self, as_graph: bool) -> Callable[..., Any]:
+        """Returns what to trace in place of the function. It undoes `convert`."""
+        function, static, donated = self._function, self.static, self._donated
+        call = self._graphs.call_as_graph if as_graph else self._graphs.call_as_tree
+
+        @functools.wraps(function)
+        def adapted(*args: Any, **kwargs: Any) -> Tree:
+            def apply(dynamic: Arguments) -> Tree:
+                all_args, all_kwargs = static.replace_others((args, kwargs), dynamic)
+                return function(*all_args, **all_kwargs)
+
+            given = static.drop((args, kwargs))
+            dynamic = _equinox.reveal(given)
+            result = call(
+                apply, dynamic, donated.pick(static.replace_others((args, kwargs), dynamic))
+            )
+            others = _equinox.find_other_leaves(result)
+            if dynamic is given and all(isinstance(x, int | float | complex) for x in others):
+                return result
+            return _equinox.hide_other_leaves(result)
+
         # These would pass for the attributes of a jitted function, or be copies of a module's.
         adapted.__dict__ = {"__wrapped__": function}
-        if not hasattr(function, "__name__"):
-            inner = getattr(function, "func", function)
-            adapted.__name__ = getattr(inner, "__name__", type(inner).__name__)
-        self.jitted: Any = jax.jit(adapted, **jit_options)
-        self.hides_leaves = False
+        adapted.__name__ = self.name
+        return adapted
 
-    def _select_donated(self, args: Args, kwargs: Kwargs) -> list[Any]:
-        positions, names = _internals.get_donated(self.jitted)
-        selected = [argument for index, argument in enumerate(args) if index in positions]
-        return selected + [kwargs[name] for name in names if name in kwargs]
+    def get_form(self, dynamic: Arguments) -> Form:
+        return Form(_nnx.has_objects(dynamic, self._updates_states), self._hides_leaves)
 
-    def apply(self, trace: Callable[[Args, Kwargs], T], args: Args, kwargs: Kwargs) -> T:
-        """Calls `trace`, with only the arrays of Equinox modules traced if `jax.jit` needs that."""
-        if self.hides_leaves:
-            return trace(*_modules.hide_other_leaves((args, kwargs)))
-        try:
-            return trace(args, kwargs)
-        except TypeError:
-            if not _modules.has_other_leaves((args, kwargs)):
-                raise
-        self.hides_leaves = True
-        return self.apply(trace, args, kwargs)
+    @contextmanager
+    def convert(self, dynamic: Arguments, form: Form) -> Iterator[Arguments]:
+        """Gives the arguments that an executable takes. `finish` must be called within this."""
+        splitting = self._graphs.split_arguments if form.as_graph else nullcontext
+        with splitting(dynamic) as split:
+            yield _equinox.hide_other_leaves(split) if form.hides_leaves else split
 
-    def trace(self, *args: Any, **kwargs: Any) -> Any:
-        return self.apply(lambda args, kwargs: self.jitted.trace(*args, **kwargs), args, kwargs)
+    @contextmanager
+    def begin(self, arguments: Arguments) -> Iterator[Call]:
+        """Traces a call. `finish` must be called within this."""
+        given = self.static.drop(arguments)
+        while True:
+            form = self.get_form(given)
+            jitted = self._get_jitted(form.as_graph)
+            with self.convert(given, form) as dynamic:
+                args, kwargs = self.static.replace_others(arguments, dynamic)
+                try:
+                    traced = jitted.trace(*args, **kwargs)
+                except _nnx.StateIsUpdated:
+                    self._updates_states = True
+                except TypeError:
+                    if form.hides_leaves or not _equinox.find_other_leaves(dynamic):
+                        raise
+                    self._hides_leaves = True
+                else:
+                    yield Call(traced, form, jitted.__wrapped__, (args, kwargs), dynamic)
+                    return
+
+    def trace(self, /, *args: Any, **kwargs: Any) -> Any:
+        with self.begin((args, kwargs)) as call:
+            return call.traced
+
+    def eval_shape(self, /, *args: Any, **kwargs: Any) -> Tree:
+        return _nnx.merge_result(_equinox.reveal(self.trace(*args, **kwargs).out_info))
+
+    def clear_cache(self) -> None:
+        for jitted in self._jitted.values():
+            jitted.clear_cache()

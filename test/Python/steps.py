@@ -42,7 +42,11 @@ def make_shapes(batch=BATCH):
 
 
 def peak(function, *args, **kwargs):
-    figures = function.lower(*args, **kwargs).compile().memory_analysis()
+    return count_peak(function.lower(*args, **kwargs).compile())
+
+
+def count_peak(compiled):
+    figures = compiled.memory_analysis()
     return (
         figures.argument_size_in_bytes
         + figures.output_size_in_bytes

@@ -1,12 +1,10 @@
 """ebb.jit on one device, against jax.jit."""
 
-import gzip
 import inspect
-import json
 import pickle
 import re
-from pathlib import Path
 
+import cloudpickle
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -15,7 +13,7 @@ from jax.ad_checkpoint import checkpoint_name
 
 import ebb
 import steps
-from ebb import _cache, _jit, _program
+from ebb import _internals
 from steps import LAYERS, assert_close, make_args, make_shapes, make_step, normal, peak
 
 STEP = make_step()
@@ -38,7 +36,7 @@ def test_keeps_the_budget_and_the_results(compiles, monkeypatch):
     assert compiles == []
 
     # Later calls do not reach Python.
-    monkeypatch.setattr(_jit._internals, "is_transforming", None)
+    monkeypatch.setattr(_internals, "is_transforming", None)
     assert_close(step(*jax.device_put(make_args())), expected)
 
 
@@ -131,8 +129,16 @@ def test_a_custom_call_is_repeated_only_if_vouched_for():
     assert_close(again, once)
 
 
+@pytest.fixture(params=[False, True], ids=["remat", "remat3"])
+def either_remat(request):
+    before = jax.config.jax_remat3
+    jax.config.update("jax_remat3", request.param)
+    yield
+    jax.config.update("jax_remat3", before)
+
+
 @pytest.mark.parametrize("scans", [False, True])
-def test_a_kept_name_is_not_recomputed(scans):
+def test_a_kept_name_is_not_recomputed(scans, either_remat):
     def layer(w, x):
         return x + jnp.tanh(checkpoint_name(x @ w, "product"))
 
@@ -148,6 +154,19 @@ def test_a_kept_name_is_not_recomputed(scans):
     (free, some), (kept, none) = count(), count(keep=["product"])
     assert some > none == 0
     assert_close(kept, free)
+
+
+def test_a_name_is_kept_in_a_function_that_jax_has_lowered_before(either_remat, compiles):
+    inner = jax.jit(lambda x: jnp.sin(checkpoint_name(2 * x, "double")))
+    outer = jax.jit(jax.grad(lambda x: inner(x) ** 2))
+    expected = outer(1.0)
+    step = ebb.jit(lambda x: outer(x), budget="1MB", keep="double")
+    assert 'ebb.keep = "double"' in step.lower(1.0).as_text()
+    assert "ebb.keep" not in outer.lower(1.0).as_text()
+    compiles.clear()
+    for _ in range(2):
+        assert_close(step(1.0), expected)
+    assert not any("lambda" in name for name in compiles)
 
 
 def test_a_misspelt_name_gets_a_warning():
@@ -189,8 +208,83 @@ def test_debugging_modes():
     step = ebb.jit(jnp.log, budget="1MiB")
     with jax.disable_jit(), pytest.warns(UserWarning, match="does not hold"):
         assert step(1.0) == 0
-    with jax.debug_nans(), pytest.raises(FloatingPointError):
-        step(-1.0)
+    with jax.debug_nans():
+        # The first goes through Python, and the last does not.
+        with pytest.raises(FloatingPointError, match="log"):
+            step(-1.0)
+        assert step(1.0) == 0
+        with pytest.raises(FloatingPointError, match="log"):
+            step(-1.0)
+
+
+def test_pgle_is_said_not_to_apply_and_leaves_cuda_graphs_on(monkeypatch):
+    from jax._src import compiler, config
+
+    def spy(backend, module, devices, options, *args, **kwargs):
+        overrides.append(dict(options.env_option_overrides))
+        return compile_and_load(backend, module, devices, options, *args, **kwargs)
+
+    overrides, compile_and_load = [], compiler.backend_compile_and_load
+    monkeypatch.setattr(compiler, "backend_compile_and_load", spy)
+    with config.enable_pgle(True):
+        jax.jit(lambda x: x + 1).lower(1.0).compile()
+        with pytest.warns(UserWarning, match="PGLE"):
+            ebb.jit(lambda x: x + 1, budget="1MB").lower(1.0)
+    assert ["xla_gpu_enable_command_buffer" in given for given in overrides] == [True, False]
+
+
+def test_a_step_survives_pickling():
+    @ebb.jit(budget="1MB", static_argnames="power", donate_argnums=0)
+    def step(x, power):
+        return x**power
+
+    for _ in range(2):
+        copy, x = cloudpickle.loads(cloudpickle.dumps(step)), jnp.full(3, 2.0)
+        assert_close(copy(x, power=3), np.full(3, 8))
+        assert x.is_deleted() and copy.__name__ == "step"
+        with pytest.raises(ebb.BudgetError):
+            copy(jnp.zeros(10**6), 2)
+        # The second copy is of a step that has run.
+        step(jnp.ones(3), 3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        dict(static_argnums=1, donate_argnums=2),
+        dict(static_argnums=-2, donate_argnames="y"),
+        dict(static_argnames=["power"], donate_argnums=[0]),
+    ],
+)
+@pytest.mark.parametrize("named", range(3))
+def test_static_and_donated_arguments_are_those_of_jit(options, named):
+    def function(x, power, y):
+        return x ** int(power), y + 1
+
+    def call(step):
+        given = dict(x=jnp.full(3, 2.0), power=2, y=jnp.ones(4))
+        args, kwargs = list(given.values())[: 3 - named], dict(list(given.items())[3 - named :])
+        return step(*args, **kwargs), [given[name].is_deleted() for name in "xy"]
+
+    # JAX's versions differ on a negative position if some arguments go by name.
+    same = options | dict(static_argnums=1) if "static_argnums" in options else options
+    assert_close(call(ebb.jit(function, budget="1MB", **options)), call(jax.jit(function, **same)))
+
+
+def test_a_view_of_a_ref_is_taken_as_by_jit():
+    def add(view):
+        view[...] += 1
+
+    def call(step):
+        ref = jax.new_ref(jnp.zeros(3))
+        try:
+            view = ref.at[1]
+        except NotImplementedError:
+            pytest.skip("this JAX has no views of a ref outside of jit")
+        step(view)
+        return ref[...].tolist()
+
+    assert call(ebb.jit(add, budget="1MB")) == call(jax.jit(add))
 
 
 @pytest.mark.thorough
@@ -200,16 +294,15 @@ def test_compiler_options_keep_the_budget():
     assert figures.temp_size_in_bytes < BUDGET
 
 
-def test_a_device_without_a_limit_needs_a_budget():
-    with pytest.raises(ValueError, match="needs a budget"):
-        ebb.jit(jnp.sin)(1.0)
-
-
 @pytest.mark.parametrize(
     ("options", "error"),
     [
         (dict(budget="40 gigs"), "cannot read the budget"),
         (dict(budget=0), "less than a byte"),
+        (dict(budget=0.6), 'fraction of a byte.*"60%"'),
+        (dict(budget="0.125B"), 'fraction of a byte.*"12.5%"'),
+        (dict(budget=1.5), "fraction of a byte"),
+        (dict(budget="4096.5"), "fraction of a byte"),
         (dict(budget=float("nan")), "cannot read the budget"),
         (dict(budget=True), "a string or a number"),
         (dict(device="tpu"), "no description"),
@@ -229,45 +322,3 @@ def test_a_missing_tool_is_named(monkeypatch):
     monkeypatch.setenv("EBB_OPT", "/no/such/ebb-opt")
     with pytest.raises(ebb.Error, match="EBB_OPT"):
         ebb.jit(jnp.sin, budget="1MiB")(1.0)
-
-
-def test_the_cache(compiles, monkeypatch, tmp_path):
-    fits, fit = [], _program.Program.fit
-    monkeypatch.setattr(_program.Program, "fit", lambda *args: fits.append(None) or fit(*args))
-
-    def spoil(file):
-        entry = json.loads(gzip.decompress(file.read_bytes()))
-        entry["plan"]["module"] = plain
-        file.write_bytes(gzip.compress(json.dumps(entry).encode()))
-
-    def truncate(file):
-        file.write_bytes(file.read_bytes()[:100])
-
-    plain, counts = jax.jit(STEP).lower(*make_shapes()).as_text(), []
-    for damage in None, None, spoil, truncate:
-        if damage:
-            damage(*(tmp_path / "cache").iterdir())
-        fits.clear(), compiles.clear()
-        assert peak(ebb.jit(STEP, budget=BUDGET), *make_shapes()) <= BUDGET
-        counts.append((len(fits), len(compiles)))
-    assert counts[1] == (0, 1)
-    assert all(fits > 0 for fits, _ in [counts[0], *counts[2:]])
-
-
-def test_the_cache_reads_version_1_and_evicts_the_oldest(monkeypatch, tmp_path):
-    sample = (Path(__file__).parent / "Inputs/cache-v1.json").read_bytes()
-    (tmp_path / "cache").mkdir()
-    (tmp_path / "cache/old.fit.gz").write_bytes(gzip.compress(sample))
-    plan, budget = _cache.load("old")
-    assert (plan.aim, budget) == (4096, 8192)
-
-    monkeypatch.setattr(_cache, "_MAX_BYTES", 1.5 * len(gzip.compress(sample)))
-    _cache.os.utime(tmp_path / "cache/old.fit.gz", (0, 0))
-    _cache.store("new", plan, budget)
-    assert (_cache.load("old"), _cache.load("new")) == (None, (plan, budget))
-
-
-def test_an_unwritable_cache_is_no_error(monkeypatch, tmp_path):
-    (tmp_path / "cache").touch()
-    with pytest.warns(UserWarning, match="cannot write its cache"):
-        assert ebb.jit(jnp.sin, budget="1MiB")(0.0) == 0

@@ -1,4 +1,4 @@
-"""Flax, Equinox and Diffrax: the examples, and the modules of the first two."""
+"""The examples, and the modules of Equinox. `test_nnx.py` has those of Flax."""
 
 import os
 import re
@@ -19,7 +19,10 @@ pytestmark = pytest.mark.libraries
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("name", ["flax_transformer", "equinox_mixer", "diffrax_ode"])
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param("flax_transformer", marks=pytest.mark.flax), "equinox_mixer", "diffrax_ode"],
+)
 def test_an_example_trains_alike_in_less_memory(name):
     command = [sys.executable, "-B", ROOT / f"examples/jax/{name}.py"]
     environment = os.environ | {"PYTHONPATH": str(ROOT / "python")}
@@ -30,45 +33,6 @@ def test_an_example_trains_alike_in_less_memory(name):
     assert after < 0.75 * before
     assert losses[-1] < losses[0]
     np.testing.assert_allclose(losses, expected, rtol=1e-4)
-
-
-@pytest.mark.parametrize("donate", [(), 0])
-@pytest.mark.parametrize("ahead", [False, True])
-def test_nnx_modules_are_updated_in_place(donate, ahead):
-    from flax import nnx
-
-    def make_model():
-        rngs = nnx.Rngs(0)
-        return nnx.Sequential(
-            nnx.Linear(4, 4, rngs=rngs), nnx.BatchNorm(4, rngs=rngs), nnx.Dropout(0.5, rngs=rngs)
-        )
-
-    def forward(model, x):
-        return model(x)
-
-    def get_state(model):
-        return jax.tree.leaves(nnx.state(model, nnx.Not(nnx.RngKey)))
-
-    ours, theirs, x = make_model(), make_model(), normal(8, 4)
-    step = ebb.jit(forward, budget="1MiB", donate_argnums=donate)
-    step = step.lower(ours, x).compile() if ahead else step
-    for _ in range(3):
-        assert_close(step(ours, x), nnx.jit(forward)(theirs, x))
-    assert_close(get_state(ours), get_state(theirs))
-
-
-def test_a_returned_nnx_module_is_a_copy():
-    from flax import nnx
-
-    def double(model):
-        model.kernel[...] *= 2
-        return model
-
-    model = nnx.Linear(2, 2, rngs=nnx.Rngs(0))
-    assert_close(ebb.jit(double, budget="1MiB")(model).kernel[...], 2 * model.kernel[...])
-    single = jnp.zeros(()).sharding
-    with pytest.raises(ebb.Error, match="must return"):
-        ebb.jit(lambda model: double(model).bias[...], budget="1MiB", out_shardings=single)(model)
 
 
 def test_equinox_modules_keep_their_other_leaves():

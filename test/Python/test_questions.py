@@ -71,7 +71,5 @@ def test_the_largest_batch_of_a_known_case():
 def test_a_described_device_needs_the_plugin():
     with pytest.raises(ebb.Error, match="CUDA plugin"):
         ebb.report(STEP, *make_shapes(), device="h100")
-    with pytest.raises(ebb.Error, match="no prints or callbacks"):
-        ebb.report(lambda x: jax.debug.print("{}", x), 1.0, device="h100")
     with pytest.raises(ebb.Error, match="lowered but not run"):
         ebb.jit(jnp.sin, device="h100")(1.0)

@@ -19,7 +19,12 @@ jax.distributed.initialize(sys.argv[1], 2, int(sys.argv[2]), cluster_detection_m
 import ebb, steps, sharded_steps
 
 function, args = sharded_steps.STEPS["gradient of a region"], sharded_steps.make_args()
+"""
+
+FITS = """
 step = ebb.jit(function, budget="60%")
+with jax.transfer_guard("disallow_explicit"):
+    step.lower(*args)
 print("result", json.dumps(dict(
     losses=[float(f(*args)[1]) for f in (step, jax.jit(function))],
     peaks=[steps.peak(f, *args) for f in (step, jax.jit(function))],
@@ -27,8 +32,32 @@ print("result", json.dumps(dict(
 )))
 """
 
+# The second rank has a lower limit and more in it, and only its compiler refuses what is too large.
+DIFFERS = """
+import pytest, backends
 
-def run_ranks(caches):
+plain = steps.peak(jax.jit(function), *args)
+limit = int([2, 0.8][jax.process_index()] * plain)
+patch = pytest.MonkeyPatch()
+own = sum(x.addressable_data(0).nbytes for x in jax.tree.leaves(args))
+backends.report_memory(patch, limit, own + jax.process_index() * limit // 10)
+if jax.process_index():
+    backends.refuse_above(patch, limit)
+step = ebb.jit(function)
+result = dict(
+    loss=float(step(*args)[1]),
+    share=steps.peak(step, *args) / (0.8 * plain),
+    module=hashlib.sha256(step.lower(*args).as_text().encode()).hexdigest(),
+)
+if jax.process_index():
+    patch.setattr(jax.stages.Lowered, "compile", lambda *_: 1 / 0)
+with pytest.raises([ebb.Error, ZeroDivisionError][jax.process_index()]):
+    ebb.jit(function, budget="min")(*args)
+print("result", json.dumps(result))
+"""
+
+
+def run_ranks(program, caches):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     here = Path(__file__).parent
@@ -38,7 +67,7 @@ def run_ranks(caches):
     }
     ranks = [
         subprocess.Popen(
-            [sys.executable, "-B", "-c", RANK, address, str(rank)],
+            [sys.executable, "-B", "-c", RANK + program, address, str(rank)],
             env=environment | {"EBB_CACHE_DIR": str(cache)},
             stdout=subprocess.PIPE,
             text=True,
@@ -55,7 +84,13 @@ def run_ranks(caches):
 
 def test_ranks_agree_even_if_only_one_has_the_cache(tmp_path):
     for caches in (tmp_path / "a", tmp_path / "b"), (tmp_path / "a", tmp_path / "c"):
-        first, second = run_ranks(caches)
+        first, second = run_ranks(FITS, caches)
         assert first == second
         assert first["peaks"][0] <= 0.6 * first["peaks"][1]
         assert first["losses"][0] == pytest.approx(first["losses"][1], rel=1e-5)
+
+
+def test_ranks_agree_even_if_their_devices_differ():
+    first, second = run_ranks(DIFFERS, ["", ""])
+    assert first == second
+    assert 0.6 < first["share"] <= 0.86

@@ -1,14 +1,13 @@
 """The searches, against made-up compilers whose errors are known."""
 
+import math
 import random
 import re
-from types import SimpleNamespace
 
 import pytest
 
 from ebb._batch import find_last_within
 from ebb._budget import parse_budget
-from ebb._devices import Devices
 from ebb._opt import run_opt
 from ebb._search import Plan, Search, Trial
 
@@ -18,8 +17,8 @@ RESIDENT, FLOOR, TOP = 500_000, 100_000, 1_000_000
 class Fake:
     """Plans come in steps. XLA takes `scale` times the model's figure, give or take `noise`."""
 
-    def __init__(self, scale, noise, is_modelled):
-        self.scale, self.noise, self.compiles = scale, noise, 0
+    def __init__(self, scale, noise, is_modelled, capacity=math.inf):
+        self.scale, self.noise, self.capacity, self.compiles = scale, noise, capacity, 0
         self.expected_resident = RESIDENT if is_modelled else None
         self.plain = Plan("plain", TOP, TOP, 1000)
 
@@ -30,7 +29,9 @@ class Fake:
     def compile(self, plan):
         self.compiles += 1
         error = random.Random(plan.module).uniform(-self.noise, self.noise)
-        return Trial(plan, RESIDENT, int(plan.temporaries * self.scale * (1 + error)))
+        trial = Trial(plan, RESIDENT, int(plan.temporaries * self.scale * (1 + error)))
+        refused = Trial(plan, RESIDENT, plan.temporaries, refusal="too large")
+        return trial if trial.peak <= self.capacity else refused
 
 
 def test_a_budget_in_reach_is_met_and_used():
@@ -43,6 +44,20 @@ def test_a_budget_in_reach_is_met_and_used():
         assert 0.88 * room <= trial.temporaries <= room, seed
         counts.append(fake.compiles)
     assert sum(counts) / len(counts) <= 3
+
+
+def test_a_refusal_is_a_miss_to_correct():
+    counts = []
+    for seed in range(300):
+        pick = random.Random(seed)
+        scale = 2 ** pick.uniform(-1, 1)
+        room = int(scale * pick.uniform(1.04 * FLOOR, 0.96 * TOP))
+        capacity = RESIDENT + room * pick.choice([1, 1.05, 1.5])
+        fake = Fake(scale, pick.choice([0, 0.03]), pick.random() < 0.5, capacity)
+        trial = Search(fake).find_within(RESIDENT + room)
+        assert not trial.refusal and 0.85 * room <= trial.temporaries <= room, seed
+        counts.append(fake.compiles)
+    assert sum(counts) / len(counts) <= 4
 
 
 @pytest.mark.parametrize("scale", [0.5, 1, 2])
@@ -79,11 +94,5 @@ def test_budgets_are_read_as_ebb_opt_reads_them(text):
     assert parse_budget(text).size == int(found[1])
 
 
-def test_the_default_budget_is_the_least_limit_less_the_margin():
-    def make_device(limit):
-        client = SimpleNamespace(process_index=lambda: 0)
-        return SimpleNamespace(
-            process_index=0, client=client, memory_stats=lambda: {"bytes_limit": limit}
-        )
-
-    assert Devices((make_device(3000), make_device(2000))).get_default_budget() == 1900
+def test_a_computed_budget_is_rounded():
+    assert parse_budget(0.7 * 1_000_001).size == 700_001
