@@ -61,6 +61,39 @@ need_venv() {
   cp "$wanted" "$venv/requirements.txt"
 }
 
+# need_newest_jax FOLDER MODULE [PIP_ARGUMENT...]
+# Makes an environment with the newest JAX under which MODULE can be imported.
+# Debian's Python is too old for that JAX, and pip would quietly pick an old one.
+need_newest_jax() {
+  local folder=$1 module=$2 python=$venv-python/bin/python version
+  if [[ ! -x $folder/bin/pip ]]; then
+    if [[ ! -x $python ]]; then
+      if ! command -v micromamba >/dev/null; then
+        say "the newest JAX needs a newer Python than Debian's; to have one installed" \
+          "from conda-forge, put micromamba on the PATH"
+        return 1
+      fi
+      say "installing Python with micromamba into $venv-python"
+      micromamba create -y -q -p "$venv-python" -c conda-forge python=3.13 >/dev/null || return
+    fi
+    "$python" -m venv "$folder" || return
+  fi
+  local install=("$folder/bin/python" -m pip install -q --disable-pip-version-check)
+  say "installing with pip into $folder: jax ${*:3}"
+  "${install[@]}" --upgrade jax cloudpickle pytest "${@:3}" || return
+  # A library states no upper bound, and takes a while to follow a release of JAX.
+  for _ in 1 2 3 4; do
+    version=$("$folder/bin/python" -c 'import jax; print(jax.__version__)') || return
+    if "$folder/bin/python" -c "import $module" 2>/dev/null; then
+      say "$module is tested under JAX $version"
+      return 0
+    fi
+    say "$module cannot be imported under JAX $version"
+    "${install[@]}" "jax<$version" || return
+  done
+  "$folder/bin/python" -c "import $module"
+}
+
 # Points CUDA_ROOT at a folder with ptxas, libdevice and NVIDIA's headers: a
 # toolkit if there is one, or else just those parts, from NVIDIA's wheels.
 need_cuda_tools() {
