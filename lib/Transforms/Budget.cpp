@@ -33,6 +33,15 @@ static std::optional<double> parseUnit(StringRef unit) {
   return bytes;
 }
 
+/// Whoever writes 0.6 means a share of the peak, and 1.5 may lack its unit.
+static llvm::Error refuseFraction(StringRef text, double amount) {
+  std::string given = text.trim().str();
+  return llvm::createStringError(
+      "the budget '%s' is not a whole number of bytes; write \"%g%%\" for that "
+      "share of the present peak, or give a unit, as in \"%gGiB\"",
+      given.c_str(), 100 * amount, amount);
+}
+
 llvm::Expected<Budget> Budget::parse(StringRef text) {
   auto refuse = [&](const llvm::Twine &reason) {
     return llvm::createStringError(
@@ -55,6 +64,8 @@ llvm::Expected<Budget> Budget::parse(StringRef text) {
   std::optional<double> unit = isPercent ? 1 : parseUnit(parts[4]);
   if (!unit)
     return refuse("the budget '" + text + "' has an unknown unit");
+  if (!isPercent && *unit == 1 && amount > 0 && amount != std::floor(amount))
+    return refuseFraction(text, amount);
   amount = std::min(amount * *unit, kMaxBudget);
   if (!isPercent)
     amount = std::round(amount);

@@ -20,6 +20,7 @@ class Budget {
 public:
   /// Accepts "min", a percentage, or a number of bytes with an optional unit.
   /// "GB" is 10^9; "GiB", "Gi" and "G" are 2^30. Case and spaces do not matter.
+  /// Without a unit larger than the byte, the number must be whole.
   static llvm::Expected<Budget> parse(llvm::StringRef text);
 
   static Budget getMinimum() { return {Kind::Minimum, 0}; }

@@ -29,6 +29,10 @@ TEST(Budget, ReadsWhatPeopleWrite) {
   EXPECT_EQ(resolve("1.5e9"), 1'500'000'000);
   EXPECT_EQ(resolve("4.35GB"), 4'350'000'000);
   EXPECT_EQ(resolve(".5k"), 512);
+  EXPECT_EQ(resolve("1.3GiB"), 1'395'864'371);
+  EXPECT_EQ(resolve("4.35e9"), 4'350'000'000);
+  EXPECT_EQ(resolve("64.0"), 64);
+  EXPECT_EQ(resolve("0.5%"), 5);
   EXPECT_EQ(resolve("123 bytes"), 123);
   EXPECT_EQ(resolve("60%"), 600);
   EXPECT_EQ(resolve("12.55 %"), 125);
@@ -44,11 +48,14 @@ TEST(Budget, SaysWhatIsWrong) {
     return llvm::StringRef(refuse(text)).contains(reason);
   };
   EXPECT_TRUE(says("", "a budget is needed"));
-  for (const char *text : {"0", "0GiB", "0%", "-1", "-5%", "0.1"})
+  for (const char *text : {"0", "0GiB", "0%", "-1", "-5%", "-0.5"})
     EXPECT_TRUE(says(text, "is not more than 0")) << text;
   for (const char *text :
        {"GiB", "1,5GB", "nan", "inf", "1.2.3", "0x10", "4%%"})
     EXPECT_TRUE(says(text, "cannot read")) << text;
+  for (const char *text : {"0.6", ".6", "6e-1", "0.6B", "0.6 bytes"})
+    EXPECT_TRUE(says(text, "whole number of bytes; write \"60%\"")) << text;
+  EXPECT_TRUE(says("1.5", "as in \"1.5GiB\""));
   for (const char *text : {"40GiBs", "40x", "1e"})
     EXPECT_TRUE(says(text, "unknown unit")) << text;
 }
