@@ -1,6 +1,7 @@
 find_package(nlohmann_json 3 REQUIRED)
 
 ebb_add_plain_library(EbbFormats
+  FileUses.cpp
   Files.cpp
   JobRecord.cpp
   Profile.cpp

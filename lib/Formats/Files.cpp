@@ -10,7 +10,6 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
-#include <filesystem>
 #include <random>
 
 using namespace mlir::ebb;
@@ -25,6 +24,27 @@ static Status describe(const char *verb, const std::string &path,
     return {};
   return Status::error(std::string("cannot ") + verb + " '" + path +
                        "': " + error.message());
+}
+
+bool formats::isDescriptor(const fs::path &path) {
+  return path.native().rfind("/proc/", 0) == 0 ||
+         path.native().rfind("/dev/fd/", 0) == 0;
+}
+
+fs::path formats::followLinks(fs::path path) {
+  constexpr int kMaxLinks = 40;
+  for (int i = 0; i < kMaxLinks && !isDescriptor(path); ++i) {
+    std::error_code notLink;
+    fs::path target = fs::read_symlink(path, notLink);
+    if (notLink)
+      break;
+    path = path.parent_path() / target;
+  }
+  return path;
+}
+
+std::string formats::getFolder(const fs::path &path) {
+  return path.has_parent_path() ? path.parent_path().native() : ".";
 }
 
 Status formats::readFile(const std::string &path, size_t maxBytes,
@@ -75,16 +95,14 @@ static std::error_code replace(const fs::path &path, std::string_view text) {
 
 Status formats::writeFile(const std::string &path, std::string_view text) {
   std::error_code ignored;
+  fs::path target = followLinks(path);
   if (!fs::exists(path, ignored))
-    return describe("write", path, replace(path, text));
-  bool isDescriptor = path.rfind("/dev/std", 0) == 0 ||
-                      path.rfind("/dev/fd/", 0) == 0 ||
-                      path.rfind("/proc/", 0) == 0;
-  if (isDescriptor || !fs::is_regular_file(path, ignored))
+    return describe("write", path, replace(target, text));
+  if (isDescriptor(target) || !fs::is_regular_file(path, ignored))
     return describe("write", path, write(path, "ab", text));
-  // A rename would replace a read-only file too, and a link but not its target.
+  // A rename would replace a read-only file too.
   std::error_code error = write(path, "ab", "");
   if (!error)
-    error = replace(fs::canonical(path, ignored), text);
+    error = replace(target, text);
   return describe("write", path, error);
 }

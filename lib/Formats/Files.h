@@ -10,9 +10,20 @@
 
 #include "Formats/Status.h"
 
+#include <filesystem>
 #include <string_view>
 
 namespace mlir::ebb::formats {
+
+/// Follows symbolic links, even to a file that does not exist yet, but not past
+/// a descriptor.
+std::filesystem::path followLinks(std::filesystem::path path);
+
+/// Whether `path`, whose links have been followed, stands for a file that the
+/// caller has opened, as `/dev/stdout` does.
+bool isDescriptor(const std::filesystem::path &path);
+
+std::string getFolder(const std::filesystem::path &path);
 
 /// Fails if there are more than `maxBytes`, so that an endless file is no hang.
 Status readFile(const std::string &path, size_t maxBytes, std::string &text);

@@ -24,6 +24,7 @@ ebb_add_plain_library(EbbKernels
   Allocator.cpp
   Checks.cpp
   Devices.cpp
+  Interrupt.cpp
   MatrixLibrary.cpp
   ThreadPool.cpp
   LINK EbbCuda EbbRuntime Threads::Threads ${EBB_OPENBLAS})

@@ -11,6 +11,7 @@
 #include "Model/Promises.h"
 #include "Model/Sharding.h"
 #include "Solver/Progress.h"
+#include "Transforms/FilesInterface.h"
 #include "Transforms/FitDevices.h"
 #include "Transforms/FitHistory.h"
 #include "Transforms/FitSummary.h"
@@ -58,6 +59,14 @@ struct SearchPass : Base {
 
   virtual LogicalResult search(ModuleOp module, FitOptions &options) = 0;
   virtual bool printsSummary() const { return true; }
+  virtual void addOutputs(formats::FileUses &files) const = 0;
+
+  LogicalResult initialize(MLIRContext *context) final {
+    return declareFiles(context, [&](formats::FileUses &files) {
+      files.addInput("profile=", this->profile);
+      addOutputs(files);
+    });
+  }
 
   void runOnOperation() final {
     if (failed(readOptionsAndSearch(this->getOperation())))
@@ -95,6 +104,10 @@ struct SearchPass : Base {
 template <typename Base>
 struct BudgetPass : SearchPass<Base> {
   using SearchPass<Base>::SearchPass;
+
+  void addOutputs(formats::FileUses &files) const override {
+    files.addOutput("problem=", this->problem);
+  }
 
   LogicalResult search(ModuleOp module, FitOptions &options) override {
     llvm::Expected<DeviceBudgets> budgets = DeviceBudgets::parse(this->budget);
@@ -145,6 +158,10 @@ struct RematerializePass
 
 struct TradeoffPass : SearchPass<ebb::impl::TradeoffPassBase<TradeoffPass>> {
   using SearchPass::SearchPass;
+
+  void addOutputs(formats::FileUses &files) const override {
+    files.addOutput("json=", json);
+  }
 
   LogicalResult search(ModuleOp module, FitOptions &options) override {
     markAllAnalysesPreserved();

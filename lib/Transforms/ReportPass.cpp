@@ -8,6 +8,7 @@
 #include "ebb/Transforms/Passes.h"
 
 #include "Analysis/ResolveTarget.h"
+#include "Transforms/FilesInterface.h"
 #include "Transforms/HTML/ReportPage.h"
 #include "Transforms/Messages.h"
 #include "Transforms/Report.h"
@@ -23,6 +24,13 @@ using namespace mlir::ebb;
 namespace {
 struct ReportPass : ebb::impl::ReportPassBase<ReportPass> {
   using Base::Base;
+
+  LogicalResult initialize(MLIRContext *context) override {
+    return declareFiles(context, [&](formats::FileUses &files) {
+      files.addOutput("json=", json);
+      files.addOutput("html=", html);
+    });
+  }
 
   void runOnOperation() override {
     markAllAnalysesPreserved();

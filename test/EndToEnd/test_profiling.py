@@ -2,8 +2,11 @@
 
 import json
 import re
+import signal
 import subprocess
+import time
 from collections import Counter, namedtuple
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +14,21 @@ import export
 from models import MODELS
 
 Run = namedtuple("Run", "entries events peak tables")
+SECOND_STEP_NEVER_ENDS = """
+func.func @main(%x: tensor<i32> {tf.aliasing_output = 0 : i32}) -> tensor<i32> {
+  %mark = stablehlo.constant dense<-1> : tensor<i32>
+  %0 = stablehlo.while(%y = %x) : tensor<i32>
+  cond {
+    %same = stablehlo.compare EQ, %y, %mark : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %same : tensor<i1>
+  } do {
+    %z = stablehlo.and %y, %y : tensor<i32>
+    stablehlo.return %z : tensor<i32>
+  }
+  %1 = stablehlo.or %0, %mark : tensor<i32>
+  return %1 : tensor<i32>
+}
+"""
 
 
 @pytest.fixture
@@ -63,3 +81,38 @@ def test_a_fitted_module_shows_its_price_and_plans_its_original(ebb, profile, tm
     done = subprocess.run([ebb.path, flag], input=text, capture_output=True, text=True, check=True)
     assert int(re.search(r"instructions \((\d+)%", done.stderr)[1]) >= 95
     assert profile(done.stdout).peak <= 0.8 * ebb.peak(text, "target=ebb")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("is_emitted", [False, True])
+def test_a_signal_keeps_the_finished_steps(paths, tmp_path, is_emitted, number):
+    command = [paths["ebb-run"], Path(__file__).parents[1] / "ebb-run/Inputs/double.mlir"]
+    if is_emitted:
+        subprocess.run([*command, f"--emit={tmp_path}"], check=True)
+        command = [tmp_path / "run"]
+    flags = "--steps=10000000000 --time-steps --profile=p.json --summary=s.json --outputs=r.npy"
+    with subprocess.Popen([*command, *flags.split()], cwd=tmp_path, stdout=subprocess.PIPE) as run:
+        first = run.stdout.readline()
+        run.send_signal(number)
+        steps = (first + run.stdout.read()).count(b"step ")
+    assert run.returncode == -number
+    entries = json.loads((tmp_path / "p.json").read_text())["entries"]
+    assert {entry["count"] for entry in entries} == {steps}
+    assert len(json.loads((tmp_path / "s.json").read_text())["step_seconds"]) == steps
+    assert not (tmp_path / "r.npy").exists()
+
+
+def test_a_second_signal_ends_a_step(paths, tmp_path):
+    (tmp_path / "step.mlir").write_text(SECOND_STEP_NEVER_ENDS)
+    flags = "step.mlir --steps=2 --time-steps --profile=-".split()
+    with subprocess.Popen([paths["ebb-run"], *flags], cwd=tmp_path, stderr=subprocess.PIPE) as run:
+        try:
+            assert run.stderr.readline().startswith(b"step 1")
+            time.sleep(0.5)
+            run.send_signal(signal.SIGINT)
+            with pytest.raises(subprocess.TimeoutExpired):
+                run.wait(0.5)
+            run.send_signal(signal.SIGINT)
+            assert run.wait(60) == -signal.SIGINT
+        finally:
+            run.kill()

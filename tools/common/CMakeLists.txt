@@ -3,5 +3,5 @@ ebb_add_library(EbbToolsCommon
   Input.cpp
   Output.cpp
   TextScan.cpp
-  LINK EbbStableHLO)
+  LINK EbbFormats EbbStableHLO)
 target_include_directories(EbbToolsCommon PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

@@ -7,13 +7,13 @@
 
 #include "Output.h"
 
+#include "Formats/Files.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/WithColor.h"
 
-#include <filesystem>
-
 using namespace mlir;
+using namespace mlir::ebb::formats;
 namespace fs = llvm::sys::fs;
 using Path = std::filesystem::path;
 using Writer = function_ref<void(raw_ostream &)>;
@@ -25,30 +25,6 @@ static LogicalResult report(StringRef path, std::error_code error) {
   return failure(static_cast<bool>(error));
 }
 
-/// `/dev/stdout` and its like stand for a file that the caller has opened.
-static bool isDescriptor(const Path &path) {
-  return StringRef(path.native()).starts_with("/proc/") ||
-         StringRef(path.native()).starts_with("/dev/fd/");
-}
-
-/// Follows symbolic links, even to a file that does not exist yet.
-static Path resolve(StringRef name) {
-  constexpr int kMaxLinks = 40;
-  Path path = name.str();
-  for (int i = 0; i < kMaxLinks && !isDescriptor(path); ++i) {
-    std::error_code notLink;
-    Path target = std::filesystem::read_symlink(path, notLink);
-    if (notLink)
-      break;
-    path = path.parent_path() / target;
-  }
-  return path;
-}
-
-static std::string getFolder(const Path &path) {
-  return path.has_parent_path() ? path.parent_path().native() : ".";
-}
-
 LogicalResult mlir::ebb::checkOutput(StringRef path) {
   if (path == "-")
     return success();
@@ -56,7 +32,8 @@ LogicalResult mlir::ebb::checkOutput(StringRef path) {
     return report(path, std::make_error_code(std::errc::is_a_directory));
   std::error_code error = fs::access(path, fs::AccessMode::Write);
   if (error == std::errc::no_such_file_or_directory && !path.empty())
-    error = fs::access(getFolder(resolve(path)), fs::AccessMode::Write);
+    error =
+        fs::access(getFolder(followLinks(path.str())), fs::AccessMode::Write);
   return report(path, error);
 }
 
@@ -94,7 +71,7 @@ static std::error_code writeAndRename(const Path &path, Writer write) {
 }
 
 LogicalResult mlir::ebb::writeOutput(StringRef path, Writer write) {
-  Path target = resolve(path);
+  Path target = followLinks(path.str());
   if (path == "-" || isDescriptor(target))
     return report(path, writeInPlace(path, fs::OF_Append, write));
   // Nothing can be renamed onto a device or a pipe, or in a read-only folder.

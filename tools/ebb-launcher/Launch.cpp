@@ -9,10 +9,13 @@
 
 #include "Execution/Manifest.h"
 #include "Execution/Npy.h"
+#include "Formats/FileUses.h"
 #include "Formats/Files.h"
 #include "Runtime/Cuda/CudaDevice.h"
 #include "Runtime/Devices.h"
 #include "Runtime/ExecutionContext.h"
+#include "Runtime/Interrupt.h"
+#include "Runtime/Rnn/Settings.h"
 #include "Runtime/ThreadPool.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/JSON.h"
@@ -45,6 +48,7 @@ private:
   }
   Status readManifest();
   Status checkFlags() const;
+  Status checkFiles() const;
   Status load();
   /// Sets `bytes` to how much of the GPU has been taken since it was opened.
   Status measure(std::optional<int64_t> &bytes) const;
@@ -52,7 +56,8 @@ private:
   Status setArguments() const;
   Status runSteps();
   Status checkResults() const;
-  Status writeFiles();
+  Status writeResults() const;
+  Status writeRecords();
 
   const LaunchOptions &options;
   Manifest manifest;
@@ -100,6 +105,30 @@ Status Launcher::checkFlags() const {
                      manifest.results.size()));
   return checkCount(options.expected, "--expected", "result",
                     manifest.results.size());
+}
+
+Status Launcher::checkFiles() const {
+  formats::FileUses uses;
+  // Here `-` is a name like any other.
+  auto addOutput = [&](const char *flag, const std::string &path) {
+    uses.addOutput(flag, path == "-" ? "./-" : path);
+  };
+  uses.addInput("the launcher", "/proc/self/exe");
+  for (llvm::StringRef name : std::initializer_list<llvm::StringRef>{
+           Manifest::kFileName, Manifest::kCodeFileName,
+           Manifest::kConstantsFileName})
+    uses.addInput("a part of the program", getPath(name));
+  for (const std::string &path : options.inputs)
+    uses.addInput("--inputs", path);
+  for (const std::string &path : options.expected)
+    uses.addInput("--expected", path);
+  for (const std::string &path : options.outputs)
+    addOutput("--outputs", path);
+  addOutput("--summary", options.summary);
+  addOutput("--profile", options.profiling.profilePath);
+  addOutput("--trace", options.profiling.tracePath);
+  addOutput("--rnn-cache", runtime::RnnSettings::get().cachePath);
+  return uses.check();
 }
 
 /// The loader would crash on a library that a copy has cut short.
@@ -213,6 +242,8 @@ Status Launcher::runSteps() {
                                    time.count() * 1e3);
     if (step == 0)
       EBB_TRY(measure(afterFirstStep));
+    if (runtime::isInterrupted())
+      break;
   }
   EBB_TRY(measure(afterLastStep));
   return options.profiling.finish(profiler, files);
@@ -231,13 +262,17 @@ Status Launcher::checkResults() const {
   return {};
 }
 
-Status Launcher::writeFiles() {
+Status Launcher::writeResults() const {
   for (auto [path, array] : llvm::zip(options.outputs, manifest.results)) {
     std::string bytes;
     llvm::raw_string_ostream os(bytes);
     writeNpy(os, array.getView(arena.getView()));
     EBB_TRY(formats::writeFile(path, bytes));
   }
+  return {};
+}
+
+Status Launcher::writeRecords() {
   if (!options.summary.empty()) {
     llvm::json::Object summary{{"version", 1},
                                {"peak_bytes", allocator.getHighWaterMark()},
@@ -260,16 +295,25 @@ Status Launcher::writeFiles() {
 Status Launcher::run() {
   EBB_TRY(readManifest());
   EBB_TRY(checkFlags());
+  EBB_TRY(checkFiles());
   EBB_TRY(load());
   EBB_TRY(setConstants());
   EBB_TRY(setArguments());
+  std::optional<runtime::InterruptGuard> guard;
+  if (options.profiling.getProfilerOptions().enabled ||
+      !options.summary.empty())
+    guard.emplace();
   EBB_TRY(runSteps());
   for (const Manifest::Array &array : manifest.results)
     EBB_TRY(arena.receive(arena.getView() + array.offset, array.countBytes()));
   llvm::outs() << "peak memory: " << allocator.getHighWaterMark() << " B\n";
   llvm::outs().flush();
-  EBB_TRY(checkResults());
-  return writeFiles();
+  // The results of fewer steps would pass for those that were asked for.
+  if (!runtime::isInterrupted()) {
+    EBB_TRY(checkResults());
+    EBB_TRY(writeResults());
+  }
+  return writeRecords();
 }
 
 Status mlir::ebb::launch(const LaunchOptions &options) {

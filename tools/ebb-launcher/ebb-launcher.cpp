@@ -9,6 +9,7 @@
 // and LLVM's support library in it, and needs neither LLVM nor MLIR installed.
 
 #include "Launch.h"
+#include "Runtime/Interrupt.h"
 #include "Runtime/Rnn/Settings.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
@@ -76,5 +77,6 @@ int main(int argc, char **argv) {
   runtime::Status status = launch(options);
   if (status.failed())
     llvm::WithColor::error() << status.getMessage() << "\n";
+  runtime::exitIfInterrupted();
   return status.failed() ? 1 : 0;
 }

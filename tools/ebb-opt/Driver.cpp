@@ -10,6 +10,7 @@
 #include "Diagnostics.h"
 #include "Input.h"
 #include "Output.h"
+#include "Transforms/FilesInterface.h"
 #include "ebb/StableHLO/BooleanConstants.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/Pass/PassManager.h"
@@ -19,6 +20,7 @@
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/WithColor.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -48,6 +50,40 @@ static MlirOptMainConfig withMessages(const MlirOptMainConfig &config) {
   result.setPassPipelineSetupFn([&config](PassManager &passes) {
     passes.getContext()->getDiagEngine().registerHandler(
         [&config](Diagnostic &any) { return printMessage(any, config); });
+    return config.setupPassPipeline(passes);
+  });
+  return result;
+}
+
+/// Returns the files that the flags name; the passes add their own.
+static formats::FileUses listFiles(StringRef inputPath, StringRef outputPath,
+                                   const MlirOptMainConfig &config) {
+  formats::FileUses files;
+  files.addInput("the module", inputPath.str());
+  files.addInput("--irdl-file", config.getIrdlFile().str());
+  files.addOutput("-o", outputPath.str(), /*replaceable=*/"the module");
+  files.addOutput("--mlir-generate-reproducer",
+                  config.getReproducerFilename().str());
+  files.addOutput("--remarks-output-file", config.getRemarksOutputFile());
+  const tracing::DebugConfig &debug = config.getDebugConfig();
+  files.addOutput("--log-actions-to", debug.getLogActionsTo().str());
+  files.addOutput("--profile-actions-to", debug.getProfileActionsTo().str());
+  // MLIR has no accessor for this one.
+  if (llvm::cl::Option *option = llvm::cl::getRegisteredOptions().lookup(
+          "mlir-pass-pipeline-crash-reproducer"))
+    files.addOutput(("--" + option->ArgStr).str(),
+                    *static_cast<llvm::cl::opt<std::string> *>(option));
+  return files;
+}
+
+/// Returns `config`, with passes that know of `files`.
+static MlirOptMainConfig withFiles(const MlirOptMainConfig &config,
+                                   const formats::FileUses &files) {
+  MlirOptMainConfig result = config;
+  result.setPassPipelineSetupFn([&config, &files](PassManager &passes) {
+    passes.getContext()
+        ->getLoadedDialect<BuiltinDialect>()
+        ->addInterface<FilesInterface>(files);
     return config.setupPassPipeline(passes);
   });
   return result;
@@ -108,6 +144,11 @@ LogicalResult mlir::ebb::runDriver(StringRef inputPath, StringRef outputPath,
 
   if (failed(checkOutput(outputPath)))
     return failure();
+  formats::FileUses files = listFiles(inputPath, outputPath, config);
+  if (formats::Status status = files.check(); status.failed()) {
+    llvm::WithColor::error() << status.getMessage() << '\n';
+    return failure();
+  }
   if (inputPath == "-" && llvm::sys::Process::StandardInIsUserInput())
     llvm::errs() << "(reading a module from the terminal; see --help)\n";
   FailureOr<Input> input = readInput(inputPath);
@@ -120,7 +161,7 @@ LogicalResult mlir::ebb::runDriver(StringRef inputPath, StringRef outputPath,
 
   std::string output;
   llvm::raw_string_ostream os(output);
-  if (failed(process(os, *input, registry, config)))
+  if (failed(process(os, *input, registry, withFiles(config, files))))
     return failure();
   return writeOutput(outputPath, [&](raw_ostream &file) {
     if (config.shouldEmitBytecode())

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Formats/FileUses.h"
 #include "Output.h"
 #include "Solver/GreedyOrder.h"
 #include "Solver/PlanCheck.h"
@@ -159,6 +160,11 @@ static std::string describeMiss(const Problem &problem, const Task &task,
 static llvm::Expected<bool> run(const Flags &flags) {
   if (failed(checkOutput(flags.output)))
     return false;
+  formats::FileUses files;
+  files.addInput("the problem", flags.input);
+  files.addOutput("-o", flags.output);
+  if (formats::Status status = files.check(); status.failed())
+    return llvm::createStringError(status.getMessage());
   llvm::Expected<ProblemFile> file = load(flags.input);
   if (!file)
     return file.takeError();

@@ -11,6 +11,7 @@
 #include "Execution/Executable.h"
 #include "Execution/Jit.h"
 #include "Execution/Manifest.h"
+#include "Formats/FileUses.h"
 #include "Formats/Files.h"
 #include "Output.h"
 #include "Runtime/Devices.h"
@@ -151,10 +152,21 @@ resolveDevice(ModuleOp module, StringRef entry, StringRef device) {
   return name;
 }
 
-LogicalResult ebb::emitProgram(ModuleOp module, StringRef entry,
-                               StringRef device, StringRef folder) {
+LogicalResult ebb::checkFolder(StringRef folder, StringRef modulePath) {
   if (folder.empty())
     return refuse("--emit needs the name of a folder");
+  formats::FileUses files;
+  files.addInput("the module", modulePath.str());
+  for (StringRef name : std::initializer_list<StringRef>{
+           kLauncherName, kPtxFileName, Manifest::kFileName,
+           Manifest::kCodeFileName, Manifest::kConstantsFileName})
+    files.addOutput("--emit", (folder + "/" + name).str());
+  formats::Status status = files.check();
+  return status.failed() ? refuse(status.getMessage()) : success();
+}
+
+LogicalResult ebb::emitProgram(ModuleOp module, StringRef entry,
+                               StringRef device, StringRef folder) {
   FailureOr<runtime::DeviceName> name = resolveDevice(module, entry, device);
   if (failed(name))
     return failure();

@@ -12,6 +12,10 @@
 
 namespace mlir::ebb {
 
+/// Prints an error unless `folder` has a name, and a program written to it
+/// would leave the file of the module as it is.
+LogicalResult checkFolder(StringRef folder, StringRef modulePath);
+
 /// Compiles `module` for `device`, or for the entry's own if that is empty, and
 /// writes it to `folder` with a launcher. Prints an error on failure. Nothing
 /// is written before all is compiled.

@@ -49,8 +49,6 @@ FailureOr<ProfilingOptions> ProfilingFlags::get() const {
                     " needs --profile or --trace");
     return options;
   }
-  if (profile.getValue() == trace.getValue() && profile != "/dev/null")
-    return refuse("--profile and --trace name the same file");
   options.output = {profile, trace, rows, spans};
   options.granularity =
       computationsOnly ? Granularity::Computations : Granularity::Instructions;

@@ -12,13 +12,15 @@
 #include "Execution/Executable.h"
 #include "Execution/Job.h"
 #include "Execution/Npy.h"
+#include "Formats/FileUses.h"
 #include "Input.h"
 #include "Model/Sizes.h"
 #include "Output.h"
+#include "Runtime/Interrupt.h"
+#include "Runtime/Rnn/Settings.h"
 #include "Runtime/ThreadPool.h"
 #include "ebb/Dialect/Ebb.h"
 #include "mlir/Parser/Parser.h"
-#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/SourceMgr.h"
@@ -61,18 +63,23 @@ static raw_ostream &getMessageStream(const RunOptions &options) {
                                                           : llvm::outs();
 }
 
-static LogicalResult checkOutputs(const RunOptions &options) {
-  llvm::StringSet<> seen;
-  for (StringRef path : getOutputPaths(options)) {
+static LogicalResult checkFiles(const RunOptions &options) {
+  for (StringRef path : getOutputPaths(options))
     if (failed(checkOutput(path)))
       return failure();
-    // These take one output after another.
-    if (path == "-" || path.starts_with("/dev/") || seen.insert(path).second)
-      continue;
-    printError() << "two outputs name the same file, '" << path << "'\n";
-    return failure();
-  }
-  return success();
+  formats::FileUses files;
+  files.addInput("the module", options.module);
+  files.addInput("--compare", options.compare);
+  for (const std::string &path : options.inputs)
+    files.addInput("--inputs", path);
+  for (const std::string &path : options.outputs)
+    files.addOutput("--outputs", path);
+  files.addOutput("--summary", options.summary);
+  files.addOutput("--transfers", options.transfers);
+  files.addOutput("--profile", options.profiling.output.profilePath);
+  files.addOutput("--trace", options.profiling.output.tracePath);
+  files.addOutput("--rnn-cache", runtime::RnnSettings::get().cachePath);
+  return report(files.check());
 }
 
 static SmallVector<Type> getTypes(ArrayRef<ArrayView> arrays) {
@@ -125,8 +132,11 @@ private:
   LogicalResult runSteps(Run &run);
   void printPeaks() const;
   LogicalResult compareResults() const;
+  LogicalResult writeResults() const;
   LogicalResult writeRecords() const;
-  LogicalResult writeFiles() const;
+  LogicalResult writeSummary() const;
+  /// Keeps a signal from ending a run that has measurements to write.
+  void guardRecords();
 
   const RunOptions &options;
   MLIRContext context;
@@ -135,6 +145,7 @@ private:
   std::unique_ptr<runtime::Ranks> ranks;
   /// The module, and the one that it is compared with.
   Run main, other;
+  std::optional<runtime::InterruptGuard> interruptGuard;
 };
 } // namespace
 
@@ -161,6 +172,8 @@ static LogicalResult withModule(StringRef path, MLIRContext &context,
 
 static LogicalResult emit(const RunOptions &options,
                           DialectRegistry &registry) {
+  if (failed(checkFolder(*options.emit, options.module)))
+    return failure();
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
   return withModule(options.module, context, [&](ModuleOp module) {
@@ -281,6 +294,8 @@ runtime::Status Runner::runEachStep(Run &run,
       getMessageStream(options)
           << "step " << step << ": " << llvm::format("%.3f", seconds * 1e3)
           << " ms\n";
+    if (runtime::isInterrupted())
+      break;
   }
   return {};
 }
@@ -377,7 +392,7 @@ LogicalResult Runner::writeRecords() const {
   return success();
 }
 
-LogicalResult Runner::writeFiles() const {
+LogicalResult Runner::writeResults() const {
   for (auto [path, result] :
        llvm::zip(options.outputs, main.executable->getResults())) {
     ArrayView array = result;
@@ -385,8 +400,10 @@ LogicalResult Runner::writeFiles() const {
             writeOutput(path, [&](raw_ostream &os) { writeNpy(os, array); })))
       return failure();
   }
-  if (failed(writeRecords()))
-    return failure();
+  return success();
+}
+
+LogicalResult Runner::writeSummary() const {
   if (options.summary.empty())
     return success();
   return writeOutput(options.summary, [&](raw_ostream &os) {
@@ -407,10 +424,17 @@ LogicalResult Runner::writeFiles() const {
   });
 }
 
+void Runner::guardRecords() {
+  if (options.profiling.granularity || !options.summary.empty() ||
+      !options.transfers.empty())
+    interruptGuard.emplace();
+}
+
 LogicalResult Runner::run() {
   if (failed(compile(options.module, main)))
     return failure();
   if (!main.executable) {
+    guardRecords();
     main.job->getCluster().follow();
     return success();
   }
@@ -421,12 +445,19 @@ LogicalResult Runner::run() {
                         main.executable->getResults().size(), "result")) ||
       (compares && (failed(compile(options.compare, other)) ||
                     failed(checkSignatures()))) ||
-      failed(setArguments()) || failed(runSteps(main)))
+      failed(setArguments()))
+    return failure();
+  guardRecords();
+  if (failed(runSteps(main)))
     return failure();
   printPeaks();
-  if (compares && (failed(runSteps(other)) || failed(compareResults())))
+  if (compares && !runtime::isInterrupted() && failed(runSteps(other)))
     return failure();
-  return writeFiles();
+  // The results of fewer steps would pass for those that were asked for.
+  if (!runtime::isInterrupted() &&
+      ((compares && failed(compareResults())) || failed(writeResults())))
+    return failure();
+  return success(succeeded(writeRecords()) && succeeded(writeSummary()));
 }
 
 LogicalResult ebb::run(RunOptions options, DialectRegistry &registry) {
@@ -450,7 +481,7 @@ LogicalResult ebb::run(RunOptions options, DialectRegistry &registry) {
     printError() << problem << "\n";
     return failure();
   }
-  if (failed(checkOutputs(options)))
+  if (failed(checkFiles(options)))
     return failure();
   return Runner(options, registry).run();
 }

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Runner.h"
+#include "Runtime/Interrupt.h"
 #include "Runtime/Rnn/Settings.h"
 #include "ebb/Dialect/Ebb.h"
 #include "ebb/StableHLO/Dialects.h"
@@ -108,5 +109,8 @@ int main(int argc, char **argv) {
   if (mlir::failed(profiling))
     return 1;
   options.profiling = *profiling;
-  return mlir::failed(mlir::ebb::run(options, registry)) ? 1 : 0;
+  mlir::LogicalResult result = mlir::ebb::run(options, registry);
+  llvm::outs().flush();
+  mlir::ebb::runtime::exitIfInterrupted();
+  return mlir::failed(result) ? 1 : 0;
 }
