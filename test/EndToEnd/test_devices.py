@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import random_devices
 from job import over
@@ -16,6 +17,7 @@ from ranks import LOOPBACK, SHARED_MEMORY, finish
 EXAMPLE = (Path(__file__).parents[2] / "examples/pipeline.mlir").read_text()
 CALL = re.compile(r'remote_call @(\w+) on "(.*?)" .* : \((.*)\) -> (.*)')
 FILES = "--inputs=a.npy,b.npy", "--outputs=c.npy,d.npy"
+NOTING_PID = "sh", "-c", 'echo $$ > pid.$OMPI_COMM_WORLD_RANK && exec "$@"', "sh"
 FAILING = """
 func.func private @check(%x: tensor<4xf32>) -> tensor<4xf32> {
   %ones = stablehlo.constant dense<1.0> : tensor<4xf32>
@@ -170,10 +172,46 @@ def test_ranks_with_different_modules(job):
 
 
 @over(SHARED_MEMORY)
+def test_ranks_that_only_pmix_knows_of(job):
+    """As under `srun --mpi=pmix`, no variable of MPI's own gives their number."""
+    command = job.ebb_run, job.write("step.mlir", EXAMPLE), "--time-steps"
+    done = job.ranks.run("-n", "3", "env", "-u", "OMPI_COMM_WORLD_SIZE", *command)
+    assert (done.returncode, done.stdout.count("step 1:")) == (0, 1), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("variables", "is_job"),
+    [
+        ("SLURM_NTASKS=4 SLURM_PROCID=0", False),
+        ("SLURM_NTASKS=4 SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=4", False),
+        ("SLURM_NTASKS=4 SLURM_STEP_NUM_TASKS=1 PMIX_NAMESPACE=slurm.pmix.7.0", False),
+        ("SLURM_NTASKS=4 SLURM_STEP_NUM_TASKS=4 PMIX_NAMESPACE=slurm.pmix.7.0", True),
+    ],
+)
+def test_which_of_slurms_processes_start_mpi(job, monkeypatch, variables, is_job):
+    # Open MPI fails to start with a component that it does not have.
+    for variable in *variables.split(), "OMPI_MCA_pml=missing":
+        monkeypatch.setenv(*variable.split("="))
+    done = job.attempt(EXAMPLE)
+    has_tried = re.search("missing|built without MPI", done.stderr) is not None
+    assert (done.returncode != 0, has_tried) == (is_job, is_job), done.stderr
+
+
+@over(SHARED_MEMORY)
+def test_interrupted_ranks_keep_the_profile(job):
+    command = job.ebb_run, job.write("step.mlir", EXAMPLE), "--steps=1000000", "--time-steps"
+    running = job.ranks.start("-n", "3", *NOTING_PID, *command, "--profile=p.json")
+    assert running.stdout.readline().startswith("step 1:")
+    for rank in 2, 1, 0:
+        os.kill(int((job.folder / f"pid.{rank}").read_text()), signal.SIGINT)
+    assert finish(running).returncode != 0
+    assert all(f'"cpu:{rank}"' in (job.folder / "p.json").read_text() for rank in range(3))
+
+
+@over(SHARED_MEMORY)
 def test_a_killed_rank_ends_the_run(job):
     command = job.ebb_run, job.write("step.mlir", EXAMPLE), "--steps=1000000", "--time-steps"
-    noting_pid = "sh", "-c", 'echo $$ > pid.$OMPI_COMM_WORLD_RANK && exec "$@"', "sh"
-    running = job.ranks.start("-n", "3", *noting_pid, *command)
+    running = job.ranks.start("-n", "3", *NOTING_PID, *command)
     assert running.stdout.readline().startswith("step 1:")
     pids = [int((job.folder / f"pid.{rank}").read_text()) for rank in range(3)]
     os.kill(pids[2], signal.SIGKILL)

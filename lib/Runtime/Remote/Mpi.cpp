@@ -19,21 +19,39 @@
 using namespace mlir::ebb::runtime;
 using mlir::ebb::formats::Status;
 
-/// Asking MPI would start it, which takes a third of a second.
-static bool isOneOfSeveral() {
-  for (const char *name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"})
-    if (const char *size = std::getenv(name))
-      return std::strtol(size, nullptr, 10) > 1;
-  return false;
+/// Returns whether a variable counts more than one process, if it is set.
+static std::optional<bool> countsSeveral(const char *variable) {
+  const char *size = std::getenv(variable);
+  return size ? std::optional(std::strtol(size, nullptr, 10) > 1)
+              : std::nullopt;
+}
+
+/// Reads what launchers put into the environment. Asking MPI would start it,
+/// which takes a third of a second.
+static bool mayBeOneOfSeveral() {
+  // Open MPI's mpirun sets the first; MPICH's and `srun --mpi=pmi2` the second.
+  for (const char *variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"})
+    if (std::optional<bool> isSeveral = countsSeveral(variable))
+      return *isSeveral;
+  // Slurm's own variables do not tell: a batch script has them too, and so do
+  // the tasks of `srun --mpi=none`, which cannot reach each other.
+  const char *job = std::getenv("PMIX_NAMESPACE");
+  if (!job)
+    return false;
+  // PMIx has no variable for the size. Slurm's holds only if Slurm is the
+  // launcher, as with `srun --mpi=pmix`; under any other, MPI has to say.
+  bool isSlurm = std::string_view(job).rfind("slurm.pmix.", 0) == 0;
+  return !isSlurm || countsSeveral("SLURM_STEP_NUM_TASKS").value_or(true);
 }
 
 #ifndef EBB_HAS_MPI
 
 Status Ranks::join(std::unique_ptr<Ranks> &) {
-  if (!isOneOfSeveral())
+  if (!mayBeOneOfSeveral())
     return {};
-  return Status::error("this ebb was built without MPI; run it without mpirun, "
-                       "or install libopenmpi-dev and build it again");
+  return Status::error(
+      "this ebb was built without MPI; run it without mpirun "
+      "or srun's --mpi, or install libopenmpi-dev and build it again");
 }
 
 #else
@@ -104,12 +122,14 @@ std::string MpiRanks::await(int rank, int tag) {
 }
 
 Status Ranks::join(std::unique_ptr<Ranks> &ranks) {
-  if (!isOneOfSeveral())
+  if (!mayBeOneOfSeveral())
     return {};
   int level = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
   ranks = std::make_unique<MpiRanks>();
-  if (level < MPI_THREAD_MULTIPLE)
+  if (ranks->getSize() == 1)
+    ranks.reset();
+  else if (level < MPI_THREAD_MULTIPLE)
     return Status::error("this MPI does not support MPI_THREAD_MULTIPLE");
   return {};
 }
