@@ -64,6 +64,8 @@ Fusion::Fusion(Block &block, const CallContexts &contexts, Target target)
     roots.insert(&op);
   }
   limitDuplication();
+  if (target == Target::Ebb)
+    limitCopies();
 }
 
 Operation *Fusion::getFusedDefinition(Value value) const {
@@ -120,6 +122,36 @@ DenseMap<Operation *, size_t> Fusion::findSharedOps() const {
         owners[definition].insert(owner);
   }
   return shared;
+}
+
+/// A kernel has a copy of a fused op for each position at which it needs it. In
+/// `x[0::2] + x[1::2]` that is two copies of all that is fused into `x`, so a
+/// chain of such steps doubles with each. This stores what would have many.
+void Fusion::limitCopies() {
+  constexpr size_t kMaxCopies = 16;
+  // For each op, the positions at which each root needs it. A position is just
+  // a number: every op that moves elements makes up new ones for its operands.
+  using Positions = llvm::SmallDenseSet<unsigned, 2>;
+  DenseMap<Operation *, llvm::SmallDenseMap<Operation *, Positions, 2>> needs;
+  unsigned numPositions = 0;
+  for (Operation &op : llvm::reverse(block)) {
+    auto byRoot = std::move(needs[&op]);
+    bool isElementwise = kinds.at(&op) == OpKind::Elementwise;
+    // An op such as a broadcast adds no paths, and may be large to store.
+    if ((isElementwise || op.getNumOperands() > 1) && op.getNumResults() == 1 &&
+        llvm::any_of(llvm::make_second_range(byRoot), [](const Positions &at) {
+          return at.size() > kMaxCopies;
+        }))
+      requireBuffer(op.getResult(0), nullptr);
+    if (isRoot(&op))
+      byRoot = {{&op, {numPositions++}}};
+    for (Value operand : op.getOperands())
+      if (Operation *definition = getFusedDefinition(getSource(operand)))
+        for (auto &[root, positions] : byRoot)
+          for (unsigned position : positions)
+            needs[definition][root].insert(isElementwise ? position
+                                                         : numPositions++);
+  }
 }
 
 void Fusion::limitDuplication() {

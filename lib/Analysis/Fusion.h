@@ -35,6 +35,7 @@ private:
   void requireBuffer(Value value, OpOperand *reader);
   DenseMap<Operation *, size_t> findSharedOps() const;
   void limitDuplication();
+  void limitCopies();
 
   Block &block;
   Target target;
