@@ -67,14 +67,16 @@ static bool isAttentionWithoutDropout(Operation *op) {
   return fields && fields->getNumber("dropout_rate").value_or(0) == 0;
 }
 
-/// Linear algebra, random bits from a key, and markers that XLA removes.
+/// Linear algebra, special functions, random bits from a key, and markers that
+/// XLA removes.
 static bool isKnownFunction(StringRef target) {
   static constexpr StringLiteral prefixes[] = {
       "lapack_", "blas_",           "cusolver_",  "cublas_",
       "cu_lu_",  "cu_threefry2x32", "hipsolver_", "hipblas_"};
   static constexpr StringLiteral names[] = {
-      "ApproxTopK", "Eigh",     "LayoutConstraint", "Qr",
-      "Sharding",   "mhlo.erf", "mhlo.tan",         "mhlo.topk"};
+      "ApproxTopK",      "Eigh",          "LayoutConstraint", "Qr",
+      "Sharding",        "mhlo.erf",      "mhlo.tan",         "mhlo.topk",
+      "cpu_digamma_ffi", "cpu_lgamma_ffi"};
   return llvm::is_contained(names, target) ||
          llvm::any_of(prefixes, [&](StringRef prefix) {
            return target.starts_with(prefix);

@@ -121,6 +121,29 @@ static double getMatrixFlops(Operation *op) {
   return depth == 0 ? 0 : 2 * depth * countElements(op->getResult(0));
 }
 
+/// Whether `op` scatters into narrow floats, and may round one of them after
+/// each of several updates.
+static bool accumulatesNarrowly(Operation *op) {
+  if (isStableHLOOp(op, "scatter")) {
+    auto unique = op->getAttrOfType<BoolAttr>("unique_indices");
+    if (op->getNumResults() != 1 || (unique && unique.getValue()) ||
+        countElements(op->getOperand(1)) <= 1)
+      return false;
+  } else if (!isStableHLOOp(op, "select_and_scatter")) {
+    return false;
+  } else if (auto window = op->getAttr("window_dimensions");
+             !window || window == op->getAttr("window_strides")) {
+    return false;
+  }
+  auto type = dyn_cast<FloatType>(getElementTypeOrSelf(op->getResult(0)));
+  auto isExact = [](Operation &step) {
+    return isStableHLOOp(&step, "maximum") || isStableHLOOp(&step, "minimum") ||
+           isStableHLOOp(&step, "return");
+  };
+  return type && type.getWidth() < 32 &&
+         !llvm::all_of(op->getRegions().back().getOps(), isExact);
+}
+
 namespace {
 class StableHLOModel final : public OpModel {
 public:
@@ -271,6 +294,10 @@ public:
       return static_cast<int64_t>(
           std::min(8 * length, static_cast<double>(kMaxBytes)));
     }
+    // The totals stay in `f32` until the last update.
+    if (accumulatesNarrowly(op))
+      return static_cast<int64_t>(std::min(4 * countElements(op->getResult(0)),
+                                           static_cast<double>(kMaxBytes)));
     if (!isStableHLOOp(op, "convolution"))
       return 0;
     // The runtime cuts its tiles to fit, so this only trades memory for speed.
