@@ -13,7 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # The files whose expected values ebb-run misses by rounding alone; docs/running.md says why.
-ROUNDING = {"cosh_float32_20_20_chlo", "sin_complex64_20_20", "sinh_float32_20_20_chlo"}
+ROUNDING = {
+    "cosh_float32_20_20_chlo",
+    "pow_complex64_20_30_complex64_20_30",
+    "sin_complex64_20_20",
+    "sinh_float32_20_20_chlo",
+}
 
 
 @dataclass(frozen=True)

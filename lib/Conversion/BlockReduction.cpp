@@ -5,8 +5,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Conversion/Emitters.h"
+#include "Conversion/Reduction.h"
 
+#include "Conversion/Emitters.h"
 #include "Formats/GridInterface.h"
 #include "Model/StableHLOModel.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -34,9 +35,9 @@ static bool isCommutative(Block &body) {
 }
 
 bool ebb::emitBlockReduction(
-    KernelBuilder &b, const Reduction &reduction,
+    KernelBuilder &b, const Reduction &reduction, TypeRange totalTypes,
     function_ref<Scalars(const Index &)> read,
-    function_ref<Scalars(ValueRange, ValueRange)> combine) {
+    function_ref<Scalars(ValueRange, ValueRange)> merge) {
   Operation *op = reduction.op;
   Shape shape = reduction.shape, reducedDims = reduction.reducedDims;
   SmallVector<int64_t> keptDims = getOtherDims(shape.size(), reducedDims);
@@ -46,10 +47,8 @@ bool ebb::emitBlockReduction(
           length = getNumElements(reducedShape);
   KernelBuilder::Grid *grid = b.getGrid();
   if (!grid || count == 0 || length < 2 ||
-      op->getNumResults() > KernelBuilder::Grid::kSlotsPerThread ||
-      !llvm::all_of(op->getResults(), [](Value result) {
-        return getElementType(result).isIntOrFloat();
-      }))
+      totalTypes.size() > KernelBuilder::Grid::kSlotsPerThread ||
+      !llvm::all_of(totalTypes, LLVM::isCompatibleType))
     return false;
   bool isRow = getStrides(shape)[reducedDims.back()] == 1;
   int64_t lanes = countLanes(count, length, isRow);
@@ -94,9 +93,9 @@ bool ebb::emitBlockReduction(
     Scalars parts = b.buildLoop(
         b.getIndex(1), trips, read(locate(first)),
         [&](Value trip, ValueRange sofar) {
-          return combine(
-              sofar, read(locate(b.add(
-                         first, b.multiply(trip, takesTurns ? lanes : 1)))));
+          return merge(sofar,
+                       read(locate(b.add(
+                           first, b.multiply(trip, takesTurns ? lanes : 1)))));
         });
     for (auto [result, part] : llvm::enumerate(parts))
       LLVM::StoreOp::create(b, part, getSlot(result, lane));
@@ -111,10 +110,9 @@ bool ebb::emitBlockReduction(
                  for (auto [result, total] : llvm::enumerate(sofar))
                    parts.push_back(LLVM::LoadOp::create(
                        b, total.getType(), getSlot(result, other[0])));
-                 return combine(sofar, parts);
+                 return merge(sofar, parts);
                });
-    for (auto [result, total] : llvm::zip_equal(op->getOpResults(), totals))
-      b.store(total, result, reduction.locate(result.getResultNumber(), index));
+    reduction.store(b, totals, index);
   });
   return true;
 }

@@ -1,6 +1,8 @@
 ebb_add_library(EbbConversion
+  Accumulator.cpp
   BlockReduction.cpp
   Emitters.cpp
+  Float8.cpp
   Geometry.cpp
   JaxRnn.cpp
   KernelBuilder.cpp
@@ -10,11 +12,18 @@ ebb_add_library(EbbConversion
   Lowering.cpp
   Nvvm.cpp
   Passes.cpp
+  Reduction.cpp
   RnnCalls.cpp
   Runnable.cpp
+  SpecialFunctions.cpp
   StableHLOElements.cpp
   StableHLOKernels.cpp
+  StableHLOProducts.cpp
+  StableHLORandom.cpp
+  StableHLOReductions.cpp
   StableHLOScalars.cpp
+  StableHLOScatters.cpp
+  StableHLOSorting.cpp
   ToLLVM.cpp
   UpstreamKernels.cpp
   DEPENDS EbbConversionIncGen EbbDialectIncGen

@@ -22,6 +22,11 @@ InFlightDiagnostic emitRefusal(Operation *op);
 /// Returns the one value of a constant's elements, or null.
 Attribute getSplatValue(Operation *op);
 
+/// Whether an integer of the source type `type` is never negative.
+inline bool isUnsigned(Type type) {
+  return type.isUnsignedInteger() || type.isInteger(1);
+}
+
 /// Returns the items of `all` whose positions are in `dims`, in that order.
 template <typename Range>
 auto pick(const Range &all, Shape dims) {
@@ -35,26 +40,6 @@ SmallVector<int64_t> getOtherDims(size_t rank, Shape dims, Shape more = {});
 Value emitConcatenation(KernelBuilder &b, Operation *op, size_t dim,
                         const Index &index);
 
-/// A loop nest that folds some of its dimensions into the results of an op.
-struct Reduction {
-  Operation *op;
-  Shape shape;
-  Shape reducedDims;
-  /// Returns where a position of the nest lies in a result. It does not look at
-  /// the reduced dimensions.
-  function_ref<Index(unsigned result, const Index &)> locate;
-  function_ref<Scalars(const Index &)> start;
-  function_ref<Scalars(const Index &, ValueRange sofar)> step;
-};
-
-void emitReduction(KernelBuilder &b, const Reduction &reduction);
-
-/// Likewise for a `stablehlo.reduce` on a grid, with several threads for each
-/// result. Builds nothing and returns false if that would not pay.
-bool emitBlockReduction(KernelBuilder &b, const Reduction &reduction,
-                        function_ref<Scalars(const Index &)> read,
-                        function_ref<Scalars(ValueRange, ValueRange)> combine);
-
 //===----------------------------------------------------------------------===//
 // By dialect
 //===----------------------------------------------------------------------===//
@@ -67,13 +52,22 @@ Value emitUpstreamElement(KernelBuilder &b, Operation *op, const Index &index);
 Value emitStableHLOScalar(KernelBuilder &b, Operation *op, ValueRange operands);
 /// Converts as `stablehlo.convert` does. The types are the source's.
 Value emitConversion(KernelBuilder &b, Value scalar, Type from, Type to);
-/// Returns `sum + lhs * rhs`.
-Value emitMultiplyAdd(KernelBuilder &b, Value sum, Value lhs, Value rhs);
+/// Computes the StableHLO or CHLO op `name`, or returns null if it cannot.
+Value emitArithmetic(KernelBuilder &b, StringRef name, ValueRange operands,
+                     bool isSigned = true);
+/// `direction` is "eq", "lt" and so on.
+Value emitComparison(KernelBuilder &b, StringRef direction, Value x, Value y,
+                     bool isSigned = true);
+/// Maps a float to an integer, such that all floats are in order, NaNs too.
+Value emitTotalOrderKey(KernelBuilder &b, Value real);
 
 /// Returns the results of an op that gives only scalars. `position` is that of
 /// the loop nest whose body holds it.
 Scalars emitUpstreamScalars(KernelBuilder &b, Operation *op,
                             const Index &position);
+
+/// Whether `op` is a custom call that ebb has a kernel for.
+bool isRunnableCustomCall(Operation *op);
 
 /// These build a whole kernel and return true, unless `op` has one result whose
 /// elements can be computed one by one. A result that updates an operand holds

@@ -267,6 +267,16 @@ std::optional<EbbConvolution> ebb::getConvolution(Operation *op) {
   return conv;
 }
 
+SmallVector<int64_t> ebb::getTapShape(ArrayRef<EbbWindow> windows) {
+  return llvm::map_to_vector(
+      windows, [](const EbbWindow &window) { return window.tapExtent; });
+}
+
+bool ebb::isUnpooled(const EbbWindow &window) {
+  return window.tapExtent == 1 && window.stride == 1 && window.padding == 0 &&
+         window.inputDilation == 1 && window.inputExtent == window.resultExtent;
+}
+
 std::pair<Index, Value> ebb::locateTap(KernelBuilder &b,
                                        ArrayRef<EbbWindow> windows,
                                        const Index &window, const Index &tap) {
@@ -291,6 +301,11 @@ std::pair<Index, Value> ebb::locateTap(KernelBuilder &b,
 
 DotDims::DotDims(Operation *op) {
   Attribute numbers = op->getAttr("dot_dimension_numbers");
+  if (!numbers) {
+    numbers = op->getAttr("ragged_dot_dimension_numbers");
+    ragged = hlo::getField(numbers, "lhs_ragged_dimensions");
+    grouped = hlo::getField(numbers, "rhs_group_dimensions");
+  }
   for (unsigned side : {0U, 1U}) {
     std::string prefix = side == 0 ? "lhs" : "rhs";
     size_t rank = getShape(op->getOperand(side)).size();
@@ -299,4 +314,6 @@ DotDims::DotDims(Operation *op) {
         hlo::getField(numbers, prefix + "_contracting_dimensions");
     kept[side] = getOtherDims(rank, batch[side], contracted[side]);
   }
+  for (int64_t dim : grouped)
+    llvm::erase(kept[1], dim);
 }

@@ -58,6 +58,11 @@ using Windows = SmallVector<EbbWindow>;
 std::optional<Windows> getPoolingWindows(KernelBuilder &b, Operation *op,
                                          Value steps);
 
+SmallVector<int64_t> getTapShape(ArrayRef<EbbWindow> windows);
+
+/// Whether a window only passes its dimension through.
+bool isUnpooled(const EbbWindow &window);
+
 /// Leaves the sizes of the elements and of the scratch open.
 std::optional<EbbConvolution> getConvolution(Operation *op);
 
@@ -65,11 +70,15 @@ std::optional<EbbConvolution> getConvolution(Operation *op);
 std::pair<Index, Value> locateTap(KernelBuilder &b, ArrayRef<EbbWindow> windows,
                                   const Index &window, const Index &tap);
 
-/// The dimensions of the operands of a `dot_general` or a `dot`, by role.
+/// The dimensions of the operands of a `dot_general` or a `ragged_dot`, by
+/// role.
 struct DotDims {
   explicit DotDims(Operation *op);
 
   SmallVector<int64_t> batch[2], contracted[2], kept[2];
+  /// Only of a `ragged_dot`: the left dimension that is cut into groups, and
+  /// the right one, if any, that has an entry for each group.
+  SmallVector<int64_t> ragged, grouped;
 };
 
 } // namespace mlir::ebb

@@ -10,6 +10,7 @@
 #include "Analysis/Describe.h"
 #include "Analysis/PeakMemory.h"
 #include "Conversion/Emitters.h"
+#include "Conversion/Float8.h"
 #include "Model/StableHLOModel.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -29,8 +30,9 @@ Shape ebb::getShape(Value value) {
 
 Type ebb::getElementType(Value value) { return getElementTypeOrSelf(value); }
 
-Type ebb::getScalarType(Value value) {
-  Type type = getElementType(value);
+Type ebb::getScalarType(Value value) { return dropSign(getElementType(value)); }
+
+Type ebb::dropSign(Type type) {
   auto integer = dyn_cast<IntegerType>(type);
   return integer ? IntegerType::get(type.getContext(), integer.getWidth())
                  : type;
@@ -55,6 +57,10 @@ KernelBuilder::KernelBuilder(Location loc, const OpBuilder &builder,
 
 const BufferAssignment &KernelBuilder::getAssignment() const {
   return memory.getAssignment();
+}
+
+Value KernelBuilder::getScratch(Operation *op) {
+  return getAddress(*getAssignment().getLaunch(op).workspace);
 }
 
 Value KernelBuilder::refuse(Operation *op, const Twine &reason) {
@@ -200,7 +206,7 @@ Index KernelBuilder::reshape(const Index &index, Shape from, Shape to) {
 static Type getMemoryType(Type type) {
   if (auto complex = dyn_cast<ComplexType>(type))
     return complex.getElementType();
-  if (type.isIndex() || type.isInteger(1))
+  if (type.isIndex() || type.isInteger(1) || isFloat8(type))
     return IntegerType::get(type.getContext(), type.isIndex() ? 64 : 8);
   return type;
 }
@@ -236,6 +242,8 @@ Value KernelBuilder::load(PlaceId place, Value source, const Index &index) {
                              getImaginaryPointer(*this, pointer, stored)));
   if (type.isIndex())
     return arith::IndexCastOp::create(*this, type, scalar);
+  if (isFloat8(type))
+    return arith::BitcastOp::create(*this, type, scalar);
   if (type.isInteger(1))
     return arith::CmpIOp::create(*this, arith::CmpIPredicate::ne, scalar,
                                  getNumber(stored, 0));
@@ -257,6 +265,8 @@ void KernelBuilder::store(Value scalar, PlaceId place, Value source,
     scalar = complex::ReOp::create(*this, scalar);
   } else if (type.isIndex()) {
     scalar = arith::IndexCastOp::create(*this, stored, scalar);
+  } else if (isFloat8(type)) {
+    scalar = arith::BitcastOp::create(*this, stored, scalar);
   } else if (type.isInteger(1)) {
     scalar = arith::ExtUIOp::create(*this, stored, scalar);
   }
@@ -329,10 +339,15 @@ Value KernelBuilder::compute(Operation *op, const Index &index) {
   return scalar;
 }
 
-Scalars KernelBuilder::applyOp(Operation *op, const Index &position) {
+Block *KernelBuilder::getCallee(Operation *op) const {
   ArrayRef<Block *> callees = memory.getContexts().getCallees(op);
-  if (isa<CallOpInterface>(op) && callees.size() == 1)
-    return apply(*callees.front(),
+  bool isCall = isa<CallOpInterface>(op) || isStableHLOOp(op, "composite");
+  return isCall && callees.size() == 1 ? callees.front() : nullptr;
+}
+
+Scalars KernelBuilder::applyOp(Operation *op, const Index &position) {
+  if (Block *callee = getCallee(op))
+    return apply(*callee,
                  llvm::map_to_vector(op->getOperands(), [&](Value operand) {
                    return read(operand);
                  }));
@@ -360,7 +375,7 @@ Scalars KernelBuilder::apply(Block &body, ValueRange arguments,
   bind(body.getParentOp(), body.getArguments(), arguments);
   for (Operation &op : body.without_terminator()) {
     if (!llvm::all_of(op.getResults(), isScalar) ||
-        (isa<CallOpInterface>(op) && !llvm::all_of(op.getOperands(), isScalar)))
+        (getCallee(&op) && !llvm::all_of(op.getOperands(), isScalar)))
       refuse(&op, "is not supported on arrays, element by element");
     if (!failed)
       bind(&op, op.getResults(), applyOp(&op, position));
@@ -447,6 +462,7 @@ void KernelBuilder::forEach(Shape shape,
 }
 
 void KernelBuilder::forEachRowInParallel(Shape shape, double cost,
+                                         int64_t longestPiece,
                                          function_ref<void(RowLoop)> buildRow) {
   constexpr int64_t kEnoughRows = 64, kLeastPiece = 256;
   constexpr double kCostPerPiece = 16384;
@@ -454,14 +470,14 @@ void KernelBuilder::forEachRowInParallel(Shape shape, double cost,
   if (count == 0)
     return;
   if (count == 1)
-    return buildRow([&](function_ref<void(const Index &)> buildBody) {
-      buildBody(Index(shape.size(), getIndex(0)));
+    return buildRow([&](RowBody buildBody) {
+      buildBody(Index(shape.size(), getIndex(0)), getIndex(0));
     });
   if (getGrid())
     return forEachThread(shape, [&](const Index &index) {
-      buildRow([&](function_ref<void(const Index &)> buildBody) {
+      buildRow([&](RowBody buildBody) {
         Scope scope(*this);
-        buildBody(index);
+        buildBody(index, getIndex(0));
       });
     });
 
@@ -475,6 +491,7 @@ void KernelBuilder::forEachRowInParallel(Shape shape, double cost,
     piece = std::min(length, kLeastPiece * static_cast<int64_t>(std::ceil(
                                                kCostPerPiece / kLeastPiece /
                                                std::max(cost, 1.0))));
+  piece = std::min(piece, longestPiece);
   SmallVector<int64_t> items(shape);
   items[inner] = llvm::divideCeilSigned(length, piece);
   int64_t numItems = rows * items[inner];
@@ -484,11 +501,11 @@ void KernelBuilder::forEachRowInParallel(Shape shape, double cost,
     Index row = reshape({item}, numItems, items);
     Value begin = multiply(row[inner], piece);
     Value end = buildOnce<arith::MinSIOp>(add(begin, piece), getIndex(length));
-    buildRow([&](function_ref<void(const Index &)> buildBody) {
+    buildRow([&](RowBody buildBody) {
       buildLoop(begin, end, {}, [&](Value position, ValueRange) {
         Index index = row;
         index[inner] = position;
-        buildBody(index);
+        buildBody(index, createOrFold<arith::SubIOp>(position, begin));
         return Scalars();
       });
     });
@@ -498,7 +515,9 @@ void KernelBuilder::forEachRowInParallel(Shape shape, double cost,
 
 void KernelBuilder::forEachInParallel(
     Shape shape, double cost, function_ref<void(const Index &)> buildBody) {
-  forEachRowInParallel(shape, cost, [&](RowLoop loop) { loop(buildBody); });
+  forEachRowInParallel(shape, cost, INT64_MAX, [&](RowLoop loop) {
+    loop([&](const Index &index, Value) { buildBody(index); });
+  });
 }
 
 void KernelBuilder::forEachThread(Shape shape,

@@ -24,7 +24,9 @@ using Scalars = SmallVector<Value, 2>;
 /// These take a tensor of static shape, or a scalar.
 Shape getShape(Value value);
 Type getElementType(Value value);
-/// Returns the type of an element of `value` in a register, which has no sign.
+/// Returns the type that a scalar has in a register, which has no sign.
+Type dropSign(Type type);
+/// Likewise for an element of `value`.
 Type getScalarType(Value value);
 int64_t getNumElements(Shape shape);
 /// Returns how many elements apart the neighbours along each dimension lie.
@@ -78,6 +80,8 @@ public:
                 const PeakMemory &memory, Environment &environment);
 
   const BufferAssignment &getAssignment() const;
+  /// Returns the scratch that the model gives to `op`, which must have some.
+  Value getScratch(Operation *op);
   Value getAddress(PlaceId place) { return environment.getAddress(place); }
   Grid *getGrid() const { return environment.getGrid(); }
 
@@ -121,6 +125,8 @@ public:
   Value readIndex(Value source, const Index &index = {});
   /// Computes an element of the result of `op` from its operands.
   Value compute(Operation *op, const Index &index);
+  /// Returns the one function that `op` calls, or null if it is no such call.
+  Block *getCallee(Operation *op) const;
   /// Inlines a block on scalars. `position` is that of the op that runs it.
   Scalars apply(Block &body, ValueRange arguments, const Index &position = {});
 
@@ -145,11 +151,13 @@ public:
                function_ref<Scalars(const Index &, ValueRange)> buildBody);
   void forEach(Shape shape, function_ref<void(const Index &)> buildBody);
 
-  /// Builds a loop over one piece of a row. It can be called several times.
-  using RowLoop = function_ref<void(function_ref<void(const Index &)>)>;
+  /// Builds a loop over one piece of a row, whose body also gets the offset
+  /// within that piece. It can be called several times.
+  using RowBody = function_ref<void(const Index &, Value offset)>;
+  using RowLoop = function_ref<void(RowBody)>;
   /// These two make the kernel's items, so one of them is all that it does.
   /// `cost` is the work per position, in reads.
-  void forEachRowInParallel(Shape shape, double cost,
+  void forEachRowInParallel(Shape shape, double cost, int64_t longestPiece,
                             function_ref<void(RowLoop)> buildRow);
   void forEachInParallel(Shape shape, double cost,
                          function_ref<void(const Index &)> buildBody);

@@ -9,6 +9,7 @@
 
 #include "Analysis/Describe.h"
 #include "Conversion/Emitters.h"
+#include "Conversion/Float8.h"
 #include "Conversion/Geometry.h"
 #include "Model/CustomCalls.h"
 #include "Model/Sizes.h"
@@ -257,6 +258,9 @@ findMatrixProduct(Operation *op, const BufferAssignment &assignment,
   if (!product ||
       product->m.extent * product->n.extent < kLeastPerCall / product->k.extent)
     return std::nullopt;
+  // For two vectors a kernel is as fast as OpenBLAS, and sums more exactly.
+  if (!isForCuda && product->m.extent * product->n.extent == 1)
+    return std::nullopt;
   // A sum over several calls would be rounded after each.
   if (elementBytes == 2 && product->numSums > 0)
     return std::nullopt;
@@ -304,7 +308,8 @@ findCheck(Operation *op, const BufferAssignment &assignment) {
                          .Default(std::nullopt);
   if (!expectation || op->getNumOperands() != 2 || op->getNumResults() != 0 ||
       !llvm::all_equal(op->getOperandTypes()) ||
-      !isa<TensorType>(op->getOperand(0).getType()))
+      !isa<TensorType>(op->getOperand(0).getType()) ||
+      isFloat8(getElementType(op->getOperand(0))))
     return std::nullopt;
   Type type = getElementType(op->getOperand(0));
   if (auto complex = dyn_cast<ComplexType>(type))

@@ -237,6 +237,9 @@ void HostEmitter::emitInstruction(const InstructionGraph &graph,
     emitLibraryCall(op, *call);
   } else if (rnnCalls.passes.contains(op)) {
     launcher.call(host, rnnCalls.passes.at(op));
+  } else if (isRunnableCustomCall(op) ||
+             op->getName().getStringRef() == "chlo.scan") {
+    emitKernel(op);
   } else if (StringRef target = getCustomCallTarget(op); !target.empty()) {
     host.refuse(op, "has the target '" + target + "', which is not supported");
   } else if (isStableHLOOp(op, "while")) {

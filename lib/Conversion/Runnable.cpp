@@ -9,6 +9,7 @@
 
 #include "Analysis/Describe.h"
 #include "Conversion/Emitters.h"
+#include "Conversion/Float8.h"
 #include "Model/CustomCalls.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLOModel.h"
@@ -23,6 +24,8 @@ static bool isSupported(Type type) {
     if (!tensor.hasStaticShape() || tensor.getEncoding())
       return false;
     type = tensor.getElementType();
+    if (isFloat8(type))
+      return true;
   }
   if (auto complex = dyn_cast<ComplexType>(type))
     return isa<Float32Type, Float64Type>(complex.getElementType());
@@ -80,6 +83,15 @@ static LogicalResult checkOp(Operation *op, const CallContexts &contexts) {
       (hasIndices(op->getOperands()) || hasIndices(op->getResults()) ||
        !llvm::all_of(op->getOperandTypes(), llvm::IsaPred<TensorType>)))
     return emitRefusal(op) << "has a type that is not of StableHLO";
+  auto hasFloat8 = [](ValueRange values) {
+    return llvm::any_of(llvm::map_range(values, getElementType), isFloat8);
+  };
+  // MLIR cannot lower the arithmetic of its own dialects on these.
+  if (!isStableHLO(op) && traits.control != Control::Call &&
+      traits.kind != OpKind::Barrier &&
+      !op->hasTrait<OpTrait::IsTerminator>() &&
+      (hasFloat8(op->getOperands()) || hasFloat8(op->getResults())))
+    return emitRefusal(op) << "is not supported on floats of 8 bits";
   if (traits.control != Control::Call || !getCustomCallTarget(op).empty())
     return success();
   ArrayRef<Block *> callees = contexts.getCallees(op);
@@ -101,7 +113,7 @@ LogicalResult ebb::checkRunnable(const PeakMemory &memory) {
         return failure();
     // A function that is also called plainly would have two conventions.
     for (Operation *site : computation.sites)
-      if (!getCustomCallTarget(site).empty())
+      if (!getCustomCallTarget(site).empty() && !isRunnableCustomCall(site))
         return emitRefusal(site)
                << "has the target '" << getCustomCallTarget(site)
                << "', which is not supported";

@@ -8,6 +8,8 @@
 #include "Conversion/Emitters.h"
 
 #include "Conversion/Geometry.h"
+#include "Conversion/StableHLOKernels.h"
+#include "Model/CustomCalls.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/StringSwitch.h"
 
@@ -174,6 +176,45 @@ static Value emitMap(KernelBuilder &b, Operation *op, const Index &index) {
   return b.apply(op->getRegion(0).front(), readOperands(b, op, index))[0];
 }
 
+/// Returns the op of one operand that a custom call stands for, if any.
+static StringRef getFunctionName(StringRef target) {
+  return llvm::StringSwitch<StringRef>(target)
+      .Case("cpu_digamma_ffi", "digamma")
+      .Case("cpu_lgamma_ffi", "lgamma")
+      .Case("mhlo.erf", "erf")
+      .Case("mhlo.tan", "tan")
+      .Default({});
+}
+
+/// Whether a custom call only tells XLA where to put its operand.
+static bool isAnnotation(StringRef target) {
+  return target == "LayoutConstraint" || target == "Sharding";
+}
+
+bool ebb::isElementwiseCustomCall(Operation *op) {
+  StringRef target = getCustomCallTarget(op);
+  if (op->getNumResults() != 1)
+    return false;
+  if (op->getNumOperands() == 0)
+    return target == "AllocateBuffer";
+  return (isAnnotation(target) || !getFunctionName(target).empty()) &&
+         op->getOperandTypes() == op->getResultTypes();
+}
+
+static Value emitCustomCall(KernelBuilder &b, Operation *op,
+                            const Index &index) {
+  if (!isElementwiseCustomCall(op))
+    return {};
+  // The contents of a new buffer are open, but should not vary between runs.
+  if (op->getNumOperands() == 0)
+    return b.getNumber(getScalarType(op->getResult(0)), 0);
+  StringRef target = getCustomCallTarget(op);
+  Value scalar = b.read(op->getOperand(0), index);
+  return isAnnotation(target)
+             ? scalar
+             : emitArithmetic(b, getFunctionName(target), scalar);
+}
+
 Value ebb::emitStableHLOElement(KernelBuilder &b, Operation *op,
                                 const Index &index) {
   using Emitter = Value (*)(KernelBuilder &, Operation *, const Index &);
@@ -181,6 +222,7 @@ Value ebb::emitStableHLOElement(KernelBuilder &b, Operation *op,
                        .Case("stablehlo.bitcast_convert", emitBitcast)
                        .Case("stablehlo.broadcast_in_dim", emitBroadcastInDim)
                        .Case("stablehlo.concatenate", emitConcatenate)
+                       .Case("stablehlo.custom_call", emitCustomCall)
                        .Case("stablehlo.dynamic_slice", emitDynamicSlice)
                        .Case("stablehlo.gather", emitGather)
                        .Case("stablehlo.iota", emitIota)

@@ -7,6 +7,8 @@
 
 #include "Conversion/Emitters.h"
 
+#include "Conversion/Float8.h"
+#include "Conversion/SpecialFunctions.h"
 #include "Model/StableHLOAttributes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -18,10 +20,6 @@
 using namespace mlir;
 using namespace mlir::ebb;
 using namespace mlir::arith;
-
-static bool isUnsigned(Type type) {
-  return type.isUnsignedInteger() || type.isInteger(1);
-}
 
 static Value select(KernelBuilder &b, Value condition, Value lhs, Value rhs) {
   return SelectOp::create(b, condition, lhs, rhs);
@@ -52,6 +50,11 @@ static Value convertFloat(KernelBuilder &b, Value real, Type to) {
   unsigned width = real.getType().getIntOrFloatBitWidth();
   if (real.getType() == to)
     return real;
+  if (isFloat8(real.getType()))
+    return convertFloat(b, extendFloat8(b, real), to);
+  if (isFloat8(to))
+    return roundToFloat8(b, convertFloat(b, real, b.getF32Type()),
+                         cast<FloatType>(to));
   if (width < to.getIntOrFloatBitWidth())
     return ExtFOp::create(b, to, real);
   if (width == to.getIntOrFloatBitWidth())
@@ -74,6 +77,12 @@ Value ebb::emitConversion(KernelBuilder &b, Value scalar, Type from, Type to) {
   if (fromComplex)
     return emitConversion(b, complex::ReOp::create(b, scalar),
                           fromComplex.getElementType(), to);
+  if (Type f32 = b.getF32Type(); isFloat8(from) || isFloat8(to)) {
+    scalar = isFloat8(from) ? convertFloat(b, scalar, f32)
+                            : emitConversion(b, scalar, from, f32);
+    return isFloat8(to) ? convertFloat(b, scalar, to)
+                        : emitConversion(b, scalar, f32, to);
+  }
   if (isa<FloatType>(to)) {
     if (isa<FloatType>(from))
       return convertFloat(b, scalar, to);
@@ -187,6 +196,9 @@ static Value emitInteger(KernelBuilder &b, StringRef name, ValueRange operands,
   }
   if (name == "divide" || name == "remainder")
     return divideIntegers(b, x, y, isSigned, name == "remainder");
+  if (name == "mulhi")
+    return isSigned ? MulSIExtendedOp::create(b, x, y).getHigh()
+                    : MulUIExtendedOp::create(b, x, y).getHigh();
   if (name == "power")
     return raiseInteger(b, x, y, isSigned);
   if (!name.starts_with("shift_"))
@@ -213,6 +225,7 @@ static StringRef getLibraryName(StringRef name) {
       .Cases({"acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh"}, name)
       .Cases({"cbrt", "cosh", "erf", "erfc", "log", "sinh", "tan", "tanh"},
              name)
+      .Cases({"exp2", "lgamma", "log2"}, name)
       .Case("cosine", "cos")
       .Case("exponential", "exp")
       .Case("exponential_minus_one", "expm1")
@@ -222,9 +235,33 @@ static StringRef getLibraryName(StringRef name) {
       .Default({});
 }
 
+/// Returns the neighbour of `x` on the way to `y`.
+static Value stepTowards(KernelBuilder &b, Value x, Value y) {
+  Type type = x.getType();
+  unsigned width = type.getIntOrFloatBitWidth();
+  Type integer = b.getIntegerType(width);
+  Value zero = b.getNumber(type, 0), one = b.getNumber(integer, 1);
+  // The bits count up away from zero, on either side of it.
+  Value rises = emitComparison(b, "lt", x, y);
+  Value grows =
+      emitComparison(b, "eq", rises, emitComparison(b, "gt", x, zero));
+  Value step = select(b, grows, one, b.getNumber(integer, -1));
+  Value bits = AddIOp::create(b, BitcastOp::create(b, integer, x), step);
+  Value least = select(b, rises, one,
+                       b.getInteger(integer, APInt::getSignMask(width) + 1));
+  bits = select(b, emitComparison(b, "eq", x, zero), least, bits);
+  Value next = BitcastOp::create(b, type, bits);
+  // Two numbers that are in no order are equal, or one is NaN.
+  Value differ = OrIOp::create(b, rises, emitComparison(b, "gt", x, y));
+  Value isNumber = emitComparison(b, "eq", x, x);
+  return select(b, differ, next, select(b, isNumber, y, x));
+}
+
 static Value emitFloat(KernelBuilder &b, StringRef name, ValueRange operands) {
   Value x = operands.front();
   auto type = cast<FloatType>(x.getType());
+  if (name == "next_after")
+    return stepTowards(b, x, operands.back());
   if (type.getWidth() < 32) {
     Value wide =
         emitFloat(b, name, llvm::map_to_vector(operands, [&](Value operand) {
@@ -244,6 +281,7 @@ static Value emitFloat(KernelBuilder &b, StringRef name, ValueRange operands) {
                                   {"abs", "math.absf"},
                                   {"ceil", "math.ceil"},
                                   {"floor", "math.floor"},
+                                  {"fma", "math.fma"},
                                   {"round_nearest_afz", "math.round"},
                                   {"round_nearest_even", "math.roundeven"},
                                   {"sqrt", "math.sqrt"}}))
@@ -280,7 +318,13 @@ static Value emitFloat(KernelBuilder &b, StringRef name, ValueRange operands) {
   }
   if (name == "is_finite")
     return math::IsFiniteOp::create(b, x);
-  return {};
+  if (name == "is_inf")
+    x = math::AbsFOp::create(b, x);
+  if (name == "is_inf" || name == "is_pos_inf" || name == "is_neg_inf")
+    return CmpFOp::create(
+        b, CmpFPredicate::OEQ, x,
+        b.getNumber(type, name == "is_neg_inf" ? -INFINITY : INFINITY));
+  return emitSpecialFunction(b, name, operands);
 }
 
 static Value reducePrecision(KernelBuilder &b, Operation *op, Value x) {
@@ -291,7 +335,7 @@ static Value reducePrecision(KernelBuilder &b, Operation *op, Value x) {
       op->getAttrOfType<IntegerAttr>("mantissa_bits").getInt();
   int64_t newExponent =
       op->getAttrOfType<IntegerAttr>("exponent_bits").getInt();
-  if (newMantissa < 0 || newExponent < 1)
+  if (newMantissa < 0 || newExponent < 1 || isFloat8(type))
     return {};
   Type integer = b.getIntegerType(width);
   auto get = [&](uint64_t bits) {
@@ -327,8 +371,7 @@ static Value reducePrecision(KernelBuilder &b, Operation *op, Value x) {
 // Comparisons and complex numbers
 //===----------------------------------------------------------------------===//
 
-/// Maps a float to an integer, such that all floats are in order, NaNs too.
-static Value getRank(KernelBuilder &b, Value real) {
+Value ebb::emitTotalOrderKey(KernelBuilder &b, Value real) {
   unsigned width = real.getType().getIntOrFloatBitWidth();
   Type type = b.getIntegerType(width);
   Value bits = BitcastOp::create(b, type, real);
@@ -339,9 +382,12 @@ static Value getRank(KernelBuilder &b, Value real) {
       flipped, bits);
 }
 
-/// `direction` is "eq", "lt" and so on.
-static Value compare(KernelBuilder &b, StringRef direction, Value x, Value y,
-                     bool isSigned) {
+Value ebb::emitComparison(KernelBuilder &b, StringRef direction, Value x,
+                          Value y, bool isSigned) {
+  if (isFloat8(x.getType())) {
+    x = extendFloat8(b, x);
+    y = extendFloat8(b, y);
+  }
   bool isOrder = direction != "eq" && direction != "ne";
   if (isa<FloatType>(x.getType())) {
     auto predicate = symbolizeCmpFPredicate((direction == "ne" ? "u" : "o") +
@@ -358,10 +404,11 @@ static Value compare(KernelBuilder &b, StringRef direction, Value x, Value y,
   Value xReal = complex::ReOp::create(b, x),
         yReal = complex::ReOp::create(b, y);
   Value xImaginary = complex::ImOp::create(b, x);
-  Value first = compare(b, direction, xReal, yReal, true);
-  Value second =
-      compare(b, direction, xImaginary, complex::ImOp::create(b, y), true);
-  return first ? select(b, compare(b, "eq", xReal, yReal, true), second, first)
+  Value first = emitComparison(b, direction, xReal, yReal, true);
+  Value second = emitComparison(b, direction, xImaginary,
+                                complex::ImOp::create(b, y), true);
+  return first ? select(b, emitComparison(b, "eq", xReal, yReal, true), second,
+                        first)
                : Value();
 }
 
@@ -375,30 +422,49 @@ static Value emitComplex(KernelBuilder &b, StringRef name,
   if (name == "abs")
     return complex::AbsOp::create(b, x);
   if (name == "maximum" || name == "minimum")
-    return select(b, compare(b, name == "maximum" ? "gt" : "lt", x, y, true), x,
-                  y);
-  return buildListed(b, name, operands,
-                     {{"add", "complex.add"},
-                      {"subtract", "complex.sub"},
-                      {"multiply", "complex.mul"},
-                      {"divide", "complex.div"},
-                      {"negate", "complex.neg"},
-                      {"conj", "complex.conj"}});
+    return select(
+        b, emitComparison(b, name == "maximum" ? "gt" : "lt", x, y, true), x,
+        y);
+  if (name == "fma")
+    return complex::AddOp::create(b, complex::MulOp::create(b, x, operands[1]),
+                                  y);
+  if (Value direct = buildListed(b, name, operands,
+                                 {{"add", "complex.add"},
+                                  {"subtract", "complex.sub"},
+                                  {"multiply", "complex.mul"},
+                                  {"divide", "complex.div"},
+                                  {"negate", "complex.neg"},
+                                  {"conj", "complex.conj"}}))
+    return direct;
+  // MLIR expands these to formulas that lose a few bits, which `f64` can spare.
+  Type type = x.getType(), wide = ComplexType::get(b.getF64Type());
+  auto wideOperands = llvm::map_to_vector(operands, [&](Value operand) {
+    return emitConversion(b, operand, type, wide);
+  });
+  Value result = buildListed(b, name, wideOperands,
+                             {{"cosine", "complex.cos"},
+                              {"exponential", "complex.exp"},
+                              {"exponential_minus_one", "complex.expm1"},
+                              {"log", "complex.log"},
+                              {"log_plus_one", "complex.log1p"},
+                              {"power", "complex.pow"},
+                              {"rsqrt", "complex.rsqrt"},
+                              {"sign", "complex.sign"},
+                              {"sine", "complex.sin"},
+                              {"sqrt", "complex.sqrt"},
+                              {"tan", "complex.tan"},
+                              {"tanh", "complex.tanh"}});
+  return result ? emitConversion(b, result, wide, type) : Value();
 }
 
-static Value emitArithmetic(KernelBuilder &b, StringRef name,
-                            ValueRange operands, bool isSigned) {
+Value ebb::emitArithmetic(KernelBuilder &b, StringRef name, ValueRange operands,
+                          bool isSigned) {
   Type type = operands.front().getType();
   if (isa<FloatType>(type))
     return emitFloat(b, name, operands);
   if (isa<ComplexType>(type))
     return emitComplex(b, name, operands);
   return emitInteger(b, name, operands, isSigned);
-}
-
-Value ebb::emitMultiplyAdd(KernelBuilder &b, Value sum, Value lhs, Value rhs) {
-  Value product = emitArithmetic(b, "multiply", {lhs, rhs}, true);
-  return emitArithmetic(b, "add", {sum, product}, true);
 }
 
 Value ebb::emitStableHLOScalar(KernelBuilder &b, Operation *op,
@@ -422,14 +488,14 @@ Value ebb::emitStableHLOScalar(KernelBuilder &b, Operation *op,
         isSigned);
   if (name == "compare") {
     if (isa<FloatType>(type) && isTotalOrder(op)) {
-      x = getRank(b, x);
-      y = getRank(b, y);
+      x = emitTotalOrderKey(b, x);
+      y = emitTotalOrderKey(b, y);
     }
-    return compare(b, StringRef(getComparisonDirection(op)).lower(), x, y,
-                   isSigned);
+    return emitComparison(b, StringRef(getComparisonDirection(op)).lower(), x,
+                          y, isSigned);
   }
   if (name == "complex" && isa<FloatType>(type))
-    return complex::CreateOp::create(b, ComplexType::get(type), x, y);
+    return complex::CreateOp::create(b, ComplexType::get(x.getType()), x, y);
   if (name == "reduce_precision" && isa<FloatType>(type))
     return reducePrecision(b, op, x);
   if (Value result = emitArithmetic(b, name, operands, isSigned))

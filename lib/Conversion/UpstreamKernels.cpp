@@ -7,7 +7,10 @@
 
 #include "Conversion/Emitters.h"
 
+#include "Conversion/Accumulator.h"
+#include "Conversion/Reduction.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -214,6 +217,67 @@ static bool isIncreasing(AffineExpr expr) {
   return !constant || constant.getValue() >= 0;
 }
 
+/// Whether the body of `op` only adds a term to the float result `index`. The
+/// order of such a sum is free, so nothing relies on how its steps round.
+static bool isFloatSum(linalg::LinalgOp op, unsigned index) {
+  Value sofar = op.getRegionOutputArgs()[index];
+  Operation *sum = op.getBlock()->back().getOperand(index).getDefiningOp();
+  return isa_and_nonnull<arith::AddFOp, complex::AddOp>(sum) &&
+         sum->hasOneUse() && sofar.hasOneUse() && *sofar.user_begin() == sum;
+}
+
+/// Emits `plain`, whose totals are elements of the results, with an accumulator
+/// for those results that are sums.
+static void emitWithWideSums(KernelBuilder &b, linalg::LinalgOp op,
+                             const Reduction &plain) {
+  SmallVector<int64_t> sums;
+  for (unsigned index : llvm::seq(op->getNumResults()))
+    if (!plain.reducedDims.empty() && isFloatSum(op, index))
+      sums.push_back(index);
+  SmallVector<int64_t> others = getOtherDims(op->getNumResults(), sums);
+  auto types = llvm::map_to_vector(op->getResults(), getScalarType);
+  Accumulator accumulator(
+      b, /*body=*/nullptr, pick(types, sums),
+      getPrecision(getNumElements(pick(plain.shape, plain.reducedDims))));
+
+  // A total has the other results first, and then the accumulator's.
+  auto pack = [&](const Scalars &element, ValueRange ofSums) {
+    Scalars total(pick(element, others));
+    llvm::append_range(total, ofSums);
+    return total;
+  };
+  auto unpack = [&](ValueRange total, ValueRange ofSums) {
+    Scalars element(types.size());
+    for (auto [index, scalar] : llvm::zip(others, total))
+      element[index] = scalar;
+    for (auto [index, scalar] : llvm::zip_equal(sums, ofSums))
+      element[index] = scalar;
+    return element;
+  };
+  auto start = [&](const Index &position) {
+    Scalars element = plain.start(position);
+    return pack(element, accumulator.start(pick(element, sums)));
+  };
+  auto step = [&](const Index &position, ValueRange total) {
+    // Given -0 as the sum so far, the body returns its term.
+    Scalars zeros;
+    for (Type type : pick(types, sums))
+      zeros.push_back(b.getNumber(type, -0.0));
+    Scalars element = plain.step(position, unpack(total, zeros));
+    return pack(element, accumulator.add(total.drop_front(others.size()),
+                                         pick(element, sums)));
+  };
+  auto finish = [&](ValueRange total) {
+    return unpack(total, accumulator.finish(total.drop_front(others.size())));
+  };
+  auto totalTypes = pick(types, others);
+  totalTypes.append(accumulator.getTotalTypes());
+  emitReduction(
+      b,
+      {op, plain.shape, plain.reducedDims, plain.locate, start, step, finish},
+      totalTypes);
+}
+
 static void emitStructured(KernelBuilder &b, linalg::LinalgOp op) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   SmallVector<int64_t> shape = op.getStaticLoopRanges();
@@ -269,8 +333,8 @@ static void emitStructured(KernelBuilder &b, linalg::LinalgOp op) {
         return map.isProjectedPermutation() &&
                map.getNumResults() + reducedDims.size() == shape.size();
       }))
-    return emitReduction(b,
-                         {op, shape, reducedDims, locateResult, start, step});
+    return emitWithWideSums(
+        b, op, {op, shape, reducedDims, locateResult, start, step, {}});
   b.forEach(shape, [&](const Index &position) {
     for (auto [result, scalar] :
          llvm::zip_equal(op->getOpResults(), step(position, start(position))))

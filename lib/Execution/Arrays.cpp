@@ -17,7 +17,8 @@ static TypeCode::Kind getKind(Type type) {
   if (isa<ComplexType>(type))
     return TypeCode::Complex;
   if (isa<FloatType>(type))
-    return type.isBF16() ? TypeCode::BFloat : TypeCode::Float;
+    return isa<BFloat16Type, Float8E4M3FNType>(type) ? TypeCode::OtherFloat
+                                                     : TypeCode::Float;
   if (type.isInteger(1))
     return TypeCode::Boolean;
   return type.isUnsignedInteger() ? TypeCode::Unsigned : TypeCode::Signed;

@@ -21,8 +21,8 @@ static_assert(llvm::endianness::native == llvm::endianness::little,
 
 std::optional<TypeCode> TypeCode::parse(llvm::StringRef text) {
   static constexpr llvm::StringLiteral codes[] = {
-      "b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4",
-      "u8", "f2", "f4", "f8", "V2", "c8", "c16"};
+      "b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8",
+      "f1", "f2", "f4", "f8", "V1", "V2", "c8", "c16"};
   if (!llvm::is_contained(codes, text))
     return std::nullopt;
   return TypeCode{static_cast<Kind>(text.front()),
@@ -35,10 +35,12 @@ std::string TypeCode::str() const {
 
 /// Returns null for integers.
 static const llvm::fltSemantics *getSemantics(TypeCode type) {
-  if (type.kind == TypeCode::BFloat)
-    return &APFloat::BFloat();
+  if (type.kind == TypeCode::OtherFloat)
+    return type.bytes == 1 ? &APFloat::Float8E4M3FN() : &APFloat::BFloat();
   if (type.kind != TypeCode::Float && type.kind != TypeCode::Complex)
     return nullptr;
+  if (type.getPartBytes() == 1)
+    return &APFloat::Float8E5M2();
   if (type.getPartBytes() == 2)
     return &APFloat::IEEEhalf();
   return type.getPartBytes() == 4 ? &APFloat::IEEEsingle()

@@ -15,13 +15,14 @@ namespace mlir::ebb {
 
 /// An element type as NumPy calls it, as in "f4".
 struct TypeCode {
-  /// NumPy has no bfloat16, and `ml_dtypes` writes it as "V2".
+  /// NumPy has neither bfloat16 nor floats of 8 bits. `ml_dtypes` writes
+  /// bfloat16 as "V2", float8_e4m3fn as "V1", and float8_e5m2 as "f1".
   enum Kind : char {
     Boolean = 'b',
     Signed = 'i',
     Unsigned = 'u',
     Float = 'f',
-    BFloat = 'V',
+    OtherFloat = 'V',
     Complex = 'c',
   };
 

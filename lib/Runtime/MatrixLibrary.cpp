@@ -14,6 +14,7 @@
 #include "ebb/Formats/KernelInterface.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cblas.h>
 #include <cmath>
@@ -51,9 +52,50 @@ static void multiply(int64_t m, int64_t n, int64_t k, const Real *lhs,
     call(cblas_dgemm);
 }
 
+/// Adds `parts` to `totals`, and leaves in `parts` what rounding has lost, for
+/// the next parts to start from. This is Kahan's summation: the error of a long
+/// sum stays that of one part.
+template <typename Real>
+static void moveToTotals(Real *parts, Real *totals, int64_t count) {
+  for (int64_t index = 0; index < count; ++index) {
+    Real total = totals[index] + parts[index];
+    Real lost = parts[index] - (total - totals[index]);
+    parts[index] = std::isfinite(lost) ? lost : 0;
+    totals[index] = total;
+  }
+}
+
 //===----------------------------------------------------------------------===//
 // Matrix products
 //===----------------------------------------------------------------------===//
+
+/// The most elements of a result that is summed in parts, and how many terms a
+/// part has. In a larger result, the extra passes would cost too much.
+static constexpr int64_t kMaxSummedInParts = 4096, kTermsPerPart = 128;
+
+/// Computes `m` rows and `n` columns of one result, from where they start.
+template <typename Real>
+static void multiplyInParts(const EbbMatrixProduct &product, int64_t m,
+                            int64_t n, const Real *lhs, const Real *rhs,
+                            Real *result) {
+  int64_t stride = product.result.leadingDimension;
+  std::array<Real, kMaxSummedInParts> parts;
+  std::fill_n(parts.data(), m * n, Real(0));
+  for (int64_t row = 0; row < m && !product.accumulates; ++row)
+    std::fill_n(result + row * stride, n, Real(0));
+  int64_t numSums = countTrips(product.sums, product.numSums);
+  for (int64_t sum = 0; sum < numSums; ++sum)
+    for (int64_t first = 0; first < product.k.extent; first += kTermsPerPart) {
+      Offsets at;
+      at.advance(product.sums, product.numSums, sum);
+      at.advance(product.k, first);
+      multiply(m, n, std::min(kTermsPerPart, product.k.extent - first),
+               lhs + at.lhs, product.lhs, rhs + at.rhs, product.rhs,
+               parts.data(), n, /*accumulates=*/true);
+      for (int64_t row = 0; row < m; ++row)
+        moveToTotals(&parts[row * n], result + row * stride, n);
+    }
+}
 
 template <typename Real>
 static void runProduct(const EbbMatrixProduct &product, const Real *lhs,
@@ -72,19 +114,28 @@ static void runProduct(const EbbMatrixProduct &product, const Real *lhs,
       kVectorWidth *
       divideCeil(cut.extent, kVectorWidth * divideCeil(numThreads, numBatches));
   int64_t numPieces = divideCeil(cut.extent, piece);
+  bool isInParts = product.m.extent * product.n.extent <= kMaxSummedInParts &&
+                   numSums * product.k.extent > 8 * kTermsPerPart;
   auto runTasks = [&](int64_t begin, int64_t end) {
     for (int64_t task = begin; task < end; ++task) {
       int64_t first = task % numPieces * piece;
       int64_t length = std::min(piece, cut.extent - first);
+      int64_t m = cutsRows ? length : product.m.extent;
+      int64_t n = cutsRows ? product.n.extent : length;
+      Offsets start;
+      start.advance(cut, first);
+      start.advance(product.batches, product.numBatches, task / numPieces);
+      if (isInParts) {
+        multiplyInParts(product, m, n, lhs + start.lhs, rhs + start.rhs,
+                        result + start.result);
+        continue;
+      }
       for (int64_t sum = 0; sum < numSums; ++sum) {
-        Offsets at;
-        at.advance(cut, first);
-        at.advance(product.batches, product.numBatches, task / numPieces);
+        Offsets at = start;
         at.advance(product.sums, product.numSums, sum);
-        multiply(cutsRows ? length : product.m.extent,
-                 cutsRows ? product.n.extent : length, product.k.extent,
-                 lhs + at.lhs, product.lhs, rhs + at.rhs, product.rhs,
-                 result + at.result, product.result.leadingDimension,
+        multiply(m, n, product.k.extent, lhs + at.lhs, product.lhs,
+                 rhs + at.rhs, product.rhs, result + at.result,
+                 product.result.leadingDimension,
                  product.accumulates || sum > 0);
       }
     }
@@ -233,7 +284,10 @@ void Convolution<Real>::gatherInput(const Real *group, Range rows, Range part,
 template <typename Real>
 void Convolution<Real>::computeTile(Offsets group, Range rows, Range features,
                                     int64_t side, Real *scratch) const {
-  Real *lhs = scratch, *rhs = lhs + side * side, *sums = rhs + side * side;
+  Real *lhs = scratch, *rhs = lhs + side * side, *parts = rhs + side * side;
+  Real *sums = parts + side * side;
+  int64_t count = rows.size * features.size;
+  std::fill_n(sums, count, Real(0));
   group.advance(conv.resultFeatures, features.first);
   Position position;
   for (int64_t first = 0; first < depth; first += side) {
@@ -249,7 +303,8 @@ void Convolution<Real>::computeTile(Offsets group, Range rows, Range features,
             weights[column * conv.resultFeatures.rhs];
     }
     multiply(rows.size, features.size, part.size, lhs, {false, part.size}, rhs,
-             {false, features.size}, sums, features.size, first > 0);
+             {false, features.size}, parts, features.size, first > 0);
+    moveToTotals(parts, sums, count);
   }
   for (int64_t row = 0; row < rows.size; ++row) {
     Real *target =
@@ -261,10 +316,11 @@ void Convolution<Real>::computeTile(Offsets group, Range rows, Range features,
 
 template <typename Real>
 void Convolution<Real>::run(void *scratch) const {
-  // A thread needs three square tiles. Their size decides the order of the
+  // A thread needs four square tiles. Their size decides the order of the
   // sums, so it depends on the scratch alone.
-  constexpr int64_t kMaxSide = 128, kLeastLanes = 2;
-  auto capacity = static_cast<int64_t>(conv.scratchBytes / sizeof(Real) / 3);
+  constexpr int64_t kMaxSide = 128, kLeastLanes = 2, kTiles = 4;
+  auto capacity =
+      static_cast<int64_t>(conv.scratchBytes / sizeof(Real) / kTiles);
   int64_t side = std::min(
       kMaxSide, static_cast<int64_t>(std::sqrt(capacity / kLeastLanes)));
   int64_t numFeatures = conv.resultFeatures.extent;
@@ -284,7 +340,7 @@ void Convolution<Real>::run(void *scratch) const {
       int64_t row = tile / across % down * side, feature = tile % across * side;
       computeTile(group, {row, std::min(side, numRows - row)},
                   {feature, std::min(side, numFeatures - feature)}, side,
-                  static_cast<Real *>(scratch) + lane * 3 * side * side);
+                  static_cast<Real *>(scratch) + lane * kTiles * side * side);
     }
   });
 }

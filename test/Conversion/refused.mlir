@@ -18,8 +18,8 @@ func.func @main(%x: tensor<4xi32>) -> tensor<4xi32> {
 // -----
 
 func.func @main(%x: tensor<4xf32>) {
-  // expected-error @below {{cannot run the type 'tensor<4xf8E5M2>'}}
-  %0 = stablehlo.convert %x : (tensor<4xf32>) -> tensor<4xf8E5M2>
+  // expected-error @below {{cannot run the type 'tensor<4xf8E3M4>'}}
+  %0 = stablehlo.convert %x : (tensor<4xf32>) -> tensor<4xf8E3M4>
   return
 }
 
@@ -66,4 +66,42 @@ func.func @main(%x: tensor<4x2xf32>, %i: tensor<3x1xi32>) -> tensor<3x9xf32> {
                                           start_index_map = [0], index_vector_dim = 1>}>
     : (tensor<4x2xf32>, tensor<3x1xi32>) -> tensor<3x9xf32>
   return %0 : tensor<3x9xf32>
+}
+
+// -----
+
+func.func @main(%x: tensor<4xf8E5M2>) -> tensor<4xf8E5M2> {
+  // expected-error @below {{is not supported on floats of 8 bits}}
+  %0 = arith.addf %x, %x : tensor<4xf8E5M2>
+  return %0 : tensor<4xf8E5M2>
+}
+
+// -----
+
+func.func @main(%x: tensor<4xf32>) -> tensor<5xf32> {
+  // expected-error @below {{has types that do not agree}}
+  %0:2 = chlo.top_k(%x, k = 5) : tensor<4xf32> -> (tensor<5xf32>, tensor<5xi32>)
+  return %0#0 : tensor<5xf32>
+}
+
+// -----
+
+func.func @main(%x: tensor<4x6xf32>, %w: tensor<2x6x3xf32>, %sizes: tensor<3xi32>) -> tensor<4x3xf32> {
+  // expected-error @below {{is not supported with these dimensions}}
+  %0 = "chlo.ragged_dot"(%x, %w, %sizes) <{ragged_dot_dimension_numbers = #chlo.ragged_dot<
+    lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [1],
+    lhs_ragged_dimensions = [0], rhs_group_dimensions = [0]>}>
+    : (tensor<4x6xf32>, tensor<2x6x3xf32>, tensor<3xi32>) -> tensor<4x3xf32>
+  return %0 : tensor<4x3xf32>
+}
+
+// -----
+
+func.func @main(%x: tensor<4xf32>, %start: tensor<f32>) -> tensor<4xf32> {
+  // expected-error @below {{is supported only as a running total}}
+  %0:2 = chlo.scan(%x) inits (%start) dimension=0 {
+  ^bb0(%input: tensor<f32>, %carry: tensor<f32>):
+    stablehlo.return %carry, %input : tensor<f32>, tensor<f32>
+  } : (tensor<4xf32>, tensor<f32>) -> (tensor<4xf32>, tensor<f32>)
+  return %0#0 : tensor<4xf32>
 }

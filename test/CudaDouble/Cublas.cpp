@@ -38,6 +38,11 @@ struct Matrices {
   int getMantissaBits() const { return type == CUDA_R_16F ? 10 : 7; }
   double read(const char *element) const;
   void write(char *element, double value) const;
+  double round(double value) const {
+    alignas(double) char element[sizeof(double)];
+    write(element, value);
+    return read(element);
+  }
 
   cudaDataType type;
   bool isTransposed;
@@ -103,6 +108,16 @@ cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, CUstream stream) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+  EBB_DOUBLE_ENTER(CUBLAS_STATUS_EXECUTION_FAILED);
+  auto *library = find<LibraryHandle>(handle);
+  if (!library)
+    return CUBLAS_STATUS_INVALID_VALUE;
+  library->roundsParts =
+      !(mode & CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 cublasStatus_t cublasGemmStridedBatchedEx(
     cublasHandle_t handle, cublasOperation_t opA, cublasOperation_t opB, int m,
     int n, int k, const void *alpha, const void *deviceA, cudaDataType typeA,
@@ -126,14 +141,19 @@ cublasStatus_t cublasGemmStridedBatchedEx(
     return isDouble ? *static_cast<const double *>(factor)
                     : *static_cast<const float *>(factor);
   };
+  // The real library splits a long sum if it sees fit; this one always does.
+  int part = library->roundsParts ? 128 : INT32_MAX;
   auto run = [=, scale = readFactor(alpha), kept = readFactor(beta)] {
     for (int batch = 0; batch < count; ++batch)
       for (int column = 0; column < n; ++column)
         for (int row = 0; row < m; ++row) {
           double sum = 0;
-          for (int depth = 0; depth < k; ++depth)
+          for (int depth = 0; depth < k; ++depth) {
+            if (depth % part == 0)
+              sum = c.round(sum);
             sum += a.read(a.at(batch, row, depth)) *
                    b.read(b.at(batch, depth, column));
+          }
           char *element = c.at(batch, row, column);
           c.write(element,
                   scale * sum + (kept == 0 ? 0 : kept * c.read(element)));

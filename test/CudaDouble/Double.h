@@ -112,6 +112,8 @@ Code destroy(const void *handle, const char *function, Code generalFailure) {
 /// A handle of cuBLAS or cuDNN.
 struct LibraryHandle : Object {
   CUstream stream = nullptr;
+  /// Whether cuBLAS may round the parts of a product to the result's type.
+  bool roundsParts = true;
 };
 
 struct TensorDescriptor : Object {

@@ -72,3 +72,11 @@ def job(request, paths):
         pytest.skip("needs a build with Open MPI (Debian: libopenmpi-dev openmpi-bin)")
     with local_ranks() as ranks:
         yield Job(ranks, paths["ebb-run"], transport)
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """The flag of ebb-run for the CPU, and then for the doubles."""
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    return f"--device={request.param}"

@@ -142,8 +142,14 @@ static Status openLibrary(Owner &owner, const Create &create,
 }
 
 Status CudaStream::getBlasHandle(cublasHandle_t &result) {
-  Status status =
-      openLibrary(blas, cublasCreate_v2, cublasSetStream_v2, handle);
+  auto prepare = [](cublasHandle_t made, CUstream stream) {
+    // By default cuBLAS may add the parts of a long product in the type of the
+    // result, though that has only 16 bits.
+    EBB_TRY(cublasSetMathMode(
+        made, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+    return cublasSetStream_v2(made, stream);
+  };
+  Status status = openLibrary(blas, cublasCreate_v2, prepare, handle);
   result = blas;
   return status;
 }
