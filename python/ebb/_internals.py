@@ -15,7 +15,7 @@ import logging
 import math
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -176,7 +176,8 @@ def get_compiler_options(lowered: Any) -> dict[str, Any]:
 @_needed_to("choose a default budget")
 def count_device_arguments(traced: Any, lowered: Any) -> Counter[tuple[Any, Any]]:
     """Counts by shape and dtype the arguments in XLA's peak, but for those that are NumPy's."""
-    used = lowered._lowering.compile_args["global_in_avals"]
+    # A token is an argument without a shape.
+    used = [a for a in lowered._lowering.compile_args["global_in_avals"] if hasattr(a, "shape")]
     on_host = [given.aval for given in traced._meta_tys_flat if given.is_np_array]
     return Counter((a.shape, a.dtype) for a in used) - Counter((a.shape, a.dtype) for a in on_host)
 
@@ -281,6 +282,16 @@ def is_transforming(arguments: Any) -> bool:
         return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(arguments))
 
 
+def get_placement(traced: Any, leaves: list[Any]) -> Hashable:
+    """Calls with the same jaxpr and the same placement can share an executable."""
+    try:
+        places = tuple(traced._meta_tys_flat)
+    except _CHANGES:
+        names = "sharding", "format", "committed"
+        places = tuple(getattr(leaf, name, None) for leaf in leaves for name in names)
+    return jax.sharding.get_mesh(), jax.config.jax_default_device, places  # type: ignore[attr-defined]
+
+
 def translate(error: Exception, function: Any, args: Any, kwargs: Any) -> None:
     """Raises what `jax.jit` makes of an executable's error, if it makes anything of it."""
     kind = type(error).__name__
@@ -317,13 +328,12 @@ class DirectCall:
             _get_fastpath_data, **{name: known[name] for name in known if name in taken}
         )
 
-    def run(self, leaves: list[Any], wants_shortcut: bool) -> tuple[Any, Any]:
+    def run(self, leaves: list[Any]) -> tuple[Any, Any]:
         """Returns the result, and what lets a dispatcher make such calls by itself, or None."""
         results, shortcut = self._execute(*self._constants, *leaves), None
-        if wants_shortcut:
-            # The donated arguments are gone by now, so nothing may cost the caller the result.
-            with suppress(Exception):
-                shortcut = self._get_shortcut(args_flat=leaves, out_flat=results)
+        # The donated arguments are gone by now, so nothing may cost the caller the result.
+        with suppress(Exception):
+            shortcut = self._get_shortcut(args_flat=leaves, out_flat=results)
         return self._tree.unflatten(results), shortcut
 
 
@@ -341,12 +351,13 @@ def make_dispatcher(
     name: str,
     static: tuple[Sequence[int], Sequence[str]],
     eager: Callable[..., Any],
-    miss: Callable[..., tuple[Any, Any]],
+    miss: Callable[[Any], tuple[Any, Any]],
 ) -> Any:
     """Returns the kind of C++ function that `jax.jit` does, so that a call costs the same, or None.
 
-    `miss` takes the calls that it has no executable for, and returns what `DirectCall.run` does.
-    `eager` takes those under `jax.disable_jit`, and those that `jax.debug_nans` repeats.
+    `miss` gets the `(args, kwargs)` of a call that it has no executable for, and returns what
+    `DirectCall.run` does. `eager` takes the calls under `jax.disable_jit`, and those that
+    `jax.debug_nans` repeats.
     """
     return _make_dispatcher(name, static, eager, miss) if _can_dispatch() else None
 
@@ -357,7 +368,7 @@ def _make_dispatcher(name: str, static: Any, eager: Any, miss: Any) -> Any:
     from jax._src.tree_util import dispatch_registry
 
     def call(*args: Any, **kwargs: Any) -> tuple[Any, Any, bool]:
-        result, shortcut = miss(*args, **kwargs)
+        result, shortcut = miss((args, kwargs))
         return result, shortcut, False
 
     keys = pxla.JitGlobalCppCacheKeys()
@@ -375,18 +386,23 @@ def _can_dispatch() -> bool:
     def ebb_probe(x: Any, y: Any) -> Any:
         return {"difference": x - y}
 
-    def miss(*leaves: Any) -> tuple[Any, Any]:
+    def miss(arguments: Any) -> tuple[Any, Any]:
         misses.append(None)
-        traced = jitted.trace(*leaves)
-        return DirectCall(traced, traced.lower().compile()).run(list(leaves), True)
+        traced = jitted.trace(*arguments[0])
+        return DirectCall(traced, traced.lower().compile()).run(list(arguments[0]))
 
     jitted: Any = jax.jit(ebb_probe)
     misses: list[None] = []
     try:
-        with jax.set_mesh(None), jax.transfer_guard("allow"), _without_pgle():
+        with (
+            jax.set_mesh(None),
+            jax.transfer_guard("allow"),
+            jax.debug_key_reuse(False),
+            _without_pgle(),
+        ):
             x, y = jax.device_put((np.int32(5), np.int32(3)), jax.local_devices()[0])
             # The C++ side trusts the answer to a miss, and can crash on one of another form.
-            theirs, ours = jitted._cache_miss(x, y), (*miss(x, y), False)
+            theirs, ours = jitted._cache_miss(x, y), (*miss(((x, y), {})), False)
             if list(map(type, theirs)) == list(map(type, ours)):
                 dispatcher = _make_dispatcher("ebb_probe", ((), ()), ebb_probe, miss)
                 results = [int(dispatcher(*pair)["difference"]) for pair in ((x, y), (y, x))]

@@ -235,6 +235,9 @@ class Graphs:
                     before[index, path] = place, _Snapshot(value)
         given_up = {id(nodes[id(split)]) for split in find(donated, _Split)}
         of_states = [nodes[id(split)] for split in find(find(donated, nnx.State), _Split)]
+        # A state shares its variables with the module that it was taken from.
+        in_modules = {id(n) for o in find(objects, nnx.Pytree) for _, n in nnx.iter_graph(o)}
+        of_states = [variable for variable in of_states if id(variable) not in in_modules]
 
         result = function(replace(lambda split: nodes[id(split)], arguments, _Split))
         # A donated buffer is gone after the call, so its value must come back even if it is as

@@ -12,7 +12,8 @@ from ebb._errors import Error
 from ebb._fit import fit
 from ebb._options import Options
 from ebb._program import Program
-from ebb._tracer import Call, Form, Tracer, finish, needs_finishing
+from ebb._selection import Arguments
+from ebb._tracer import Form, Tracer, finish, needs_finishing
 
 
 class Compiler:
@@ -42,10 +43,10 @@ class Compiler:
         return compilation.lowered, compilation.executable
 
 
-def make_traced(call: Call, tracer: Tracer, compiler: Compiler) -> Any:
-    traced = _internals.recast(call.traced, _Traced)
-    traced.original, traced.form = call.traced, call.form
-    traced.tracer, traced.compiler = tracer, compiler
+def make_traced(tracer: Tracer, compiler: Compiler, form: Form, arguments: Arguments) -> Any:
+    original = tracer.trace_converted(form, arguments)
+    traced = _internals.recast(original, _Traced)
+    traced.original, traced.form, traced.tracer, traced.compiler = original, form, tracer, compiler
     return traced
 
 

@@ -1,6 +1,7 @@
 """The function that `ebb.jit` returns: it finds the executable for each call, and runs it."""
 
 import functools
+import operator
 import types
 import warnings
 from collections.abc import Callable, Hashable
@@ -16,23 +17,13 @@ from ebb._options import Options
 from ebb._program import Program
 from ebb._selection import Arguments
 from ebb._stages import Compiler, make_traced
-from ebb._tracer import Call, Tracer, finish, needs_finishing
+from ebb._tracer import Form, Tracer, finish, needs_finishing
 
 
 @dataclass(frozen=True)
 class _Entry:
     compiled: Any
     direct: _internals.DirectCall | None
-    needs_finishing: bool
-
-
-def _get_placement(leaves: list[Any]) -> Hashable:
-    """Calls with the same jaxpr and the same placement can share an executable."""
-    places = [
-        (getattr(x, "sharding", None), getattr(x, "format", None), getattr(x, "committed", None))
-        for x in leaves
-    ]
-    return jax.sharding.get_mesh(), jax.config.jax_default_device, *places  # type: ignore[attr-defined]
 
 
 class Step:
@@ -46,12 +37,14 @@ class Step:
         self._compiler = Compiler(options)
         # By jaxpr, so that they go when JAX's own caches drop that.
         self._entries: WeakKeyDictionary[Any, dict[Hashable, _Entry]] = WeakKeyDictionary()
+        # For arguments that Python has converted.
+        self._dispatchers: dict[Form, Any] = {}
         self._call: Callable[..., Any] = self._call_first
         self.__name__ = self.tracer.name
         functools.update_wrapper(self, function, updated=())
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self._call(*args, **kwargs)
+    # A method would add a frame of Python to each call, which shows in the time of a small one.
+    __call__: Any = property(operator.attrgetter("_call"))
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -63,8 +56,8 @@ class Step:
         return f"<ebb.jit of {self._function!r}>"
 
     def trace(self, /, *args: Any, **kwargs: Any) -> Any:
-        with self.tracer.begin((args, kwargs)) as call:
-            return make_traced(call, self.tracer, self._compiler)
+        trace = functools.partial(make_traced, self.tracer, self._compiler)
+        return self.tracer.apply(trace, (args, kwargs))
 
     def lower(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.trace(*args, **kwargs).lower()
@@ -74,6 +67,7 @@ class Step:
 
     def clear_cache(self) -> None:
         self._call = self._call_first
+        self._dispatchers.clear()
         self._entries.clear()
         self.tracer.clear_cache()
 
@@ -82,16 +76,14 @@ class Step:
         if _is_jit_disabled():
             return self._call_eagerly(*args, **kwargs)
         self._check_can_run((args, kwargs))
-        static, dispatcher = self.tracer.static, None
-        if not self.tracer.get_form(static.drop((args, kwargs))).as_graph:
-            dispatcher = _internals.make_dispatcher(
-                self.__name__,
-                (static.positions, static.names),
-                self._call_eagerly,
-                lambda *args, **kwargs: self._run((args, kwargs), wants_shortcut=True),
-            )
-        self._call = dispatcher or self._call_in_python
+        self._call = self._call_in_python
+        if not self.tracer.get_form(self.tracer.static.drop((args, kwargs))).as_graph:
+            self._call = self._make_dispatcher(self._call_eagerly, self._miss) or self._call
         return self._call(*args, **kwargs)
+
+    def _make_dispatcher(self, eager: Callable[..., Any], miss: Callable[[Arguments], Any]) -> Any:
+        static = self.tracer.static.positions, self.tracer.static.names
+        return _internals.make_dispatcher(self.__name__, static, eager, miss)
 
     def _call_eagerly(self, /, *args: Any, **kwargs: Any) -> Any:
         if _is_jit_disabled():
@@ -101,7 +93,30 @@ class Step:
     def _call_in_python(self, /, *args: Any, **kwargs: Any) -> Any:
         if _is_jit_disabled():
             return self._call_eagerly(*args, **kwargs)
-        return self._run((args, kwargs), wants_shortcut=False)[0]
+        return self.tracer.apply(self._call_converted, (args, kwargs))
+
+    def _call_converted(self, form: Form, arguments: Arguments) -> Any:
+        if form not in self._dispatchers:
+            self._check_can_run(arguments)
+            run = functools.partial(self._run, form)
+            self._dispatchers[form] = self._make_dispatcher(self.tracer.get_function(form), run)
+        if dispatcher := self._dispatchers[form]:
+            result = dispatcher(*arguments[0], **arguments[1])
+        else:
+            result, _ = self._run(form, arguments)
+        return finish(result, self.tracer.static.drop(arguments))
+
+    def _miss(self, arguments: Arguments) -> tuple[Any, Any]:
+        """Takes a call for the dispatcher that gets the caller's own arguments."""
+
+        def run(form: Form, converted: Arguments) -> tuple[Any, Any]:
+            result, shortcut = self._run(form, converted)
+            if not any(form) and not needs_finishing(result):
+                return result, shortcut
+            self._call = self._call_in_python
+            return finish(result, self.tracer.static.drop(converted)), None
+
+        return self.tracer.apply(run, arguments)
 
     def _check_can_run(self, arguments: Arguments) -> None:
         if _internals.is_transforming(arguments):
@@ -113,34 +128,25 @@ class Step:
         if self.options.device:
             raise Error(f'with device="{self.options.device}", a step can be lowered but not run')
 
-    def _run(self, arguments: Arguments, wants_shortcut: bool) -> tuple[Any, Any]:
-        """Returns what `DirectCall.run` does."""
+    def _run(self, form: Form, arguments: Arguments) -> tuple[Any, Any]:
+        """Takes converted arguments, and returns what `DirectCall.run` does."""
         self._check_can_run(arguments)
-        with self.tracer.begin(arguments) as call:
-            leaves = call.traced.in_tree.flatten_up_to(call.dynamic)
-            entry = self._get_entry(call, leaves)
-            if any(call.form):
-                # The dispatcher could only flatten such arguments in vain.
-                self._call, wants_shortcut = self._call_in_python, False
-            try:
-                if entry.direct:
-                    wants_shortcut &= not entry.needs_finishing
-                    result, shortcut = entry.direct.run(leaves, wants_shortcut)
-                else:
-                    result, shortcut = entry.compiled(*call.dynamic[0], **call.dynamic[1]), None
-            except Exception as error:
-                _internals.translate(error, call.function, *call.arguments)
-                raise
-            return finish(result, call.dynamic) if entry.needs_finishing else result, shortcut
-
-    def _get_entry(self, call: Call, leaves: list[Any]) -> _Entry:
-        traced = call.traced
-        entries, placement = self._entries.setdefault(traced.jaxpr, {}), _get_placement(leaves)
+        traced = self.tracer.trace_converted(form, arguments)
+        args, kwargs = self.tracer.static.drop(arguments)
+        leaves = traced.in_tree.flatten_up_to((args, kwargs))
+        entries = self._entries.setdefault(traced.jaxpr, {})
+        placement = _internals.get_placement(traced, leaves)
         if not (entry := entries.get(placement)):
             _, compiled = self._compiler.compile(Program(traced, self.options))
             direct = _internals.make_direct_call(traced, compiled)
-            entry = entries[placement] = _Entry(compiled, direct, needs_finishing(traced.out_info))
-        return entry
+            entry = entries[placement] = _Entry(compiled, direct)
+        try:
+            if entry.direct:
+                return entry.direct.run(leaves)
+            return entry.compiled(*args, **kwargs), None
+        except Exception as error:
+            _internals.translate(error, self.tracer.get_function(form), *arguments)
+            raise
 
 
 def _is_jit_disabled() -> bool:

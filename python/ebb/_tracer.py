@@ -2,15 +2,16 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 
 from ebb import _equinox, _nnx
 from ebb._selection import Arguments, select
 from ebb._trees import Tree
+
+T = TypeVar("T")
 
 
 class Form(NamedTuple):
@@ -20,24 +21,17 @@ class Form(NamedTuple):
     hides_leaves: bool
 
 
-@dataclass(frozen=True)
-class Call:
-    traced: Any
-    form: Form
-    # What was traced, and all its arguments.
-    function: Callable[..., Any]
-    arguments: Arguments
-    # Those that are not static, which the executable takes.
-    dynamic: Arguments
+class _WrongForm(Exception):
+    """A trace has shown that the arguments need another form."""
 
 
 def needs_finishing(result: Tree) -> bool:
     return _nnx.needs_finishing(result) or _equinox.has_hidden(result)
 
 
-def finish(result: Tree, dynamic: Arguments) -> Tree:
-    """Turns what an executable returns into what the function does."""
-    return _nnx.finish(_equinox.reveal(result), dynamic)
+def finish(result: Tree, arguments: Arguments) -> Tree:
+    """Turns what an executable returns into what the function does, given converted arguments."""
+    return _nnx.finish(_equinox.reveal(result), arguments)
 
 
 class Tracer:
@@ -90,6 +84,10 @@ class Tracer:
         adapted.__name__ = self.name
         return adapted
 
+    def get_function(self, form: Form) -> Callable[..., Any]:
+        """Returns what is traced for arguments in this form."""
+        return self._get_jitted(form.as_graph).__wrapped__
+
     def get_form(self, dynamic: Arguments) -> Form:
         return Form(_nnx.has_objects(dynamic, self._updates_states), self._hides_leaves)
 
@@ -100,30 +98,28 @@ class Tracer:
         with splitting(dynamic) as split:
             yield _equinox.hide_other_leaves(split) if form.hides_leaves else split
 
-    @contextmanager
-    def begin(self, arguments: Arguments) -> Iterator[Call]:
-        """Traces a call. `finish` must be called within this."""
+    def apply(self, use: Callable[[Form, Arguments], T], arguments: Arguments) -> T:
+        """Calls `use` with the converted arguments, and again if `trace_converted` asks for it."""
         given = self.static.drop(arguments)
         while True:
             form = self.get_form(given)
-            jitted = self._get_jitted(form.as_graph)
-            with self.convert(given, form) as dynamic:
-                args, kwargs = self.static.replace_others(arguments, dynamic)
-                try:
-                    traced = jitted.trace(*args, **kwargs)
-                except _nnx.StateIsUpdated:
-                    self._updates_states = True
-                except TypeError:
-                    if form.hides_leaves or not _equinox.find_other_leaves(dynamic):
-                        raise
-                    self._hides_leaves = True
-                else:
-                    yield Call(traced, form, jitted.__wrapped__, (args, kwargs), dynamic)
-                    return
+            with suppress(_WrongForm), self.convert(given, form) as dynamic:
+                return use(form, self.static.replace_others(arguments, dynamic))
+
+    def trace_converted(self, form: Form, arguments: Arguments) -> Any:
+        """Must be called within `apply`."""
+        try:
+            return self._get_jitted(form.as_graph).trace(*arguments[0], **arguments[1])
+        except _nnx.StateIsUpdated:
+            self._updates_states = True
+        except TypeError:
+            if form.hides_leaves or not _equinox.find_other_leaves(self.static.drop(arguments)):
+                raise
+            self._hides_leaves = True
+        raise _WrongForm
 
     def trace(self, /, *args: Any, **kwargs: Any) -> Any:
-        with self.begin((args, kwargs)) as call:
-            return call.traced
+        return self.apply(self.trace_converted, (args, kwargs))
 
     def eval_shape(self, /, *args: Any, **kwargs: Any) -> Tree:
         return _nnx.merge_result(_equinox.reveal(self.trace(*args, **kwargs).out_info))

@@ -92,6 +92,7 @@ OF_CALLS = {
     "another answer to a miss": lengthen_the_answer_to_a_miss,
     "no trace state": change_module("jax._src.core", trace_state_clean=None),
     "no NaN check": change_module("jax._src.api_util", maybe_recursive_nan_check=None),
+    "no placement": change_attribute(jax.stages.Traced, "_meta_tys_flat"),
     "no executable": change_attribute(jax.stages.Compiled, "_executable"),
     "no parameters": change_attribute(jax.stages.Compiled, "_params"),
     "no direct call": change_attribute(pxla.MeshExecutable, "unsafe_call"),
@@ -140,7 +141,9 @@ def test_the_step_works_without_a_part_for_calls(monkeypatch, name):
         result, _ = step({"x": x}, power, scale=2.0)
         assert_close(result, {"x": 2 * np.arange(size) ** power})
         assert x.is_deleted() and result["x"].devices() == {jax.devices()[device]}
-    assert _internals._can_dispatch() == (name in ("no trace state", "no NaN check"))
+    assert _internals._can_dispatch() == (
+        name in ("no trace state", "no NaN check", "no placement")
+    )
     with pytest.raises(ebb.Error, match="outermost"):
         jax.grad(lambda scale: step({"x": 1.0}, 2, scale=scale)[1])(1.0)
     with jax.debug_nans(), pytest.raises(FloatingPointError):

@@ -162,6 +162,21 @@ def only_reads_a_donated_state(jit):
     ), state
 
 
+def donates_the_state_of_another_argument(jit):
+    model = nnx.Linear(4, 4, rngs=nnx.Rngs(0))
+    step = jit(lambda state, model: jax.tree.map(jnp.negative, state), donate_argnums=0)
+    return step(nnx.state(model), model), model
+
+
+def takes_an_equal_model_that_is_not_tied(jit):
+    def step(model):
+        model.layers[0].kernel[...] += 1
+
+    step, tied, apart = jit(step), Net(), Net()
+    apart.layers[1].kernel = nnx.Param(apart.layers[0].kernel[...])
+    return [step(model) for model in (tied, apart, tied, apart)], tied, apart
+
+
 CASES = [
     trains,
     trains_donated,
@@ -176,6 +191,8 @@ CASES = [
     has_a_cycle,
     updates_a_state_in_place,
     only_reads_a_donated_state,
+    donates_the_state_of_another_argument,
+    takes_an_equal_model_that_is_not_tied,
 ]
 
 
@@ -277,6 +294,20 @@ def test_no_weights_are_copied_in_vain():
     step = jit(average, donate_argnums=0)
     assert step.lower(state, model).compile().memory_analysis().output_size_in_bytes == 64 * 64 * 4
     assert_close(step(state, model)["kernel"][...], 0.1 * model.kernel[...])
+
+
+def test_debugging_modes():
+    step, model = jit(lambda model, x: jnp.log(x) + model(X)), Net()
+    with jax.debug_nans():
+        for _ in range(2):
+            with pytest.raises(FloatingPointError):
+                step(model, -1.0)
+            step(model, 1.0)
+    with jax.disable_jit(), pytest.warns(UserWarning, match="does not hold"):
+        step(model, 1.0)
+    assert model.dropout.rngs.count[...] == 3 * 2
+    with pytest.raises(ebb.Error, match="outermost"):
+        nnx.jit(step)(model, 1.0)
 
 
 def test_questions_change_nothing_and_count_tied_weights_once():
