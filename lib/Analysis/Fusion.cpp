@@ -126,9 +126,18 @@ DenseMap<Operation *, size_t> Fusion::findSharedOps() const {
 
 /// A kernel has a copy of a fused op for each position at which it needs it. In
 /// `x[0::2] + x[1::2]` that is two copies of all that is fused into `x`, so a
-/// chain of such steps doubles with each. This stores what would have many.
+/// chain of such steps doubles with each. This stores what would have many
+/// copies in one kernel, or is a long expression with copies in many kernels.
 void Fusion::limitCopies() {
-  constexpr size_t kMaxCopies = 16;
+  constexpr size_t kMaxCopies = 16, kMaxCopiedOps = 2048;
+  DenseMap<Operation *, size_t> numOps;
+  for (Operation &op : block) {
+    size_t count = 1;
+    for (Value operand : op.getOperands())
+      count += numOps.lookup(getFusedDefinition(getSource(operand)));
+    numOps[&op] = std::min(count, kMaxCopiedOps / kMaxCopies);
+  }
+
   // For each op, the positions at which each root needs it. A position is just
   // a number: every op that moves elements makes up new ones for its operands.
   using Positions = llvm::SmallDenseSet<unsigned, 2>;
@@ -136,12 +145,13 @@ void Fusion::limitCopies() {
   unsigned numPositions = 0;
   for (Operation &op : llvm::reverse(block)) {
     auto byRoot = std::move(needs[&op]);
+    bool hasTooMany = byRoot.size() * numOps[&op] > kMaxCopiedOps;
+    for (auto &[root, positions] : byRoot)
+      hasTooMany |= positions.size() > kMaxCopies;
     bool isElementwise = kinds.at(&op) == OpKind::Elementwise;
     // An op such as a broadcast adds no paths, and may be large to store.
-    if ((isElementwise || op.getNumOperands() > 1) && op.getNumResults() == 1 &&
-        llvm::any_of(llvm::make_second_range(byRoot), [](const Positions &at) {
-          return at.size() > kMaxCopies;
-        }))
+    if (hasTooMany && (isElementwise || op.getNumOperands() > 1) &&
+        op.getNumResults() == 1)
       requireBuffer(op.getResult(0), nullptr);
     if (isRoot(&op))
       byRoot = {{&op, {numPositions++}}};
