@@ -232,15 +232,16 @@ void HostEmitter::emitInstruction(const InstructionGraph &graph,
   HostTimer timer(builder, sites, op);
   emitCopies(op);
   KernelBuilder host = getHost(op);
+  // The model cannot tell that these run their bodies element by element.
+  bool hasKernel =
+      isRunnableCustomCall(op) || op->getName().getStringRef() == "chlo.scan";
   if (std::optional<LibraryCall> call =
           findLibraryCall(instruction, assignment, isForCuda)) {
     emitLibraryCall(op, *call);
   } else if (rnnCalls.passes.contains(op)) {
     launcher.call(host, rnnCalls.passes.at(op));
-  } else if (isRunnableCustomCall(op) ||
-             op->getName().getStringRef() == "chlo.scan") {
-    emitKernel(op);
-  } else if (StringRef target = getCustomCallTarget(op); !target.empty()) {
+  } else if (StringRef target = getCustomCallTarget(op);
+             !target.empty() && !hasKernel) {
     host.refuse(op, "has the target '" + target + "', which is not supported");
   } else if (isStableHLOOp(op, "while")) {
     emitWhile(op);
@@ -248,14 +249,14 @@ void HostEmitter::emitInstruction(const InstructionGraph &graph,
     emitFor(loop);
   } else if (auto remote = dyn_cast<RemoteCallOp>(op)) {
     emitRemoteCall(graph, remote);
-  } else if (traits.control == Control::Call) {
+  } else if (traits.control == Control::Call && !hasKernel) {
     emitCall(op);
   } else if (isa<scf::IfOp, scf::IndexSwitchOp>(op) ||
              isStableHLOOp(op, "if") || isStableHLOOp(op, "case")) {
     emitBranch(op);
   } else if (llvm::none_of(op->getResults(), isTensor)) {
     bindScalars(op->getResults(), emitUpstreamScalars(host, op, {}));
-  } else if (traits.control == Control::None ||
+  } else if (hasKernel || traits.control == Control::None ||
              traits.control == Control::Parallel) {
     emitKernel(op);
   } else {

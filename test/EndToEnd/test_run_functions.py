@@ -117,6 +117,48 @@ def test_exported(paths):
     check(paths, "--device=cpu", jax.export.export(step)(x).mlir_module(), [x], step(x), 1e-5)
 
 
+CUSTOM_CALLS = """
+func.func @main(%x: tensor<9xf32>) -> (tensor<3xf32>, tensor<3xi32>) {
+  %0 = stablehlo.custom_call @mhlo.tan(%x) : (tensor<9xf32>) -> tensor<9xf32>
+  %1 = stablehlo.custom_call @Sharding(%0) : (tensor<9xf32>) -> tensor<9xf32>
+  %2 = stablehlo.custom_call @mhlo.erf(%1) : (tensor<9xf32>) -> tensor<9xf32>
+  %3 = stablehlo.custom_call @LayoutConstraint(%2) : (tensor<9xf32>) -> tensor<9xf32>
+  %4 = stablehlo.custom_call @cpu_digamma_ffi(%3) : (tensor<9xf32>) -> tensor<9xf32>
+  %5 = stablehlo.custom_call @cpu_lgamma_ffi(%4) : (tensor<9xf32>) -> tensor<9xf32>
+  %6:2 = stablehlo.custom_call @mhlo.topk(%5) {mhlo.attributes = {k = 3 : i64}}
+    : (tensor<9xf32>) -> (tensor<3xf32>, tensor<3xi32>)
+  return %6#0, %6#1 : tensor<3xf32>, tensor<3xi32>
+}
+"""
+
+
+def test_custom_calls(paths, device):
+    """Each version of JAX emits only some of these."""
+    x = np.linspace(0.45, 1, 9, dtype=np.float32)
+    wanted = lax.top_k(lax.lgamma(lax.digamma(lax.erf(lax.tan(x)))), 3)
+    check(paths, device, CUSTOM_CALLS, [x], wanted, rtol=1e-3)
+
+
+SCAN = """
+func.func @main(%x: tensor<4x300xf16>, %start: tensor<4xf16>)
+    -> (tensor<4x300xf16>, tensor<4xf16>) {
+  %0:2 = chlo.scan(%x) inits (%start) dimension=1 attributes {is_reverse = true} {
+  ^bb0(%input: tensor<4xf16>, %carry: tensor<4xf16>):
+    %1 = stablehlo.subtract %carry, %input : tensor<4xf16>
+    stablehlo.return %1, %1 : tensor<4xf16>, tensor<4xf16>
+  } : (tensor<4x300xf16>, tensor<4xf16>) -> (tensor<4x300xf16>, tensor<4xf16>)
+  return %0#0, %0#1 : tensor<4x300xf16>, tensor<4xf16>
+}
+"""
+
+
+def test_scan(paths, device):
+    """JAX 0.12 lowers `cumsum` to this op for a GPU."""
+    x, start = real(4, 300, dtype=np.float16), real(4, dtype=np.float16)
+    wanted = start[:, None] - x[:, ::-1].astype(float).cumsum(1)[:, ::-1]
+    check(paths, device, SCAN, [x, start], (wanted, wanted[:, 0]), rtol=5e-4)
+
+
 def test_philox_state(paths, device):
     """The counter carries into its high half within these."""
     state = np.array([12345678901234567, 2**64 - 2], np.uint64)
@@ -158,11 +200,19 @@ def shuffles(x):
     return x
 
 
-@pytest.mark.parametrize("function", [jax.grad(recurrence), halvings, shuffles])
+def fan(x):
+    for _ in range(20):
+        x = jnp.tanh(x)
+    return [x * factor for factor in range(150)]
+
+
+@pytest.mark.parametrize("function", [jax.grad(recurrence), halvings, shuffles, fan])
 def test_code_is_in_proportion(ebb, paths, function):
-    """Each step of these reads the last at several positions."""
+    """These read a value at several positions, or in many kernels."""
     x = real(4096) / 2
     text = lower(function, [x])
-    assert ebb.run(text, "--ebb-emit-kernels").count("\n") < 100 * text.count("\n")
+    kernels = ebb.run(text, "--ebb-emit-kernels")
+    assert kernels.count("\n") < 100 * text.count("\n")
+    assert kernels.count("math.tanh") <= 50 * text.count("stablehlo.tanh")
     expected = jax.jit(function)(x)
-    check(paths, "--device=cpu", text, [x], expected, 1e-4, 1e-5 * abs(expected).max())
+    check(paths, "--device=cpu", text, [x], expected, 1e-4, 1e-5 * np.abs(expected).max())
