@@ -19,7 +19,11 @@ ebb_add_library(EbbAnalysis
   Queries.cpp
   Recomputation.cpp
   ResultStorage.cpp
+  Routing.cpp
   ShardRegions.cpp
   Sites.cpp
+  Ties.cpp
+  Unreduced.cpp
+  ValueSources.cpp
   DEPENDS EbbDialectIncGen
   LINK EbbFormats EbbModel EbbSolver)

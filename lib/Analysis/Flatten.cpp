@@ -238,7 +238,7 @@ void ebb::removeRedundantOps(const CallContexts &contexts) {
       continue;
     // `without_terminator` would take in an unregistered terminator.
     for (Operation &op : llvm::drop_end(*computation.block))
-      if (contexts.getMobility(&op) == Mobility::Repeatable)
+      if (contexts.getMobility(&op) <= Mobility::Decision)
         repeatable.insert(&op);
   }
   for (Block *body : functions) {

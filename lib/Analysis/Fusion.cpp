@@ -7,6 +7,7 @@
 
 #include "Analysis/Fusion.h"
 
+#include "Model/DecisionMarks.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLOModel.h"
 #include "llvm/ADT/SetVector.h"
@@ -57,8 +58,9 @@ Fusion::Fusion(Block &block, const CallContexts &contexts, Target target)
       for (Value captured : getReadValues(&op))
         if (op.getNumRegions() > 0)
           requireBuffer(captured, nullptr);
-    } else if (contexts.getMobility(&op) == Mobility::Repeatable &&
-               op.getNumResults() == 1 && op.getNumRegions() == 0) {
+    } else if (isTied(&op) ||
+               (contexts.getMobility(&op) == Mobility::Repeatable &&
+                op.getNumResults() == 1 && op.getNumRegions() == 0)) {
       continue;
     }
     roots.insert(&op);
@@ -81,7 +83,7 @@ void Fusion::requireBuffer(Value value, OpOperand *reader) {
   while (!worklist.empty()) {
     Value next = getSource(worklist.pop_back_val());
     Operation *op = getFusedDefinition(next);
-    if (!op)
+    if (!op || isTied(op))
       continue;
     OpKind kind = kinds.at(op);
     // ebb's library calls take a stride per dimension, which no longer exists
@@ -208,7 +210,7 @@ void Fusion::limitDuplication() {
     if (isRoot(&op))
       continue;
     // Each reader walks a chain of views, so a very long one counts as a copy.
-    if (expression.depth > 4 * kMaxSharedDepth) {
+    if (expression.depth > 4 * kMaxSharedDepth && !isTied(&op)) {
       roots.insert(&op);
       continue;
     }

@@ -13,8 +13,10 @@
 #include "Analysis/Hoisting.h"
 #include "Analysis/MeasuredCosts.h"
 #include "Analysis/ResultStorage.h"
+#include "Model/DecisionMarks.h"
 #include "Model/Sharding.h"
 #include "Model/Sizes.h"
+#include "Model/StableHLOModel.h"
 #include "ebb/Dialect/Ebb.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/MapVector.h"
@@ -55,6 +57,8 @@ private:
   Accesses collectFused(Instruction &instruction, const Accesses &reads);
   Accesses getRootReads(Instruction &instruction);
   void estimateTime(Instruction &instruction, double bytesRead);
+  /// Adds the memory and the time of the fused ops that are launched apart.
+  void addTiedKernels(Instruction &instruction) const;
   /// Takes the time from `ebb.cost` or from a profile, if there is one.
   void overrideTime(Instruction &instruction) const;
   /// Keeps the buffers of a remote call alive and untouched until its wait.
@@ -99,6 +103,7 @@ void GraphBuilder::defineResults(Operation *op) {
   Instruction &instruction = graph.instructions.emplace_back();
   instruction.root = op;
   instruction.repeatable = contexts.getMobility(op) == Mobility::Repeatable;
+  instruction.isDecision = contexts.getMobility(op) == Mobility::Decision;
   for (Value result : op->getResults()) {
     if (fusion.getSource(result) != result)
       continue;
@@ -159,9 +164,9 @@ GraphBuilder::Accesses GraphBuilder::collectFused(Instruction &instruction,
   DenseMap<Value, Access> pending;
   Accesses inputs;
   // XLA updates in place through a barrier, but does not choose to.
-  bool barriersEndReuse =
-      options.target == Target::XLA && instruction.root &&
-      getTraits(instruction.root).kind == OpKind::Elementwise;
+  bool isElementwise = instruction.root &&
+                       getTraits(instruction.root).kind == OpKind::Elementwise;
+  bool barriersEndReuse = options.target == Target::XLA && isElementwise;
   auto read = [&](Value value, Access access) {
     Value source = fusion.getSource(value);
     for (; value != source; value = getForwardedValue(value)) {
@@ -194,11 +199,15 @@ GraphBuilder::Accesses GraphBuilder::collectFused(Instruction &instruction,
     bool readsPart = OpModel::get(op).readsPart(op);
     double share = static_cast<double>(access.bytes) /
                    static_cast<double>(std::max<int64_t>(getSize(result), 1));
-    for (Value operand : op->getOperands()) {
+    for (Value operand : getReadValues(op)) {
       int64_t whole =
           std::min(getSize(operand), readsPart ? getSize(result) : kMaxBytes);
-      read(operand, {access.reusable && keepsPlaces &&
-                         countElements(operand) == countElements(result),
+      // A tied kernel has finished by the time that the root writes.
+      bool reusable = isTiedKernel(op)
+                          ? isElementwise
+                          : access.reusable && keepsPlaces &&
+                                countElements(operand) == countElements(result);
+      read(operand, {reusable,
                      static_cast<int64_t>(share * static_cast<double>(whole))});
     }
   }
@@ -238,6 +247,25 @@ void GraphBuilder::estimateTime(Instruction &instruction, double bytesRead) {
       getCollectiveSeconds(root);
 }
 
+void GraphBuilder::addTiedKernels(Instruction &instruction) const {
+  for (Operation *op :
+       llvm::make_filter_range(instruction.fused, isTiedKernel)) {
+    // A barrier on what is in memory already costs nothing.
+    if ((isa<BarrierOp>(op) || isStableHLOOp(op, "optimization_barrier")) &&
+        !fusion.getFusedDefinition(fusion.getSource(op->getOperand(0))))
+      continue;
+    double bytes = 0;
+    for (Value operand : op->getOperands())
+      bytes += static_cast<double>(getSize(operand));
+    for (Value result : op->getResults()) {
+      bytes += static_cast<double>(getSize(result));
+      instruction.workspace =
+          std::min(instruction.workspace + getSize(result), kMaxBytes);
+    }
+    instruction.seconds += estimateSeconds(0, {}, 0, bytes);
+  }
+}
+
 void GraphBuilder::overrideTime(Instruction &instruction) const {
   Operation *root = instruction.root;
   if (Attribute given = root->getDiscardableAttr("ebb.cost")) {
@@ -270,6 +298,7 @@ void GraphBuilder::complete(Instruction &instruction) {
   else
     instruction.workspace = OpModel::get(root).getLibraryScratch(root);
   estimateTime(instruction, bytesRead);
+  addTiedKernels(instruction);
   overrideTime(instruction);
 }
 

@@ -43,6 +43,8 @@ struct Buffer {
   bool isScratch = false;
   /// The argument or carry in whose memory a borrowed buffer lies, if any.
   Value donor = {};
+  /// Only for planning; see Unreduced.h.
+  bool isUnreduced = false;
 
   bool isComputed() const {
     return storage == Storage::Temporary || storage == Storage::Borrowed;
@@ -60,6 +62,8 @@ struct Instruction {
   SmallVector<BufferId, 1> inPlace;
   SmallVector<InstructionId, 1> after;
   bool repeatable = true;
+  /// As in `solver::Node`.
+  bool isDecision = false;
   /// These leave out the computations that the root runs.
   int64_t workspace = 0;
   double seconds = 0;

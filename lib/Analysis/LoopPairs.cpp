@@ -7,9 +7,12 @@
 
 #include "Analysis/LoopPairs.h"
 
+#include "Model/DecisionMarks.h"
 #include "Model/Labels.h"
+#include "Model/Numerics.h"
 #include "Model/Sizes.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -113,6 +116,46 @@ findPair(const CountedLoop &forward, const MemorySpaces &spaces,
                              return lhs.second.first < rhs.second.first;
                            })
       ->second.second;
+}
+
+bool ebb::canRerunTrips(const LoopPair &pair, const CallContexts &contexts) {
+  const CountedLoop &loop = pair.forward;
+  if (Mobility mobility = contexts.getMobility(loop.op);
+      mobility != Mobility::Decision)
+    return mobility == Mobility::Repeatable;
+
+  // The decisions, and all that is copied or picked from or by them.
+  Block *body = loop.carries.body;
+  llvm::SetVector<Value> decided;
+  for (Operation &op : *body)
+    if (contexts.getMobility(&op) == Mobility::Decision)
+      for (Value result : op.getResults())
+        if (isSnapshot(&op) || !isFloat(result))
+          decided.insert(result);
+  SmallVector<Value> readByBackward = getReadValues(pair.backward.op);
+  for (size_t next = 0; next < decided.size(); ++next) {
+    for (OpOperand &use : Value(decided[next]).getUses()) {
+      Operation *user = body->findAncestorOpInBlock(*use.getOwner());
+      if (user != body->getTerminator()) {
+        for (Value result : user->getResults())
+          if (!isFloat(result) || getNumerics(user).flow == Flow::Exact)
+            decided.insert(result);
+        continue;
+      }
+      unsigned carry = use.getOperandNumber();
+      if (llvm::any_of(pair.stacks, [&](const LoopPair::Stack &stack) {
+            return stack.carry == carry;
+          }))
+        continue;
+      // A float is continuous in the decision, until it is tested again.
+      Value result = loop.op->getResult(carry);
+      if (isFloat(result) ? llvm::is_contained(readByBackward, result)
+                          : !result.use_empty())
+        return false;
+      decided.insert(loop.carries.arguments[carry]);
+    }
+  }
+  return true;
 }
 
 std::vector<LoopPair>

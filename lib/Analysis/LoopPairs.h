@@ -48,6 +48,11 @@ struct LoopPair {
   SmallVector<Stack> stacks;
 };
 
+/// Whether trips of the forward loop may run again to fill the stacks. A second
+/// run can decide otherwise, so no decision of the first may leave the loop by
+/// another way than the stacks, as the experts that a router picked might.
+bool canRerunTrips(const LoopPair &pair, const CallContexts &contexts);
+
 /// Returns pairs of which none shares a loop with another, or lies within one.
 /// They are found by what the loops do, whatever their names or the order of
 /// their carries. `isEligible` can rule loops out.

@@ -10,6 +10,7 @@
 #include "Analysis/Devices.h"
 #include "Analysis/Flatten.h"
 #include "Analysis/Sites.h"
+#include "Analysis/Unreduced.h"
 #include "Model/Attributes.h"
 #include "Model/Sizes.h"
 #include "Solver/GreedyOrder.h"
@@ -57,6 +58,8 @@ PeakMemory::analyzeInPlace(ModuleOp module, StringRef entryName, Target target,
   std::unique_ptr<PeakMemory> result(
       new PeakMemory(std::move(*contexts), target));
   result->costs = costs;
+  if (forPlanning)
+    result->unreduced = findUnreducedValues(result->contexts);
   for (const Computation &computation : result->contexts.getComputations()) {
     bool willBePinned =
         forPlanning && (target == Target::XLA || computation.sites.empty());
@@ -137,6 +140,7 @@ solver::Problem PeakMemory::makeProblem(const InstructionGraph &graph,
     node.results = instruction.results;
     node.after = instruction.after;
     node.repeatable = instruction.repeatable;
+    node.isDecision = instruction.isDecision;
     for (BufferId result : instruction.inPlace)
       node.inPlaceBytes += problem.values[result].size;
 
@@ -175,6 +179,8 @@ LogicalResult PeakMemory::schedule(Block *block, GraphOptions options) {
   if (failed(graph))
     return failure();
   collectResidents(*graph);
+  for (Buffer &buffer : graph->buffers)
+    buffer.isUnreduced = unreduced.contains(buffer.value);
 
   Schedule &result = schedules[contexts.getIndex(block)];
   result.problem = makeProblem(*graph, MemorySpace::Device);

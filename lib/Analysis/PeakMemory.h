@@ -107,6 +107,7 @@ private:
   OwningOpRef<ModuleOp> copy;
   CallContexts contexts;
   MemorySpaces spaces;
+  DenseSet<Value> unreduced;
   Target target;
   const MeasuredCosts *costs = nullptr;
   /// Parallel to the computations; empty for those that are not sequential.

@@ -130,7 +130,13 @@ static bool canOpen(Operation *op) {
 /// another in the same way.
 static Value enter(OpBuilder &builder, Value global, Type type, Edge edge) {
   Operation *source = global.getDefiningOp();
-  while (isNamed(source, "sdy.sharding_constraint"))
+  // In a partly manual region, a constraint can still shard the other axes.
+  auto addsNothing = [&](Operation *constraint) {
+    return !edge.axes.isPartial() ||
+           llvm::is_contained(getShardings(constraint->getAttr("sharding")),
+                              edge.sharding);
+  };
+  while (isNamed(source, "sdy.sharding_constraint") && addsNothing(source))
     source = source->getOperand(0).getDefiningOp();
   if (isExit(source) && source->getBlock() == builder.getBlock() &&
       source->getAttr(kEdgeAttrName) == edge.getAttribute() &&

@@ -3,6 +3,7 @@ ebb_add_library(EbbModel
   Indices.cpp
   Labels.cpp
   LoopModel.cpp
+  Numerics.cpp
   OpModel.cpp
   Placement.cpp
   Promises.cpp

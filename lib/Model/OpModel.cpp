@@ -10,6 +10,7 @@
 #include "Dialect/Rnn.h"
 #include "Model/RnnModel.h"
 #include "Model/StableHLOModel.h"
+#include "Model/Target.h"
 #include "Model/UpstreamModel.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -27,7 +28,7 @@ bool ebb::isDisposable(Operation *op) {
     const OpModel &model = OpModel::get(inner);
     OpTraits traits = model.getTraits(inner);
     bool disposable =
-        (traits.mobility == Mobility::Repeatable ||
+        (traits.mobility <= Mobility::Decision ||
          (traits.kind == OpKind::Barrier &&
           traits.mobility == Mobility::Once)) &&
         model.getCallees(inner).empty() &&
@@ -35,6 +36,18 @@ bool ebb::isDisposable(Operation *op) {
     return disposable ? WalkResult::advance() : WalkResult::interrupt();
   };
   return !op->walk(check).wasInterrupted();
+}
+
+BarrierBuilder::BarrierBuilder(Operation *module)
+    : usesStableHLO(containsStableHLO(module)) {}
+
+Operation *BarrierBuilder::build(OpBuilder &builder, Location loc,
+                                 ValueRange values) const {
+  // StableHLO's barrier takes only tensors, which a mixed module may not have.
+  bool allTensors = llvm::all_of(values.getTypes(), llvm::IsaPred<TensorType>);
+  const OpModel &model =
+      usesStableHLO && allTensors ? getStableHLOModel() : getUpstreamModel();
+  return model.buildBarrier(builder, loc, values);
 }
 
 Value ebb::getForwardedValue(Value value) {

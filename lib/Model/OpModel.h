@@ -44,6 +44,9 @@ enum class OpKind : uint8_t {
 /// What a plan may do with an op, from the most freedom to the least.
 enum class Mobility : uint8_t {
   Repeatable,
+  /// Has no effect, but a second run could decide otherwise than the first. So
+  /// it runs once, unless all that reads it is run again with it.
+  Decision,
   /// May move, but runs exactly once.
   Once,
   /// Runs exactly once, and in order with the other effects.
@@ -164,9 +167,19 @@ inline OpTraits getTraits(Operation *op) {
   return OpModel::get(op).getTraits(op);
 }
 
-/// Whether `op` can be erased if it is unused, and run again. It does not look
-/// into functions, so no call is.
+/// Whether `op` can be erased if it is unused, and run again with its readers.
+/// It does not look into functions, so no call is.
 bool isDisposable(Operation *op);
+
+/// Builds barriers in the dialect that the rest of a module is in.
+class BarrierBuilder {
+public:
+  explicit BarrierBuilder(Operation *module);
+  Operation *build(OpBuilder &builder, Location loc, ValueRange values) const;
+
+private:
+  bool usesStableHLO;
+};
 
 /// Returns the earlier value that `value` is, with the same type, or null: a
 /// barrier's operand, a tuple's element, or a carry that a loop never changes.

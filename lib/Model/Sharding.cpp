@@ -89,6 +89,18 @@ SmallVector<StringAttr> ebb::getShardings(Attribute attribute) {
   });
 }
 
+Value ebb::skipConstraints(Value value) {
+  for (Operation *op = value.getDefiningOp();
+       op && op->getName().getStringRef() == "sdy.sharding_constraint";
+       op = value.getDefiningOp())
+    value = op->getOperand(0);
+  return value;
+}
+
+bool ebb::isUnreduced(Attribute attribute) {
+  return StringRef(print(attribute)).contains("unreduced=");
+}
+
 /// Returns the text of the mesh that a sharding within `op` calls `mesh`.
 static std::string resolveMesh(Operation *op, StringRef mesh) {
   if (!mesh.starts_with("@"))
@@ -140,9 +152,13 @@ ManualAxes ManualAxes::get(Operation *region) {
        builder.getBoolAttr(meshAxes.size() > axes.size())});
 }
 
+bool ManualAxes::isPartial() const {
+  return cast<BoolAttr>(fields[HasOtherAxes]).getValue();
+}
+
 StringAttr ManualAxes::getSharding(int64_t rank, StringRef firstAxes) const {
   // XLA stays free to shard along the axes that are not manual.
-  bool isOpen = cast<BoolAttr>(fields[HasOtherAxes]).getValue();
+  bool isOpen = isPartial();
   SmallVector<std::string> dimensions(rank, isOpen ? "{?}" : "{}");
   if (!firstAxes.empty())
     dimensions.front() = ("{" + firstAxes + (isOpen ? ", ?}" : "}")).str();

@@ -46,6 +46,9 @@ public:
   bool operator!=(ManualAxes other) const { return fields != other.fields; }
   Attribute getAttribute() const { return fields; }
 
+  /// Whether XLA shards the region's values further, along other axes.
+  bool isPartial() const;
+
   /// The sharding of a value of which each device has the whole.
   StringAttr getReplicated(int64_t rank) const;
   /// Any value of a region can leave it as the devices' shards, stacked along
@@ -67,6 +70,13 @@ private:
 /// Returns the items of a `#sdy.sharding_per_value`, or the one item that a
 /// `#sdy.sharding` is, each as `<@mesh, [...]>`.
 SmallVector<StringAttr> getShardings(Attribute attribute);
+
+/// Returns the value under the sharding constraints that `value` has passed.
+Value skipConstraints(Value value);
+
+/// Whether `attribute`, which may be null, holds a sharding with unreduced
+/// axes.
+bool isUnreduced(Attribute attribute);
 
 /// The targets of the custom calls that stand for the edge of a region while it
 /// is open. They are views: each turns a global value into a device's shard, or

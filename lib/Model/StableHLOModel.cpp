@@ -8,6 +8,7 @@
 #include "Model/StableHLOModel.h"
 
 #include "Model/CustomCalls.h"
+#include "Model/DecisionMarks.h"
 #include "Model/LoopModel.h"
 #include "Model/Promises.h"
 #include "Model/Sharding.h"
@@ -175,7 +176,7 @@ public:
          llvm::any_of(op->getResultTypes(), isToken)))
       traits.mobility = Mobility::Effect;
     traits.mobility = applyKeep(op, traits.mobility);
-    return traits;
+    return applyDecisionMarks(op, traits);
   }
 
   Work getWork(Operation *op) const override {

@@ -7,6 +7,7 @@
 
 #include "Model/UpstreamModel.h"
 
+#include "Model/DecisionMarks.h"
 #include "Model/Promises.h"
 #include "Model/Sizes.h"
 #include "ebb/Dialect/Ebb.h"
@@ -86,7 +87,8 @@ namespace {
 class UpstreamModel final : public OpModel {
 public:
   OpTraits getTraits(Operation *op) const override {
-    return {getKind(op), applyKeep(op, getMobility(op)), getControl(op)};
+    return applyDecisionMarks(
+        op, {getKind(op), applyKeep(op, getMobility(op)), getControl(op)});
   }
 
   Work getWork(Operation *op) const override {

@@ -26,8 +26,9 @@ MoveTables::MoveTables(const Problem &problem)
     if (node.variants.size() > 1)
       nodesWithVariants.push_back(id);
     for (ValueId result : node.results) {
+      bool canDrop = node.repeatable || node.isDecision;
       weights.emplace_back(
-          result, node.repeatable ? std::sqrt(problem.values[result].size) : 0);
+          result, canDrop ? std::sqrt(problem.values[result].size) : 0);
       total += weights.back().second;
     }
   }
@@ -83,7 +84,9 @@ bool Moves::recomputeAnywhere() {
 
 bool Moves::recompute(ValueId value, StepId reader, Time gap) {
   NodeId producer = problem.values[value].producer;
-  if (!makeWay(producer, reader))
+  if ((problem.nodes[producer].isDecision &&
+       !putOffReaders(producer, reader)) ||
+      !makeWay(producer, reader))
     return false;
 
   Reach reach;
@@ -166,6 +169,21 @@ bool Moves::costsTooMuch(Time time, bool replacesNext) {
     cost += problem.nodes[node].variants[variant].cost;
     if (cost > costLimit)
       return true;
+  }
+  return false;
+}
+
+bool Moves::putOffReaders(NodeId node, StepId &next) {
+  for (int count = 0; count < 4; ++count) {
+    StepId first =
+        timeline.findFirstReader(timeline.getRuns(node).front().step);
+    if (first == kNone || timeline.getTime(first) >= timeline.getTime(next))
+      return true;
+    if (timeline.getTime(findUpperBound(first)) < timeline.getTime(next))
+      return false;
+    next = moveBefore(first, next);
+    if (next == kNone)
+      return false;
   }
   return false;
 }

@@ -21,7 +21,7 @@ struct MoveTables {
 
   /// The inverse of `Node::after`.
   std::vector<llvm::SmallVector<NodeId, 1>> followers;
-  /// The values of repeatable nodes; each appears by its weight.
+  /// The values of repeatable nodes and decisions; each appears by its weight.
   std::vector<ValueId> valueTickets;
   std::vector<NodeId> nodesWithVariants;
 };
@@ -90,6 +90,9 @@ private:
   /// Moves the nodes that must follow `node`, but would not if it ran just
   /// before `next`, to after `next`.
   bool makeWay(NodeId node, StepId next);
+  /// Moves the few steps that read `node` before `next` up to `next`, which
+  /// then names the first of them. A new run of `node` there replaces the old.
+  bool putOffReaders(NodeId node, StepId &next);
   /// Whether a node that must follow `node` runs before `time`.
   bool isTooLate(NodeId node, Time time) const;
 

@@ -25,6 +25,9 @@ llvm::Error solver::checkPlan(const Problem &problem, const Plan &plan) {
   for (auto [id, node] : llvm::enumerate(problem.nodes)) {
     if (total[id] == 0)
       return llvm::createStringError("node %zu never runs", id);
+    if (total[id] > 1 && node.isDecision)
+      return llvm::createStringError(
+          "node %zu is a decision, and two runs of it could differ", id);
     if (total[id] > 1 && !node.repeatable)
       return llvm::createStringError("node %zu may run only once", id);
     if (node.partner && variants[id] != variants[*node.partner])

@@ -58,6 +58,10 @@ struct Node {
   /// How many bytes of the results can take the place of reusable inputs.
   Bytes inPlaceBytes = 0;
   bool repeatable = true;
+  /// Whether a second run could give other results than the first, which its
+  /// readers must not see. Such a node is not repeatable, but it is pure, so it
+  /// pays to put it off and to compute its inputs again for it.
+  bool isDecision = false;
   /// A node that runs in the same variant as this one. Neither is repeatable.
   std::optional<NodeId> partner;
 

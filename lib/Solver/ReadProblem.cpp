@@ -262,7 +262,8 @@ void Reader::readNode(const Place &place, Node &node) {
   for (ValueId result : node.results)
     resultBytes += problem.values[result].size;
   node.inPlaceBytes = std::min(readSize(place["in_place"]), resultBytes);
-  node.repeatable = readFlag(place["repeatable"]);
+  node.isDecision = place["decision"] && readFlag(place["decision"]);
+  node.repeatable = readFlag(place["repeatable"]) && !node.isDecision;
   if (Place partner = place["partner"])
     node.partner = readNodeId(partner);
 }
@@ -276,7 +277,7 @@ void Reader::checkPartner(const Place &place, NodeId id) {
   }
   const Node &other = problem.nodes[*node.partner];
   if (*node.partner == id || other.partner != id || node.repeatable ||
-      other.variants.size() != node.variants.size())
+      node.isDecision || other.variants.size() != node.variants.size())
     return fail(place["partner"], "partners name each other, are not "
                                   "repeatable, and have equally many variants");
   bool isSecond = *node.partner < id, releases = false;

@@ -55,6 +55,8 @@ static void writeNode(json::OStream &out, const Problem &problem,
     out.attribute("after", json::Array(node.after));
   if (!node.repeatable)
     out.attribute("repeatable", false);
+  if (node.isDecision)
+    out.attribute("decision", true);
   if (node.partner)
     out.attribute("partner", *node.partner);
   if (node.variants.size() > 1)

@@ -18,6 +18,7 @@ ebb_add_library(EbbTransforms
   Messages.cpp
   Planner.cpp
   PrintPasses.cpp
+  ProtectDecisions.cpp
   Report.cpp
   ReportPass.cpp
   Rewriter.cpp

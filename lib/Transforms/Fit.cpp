@@ -19,6 +19,7 @@
 #include "Transforms/Fills.h"
 #include "Transforms/InsertProfiling.h"
 #include "Transforms/Loops/Alignment.h"
+#include "Transforms/ProtectDecisions.h"
 #include "Transforms/Report.h"
 #include "Transforms/Rewriter.h"
 #include "Transforms/RnnSlots.h"
@@ -103,14 +104,19 @@ static Changes listChanges(const Draft &draft, const ModulePlan &plan) {
 FailureOr<Draft> Fitter::prepare(std::optional<int64_t> loopBudget) {
   // JAX hides what a function saves in calls that return their intermediates.
   bool recomputes = options.planner.recompute;
+  // XLA's barriers alone can change a last bit, since they end fusions.
+  bool changesBits = recomputes || options.target == Target::XLA;
   Draft draft;
-  draft.module = recomputes || options.target == Target::XLA
+  draft.module = changesBits
                      ? flatten(module, options.entry,
                                /*openRegions=*/options.target == Target::XLA)
                      : module.clone();
   if (!draft.module ||
-      (recomputes && failed(runInTurn(*draft.module, options.entry,
-                                      {alignStacks, unshareFills}))))
+      (recomputes &&
+       failed(runInTurn(*draft.module, options.entry, alignStacks))) ||
+      (changesBits && failed(protectDecisions(*draft.module, options.entry))) ||
+      (recomputes &&
+       failed(runInTurn(*draft.module, options.entry, unshareFills))))
     return failure();
   draft.memory = PeakMemory::analyzeInPlace(
       *draft.module, options.entry, options.target,
@@ -137,6 +143,8 @@ FailureOr<int64_t> Fitter::tryPlan(const Draft &draft, const ModulePlan &plan) {
              << llvm::toString(std::move(error));
   Candidate candidate;
   candidate.module = applyPlan(*draft.memory, plan, options.planner.recompute);
+  if (failed(checkAndUnmarkDecisions(*candidate.module)))
+    return failure();
   candidate.memory = PeakMemory::analyze(*candidate.module, options.entry,
                                          options.target, options.costs);
   if (!candidate.memory)

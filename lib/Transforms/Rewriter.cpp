@@ -8,8 +8,6 @@
 #include "Transforms/Rewriter.h"
 
 #include "Analysis/Flatten.h"
-#include "Model/StableHLOModel.h"
-#include "Model/UpstreamModel.h"
 #include "Transforms/Stages.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -29,7 +27,7 @@ public:
   const PeakMemory &memory;
   const ModulePlan &plan;
   bool cloneFusedOps;
-  const OpModel &barrierModel;
+  BarrierBuilder barriers;
 
 private:
   DenseSet<Operation *> aroundPlans;
@@ -75,10 +73,7 @@ private:
 ModuleWriter::ModuleWriter(const PeakMemory &memory, const ModulePlan &plan,
                            bool cloneFusedOps)
     : memory(memory), plan(plan), cloneFusedOps(cloneFusedOps),
-      barrierModel(
-          containsStableHLO(memory.getContexts().getEntry()->getParentOp())
-              ? getStableHLOModel()
-              : getUpstreamModel()) {
+      barriers(memory.getContexts().getEntry()->getParentOp()) {
   for (Block *block : llvm::make_first_range(plan.parts))
     for (Operation *op = block->getParentOp(); op; op = op->getParentOp())
       aroundPlans.insert(op);
@@ -213,11 +208,7 @@ ValueRange BlockWriter::writeBarrier(const Stage &stage) {
 
   Operation *root =
       schedule.graph.instructions[part.steps[stage.begin].node].root;
-  // StableHLO's barrier takes only tensors, which a mixed module may not have.
-  bool allTensors =
-      llvm::all_of(ValueRange(operands).getTypes(), llvm::IsaPred<TensorType>);
-  const OpModel &model = allTensors ? module.barrierModel : getUpstreamModel();
-  Operation *barrier = model.buildBarrier(builder, root->getLoc(), operands);
+  Operation *barrier = module.barriers.build(builder, root->getLoc(), operands);
   for (auto [buffer, result] : llvm::zip(stage.buffers, barrier->getResults()))
     current[schedule.graph.buffers[buffer].value] = result;
   return barrier->getResults().take_back(stage.handles.size());

@@ -20,11 +20,12 @@ static constexpr unsigned kKernelsPerStage = 4;
 /// XLA does better with a smaller constant or argument if it can see it.
 static constexpr int64_t kLargeBytes = 4096;
 
-/// Tokens and tuples stay out of barriers, and so does host memory, which XLA
-/// traces from the copy out to the copy back.
+/// Tokens and tuples stay out of barriers. So does host memory, which XLA
+/// traces from the copy out to the copy back, and a sum that is not reduced
+/// yet.
 static bool canPass(const Buffer &buffer) {
   Type type = buffer.value.getType();
-  return buffer.space == MemorySpace::Device &&
+  return buffer.space == MemorySpace::Device && !buffer.isUnreduced &&
          (isa<TensorType>(type) || type.isIntOrIndexOrFloat());
 }
 
@@ -86,10 +87,11 @@ static SmallVector<Value> getFusedArguments(const InstructionGraph &graph,
 
 bool ebb::canHideClone(const InstructionGraph &graph,
                        const Instruction &instruction) {
-  auto isOnHost = [&](BufferId buffer) {
-    return graph.buffers[buffer].space != MemorySpace::Device;
+  auto mustStay = [&](BufferId id) {
+    const Buffer &buffer = graph.buffers[id];
+    return buffer.space != MemorySpace::Device || buffer.isUnreduced;
   };
-  return llvm::none_of(instruction.results, isOnHost) &&
+  return llvm::none_of(instruction.results, mustStay) &&
          (readsPassingBuffer(graph, instruction) ||
           findHandle(graph, instruction));
 }

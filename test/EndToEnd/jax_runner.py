@@ -10,12 +10,21 @@ from jax.extend.mlir import ir
 OPTIONS = {"xla_disable_hlo_passes": "cse_barrier_expander", "xla_allow_excess_precision": False}
 
 
-def run(lowered, text):
-    """Runs `text` in place of the lowered module, with that module's callbacks and shardings."""
+def parse(lowered, text):
+    return ir.Module.parse(text, lowered._lowering._hlo.context)
+
+
+def replace(lowered, module):
+    """Returns a lowering of `module`, with the callbacks and shardings of `lowered`."""
     lowered = copy.copy(lowered)
     lowered._lowering = copy.copy(lowered._lowering)
-    lowered._lowering._hlo = ir.Module.parse(text, lowered._lowering._hlo.context)
+    lowered._lowering._hlo = module
+    return lowered
 
+
+def run(lowered, text):
+    """Runs `text` in place of the lowered module, on random arguments."""
+    lowered = replace(lowered, parse(lowered, text))
     random = np.random.default_rng(0)
 
     def argument(info):

@@ -228,8 +228,7 @@ static bool isNoWorse(const LoopMenu::Entry &lhs, const LoopMenu::Entry &rhs) {
 LoopMenu ebb::buildLoopMenu(LoopPair pair, const PeakMemory &memory) {
   Target target = memory.getTarget();
   std::vector<SmallVector<Value>> sets = findResidualSets(pair, memory);
-  bool canRerun =
-      memory.getContexts().getMobility(pair.forward.op) == Mobility::Repeatable;
+  bool canRerun = canRerunTrips(pair, memory.getContexts());
   std::vector<Reversal> reversals;
   for (auto [index, residuals] : llvm::enumerate(sets)) {
     reversals.push_back({residuals, {}});
@@ -299,4 +298,5 @@ void ebb::addToProblem(const LoopMenu &menu, const InstructionGraph &graph,
   forward.partner = backwardId;
   backward.partner = forwardId;
   forward.repeatable = backward.repeatable = false;
+  forward.isDecision = backward.isDecision = false;
 }

@@ -7,8 +7,10 @@
 
 #include "Transforms/Loops/Residuals.h"
 
+#include "Model/DecisionMarks.h"
 #include "Model/Sizes.h"
 #include "Solver/MinCut.h"
+#include "Transforms/Loops/Trips.h"
 #include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
@@ -36,11 +38,18 @@ private:
   /// keeps alive until the backward loop.
   double getHeldBytes(Value value) const;
 
+  /// Lets each decision be made by one of the two loops, never by both.
+  void confineDecisions(const CallContexts &contexts);
+
   const LoopPair &pair;
   Target target;
   /// The time to run each op of the body again, in order.
   llvm::MapVector<Operation *, double> costs;
   DenseSet<Value> readByBackward;
+  /// The decisions that only the backward loop needs, and the ops that lead
+  /// from them to the slices. If one runs in the backward loop, so must its
+  /// readers.
+  DenseSet<Operation *> afterDecisions;
 };
 } // namespace
 
@@ -65,9 +74,47 @@ ResidualCutter::ResidualCutter(const LoopPair &pair, const PeakMemory &memory)
   }
   for (auto &[op, cost] : costs)
     if (!isDisposable(op) &&
-        memory.getContexts().getMobility(op) != Mobility::Repeatable)
+        memory.getContexts().getMobility(op) > Mobility::Decision)
       cost = MinCut::kUncuttable;
+  confineDecisions(memory.getContexts());
   readByBackward.insert_range(getReadValues(pair.backward.op));
+}
+
+/// Returns the ops of `body` that it takes to compute `values`.
+static DenseSet<Operation *> findNeededOps(Block &body,
+                                           ArrayRef<Value> values) {
+  DenseSet<Value> needed(values.begin(), values.end());
+  DenseSet<Operation *> ops;
+  for (Operation &op : llvm::reverse(body)) {
+    if (llvm::any_of(op.getResults(),
+                     [&](Value result) { return needed.contains(result); })) {
+      ops.insert(&op);
+      needed.insert_range(getReadValues(&op));
+    }
+  }
+  return ops;
+}
+
+void ResidualCutter::confineDecisions(const CallContexts &contexts) {
+  const Carries &carries = pair.forward.carries;
+  SmallVector<Value> yielded = carries.yielded, slices;
+  for (const LoopPair::Stack &stack : pair.stacks) {
+    yielded[stack.carry] = carries.arguments[stack.carry];
+    slices.push_back(stack.slice);
+  }
+  llvm::append_range(yielded, getEffectInputs(pair.forward));
+  DenseSet<Operation *> inForward = findNeededOps(*carries.body, yielded);
+  DenseSet<Operation *> forSlices = findNeededOps(*carries.body, slices);
+  for (auto &[op, cost] : costs) {
+    bool decides = contexts.getMobility(op) == Mobility::Decision;
+    if (decides && inForward.contains(op))
+      cost = MinCut::kUncuttable;
+    else if (forSlices.contains(op) &&
+             (decides || llvm::any_of(getReadValues(op), [&](Value value) {
+                return afterDecisions.contains(value.getDefiningOp());
+              })))
+      afterDecisions.insert(op);
+  }
 }
 
 double ResidualCutter::getHeldBytes(Value value) const {
@@ -87,8 +134,9 @@ SmallVector<Value> ResidualCutter::cut(double price) const {
   auto define = [&](Value value, size_t definition) {
     size_t vertex = needed[value] = graph.addVertex();
     double bytes = getBytes(value);
+    Operation *op = value.getDefiningOp();
     graph.addEdge(definition, vertex,
-                  loop.model->canStack(value.getType())
+                  loop.model->canStack(value.getType()) && !(op && isTied(op))
                       ? 2 * getNanoseconds(bytes) + price * bytes
                       : MinCut::kUncuttable);
     stored[value] = {definition, vertex};
@@ -114,8 +162,12 @@ SmallVector<Value> ResidualCutter::cut(double price) const {
   for (auto [op, cost] : costs) {
     size_t vertex = graph.addVertex();
     graph.addEdge(MinCut::kSource, vertex, cost);
-    for (Value value : getReadValues(op))
+    for (Value value : getReadValues(op)) {
       graph.addEdge(getNeeded(value), vertex, MinCut::kUncuttable);
+      if (afterDecisions.contains(op) &&
+          afterDecisions.contains(value.getDefiningOp()))
+        graph.addEdge(vertex, stored[value].first, MinCut::kUncuttable);
+    }
     for (Value result : op->getResults())
       define(result, vertex);
   }

@@ -1,0 +1,235 @@
+//===- Ties.cpp - Tests of a value against itself -------------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Analysis/Ties.h"
+
+#include "Analysis/ValueSources.h"
+#include "Model/DecisionMarks.h"
+#include "Model/Sharding.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+/// Enough for `x - logsumexp(x)`, and for a quantile that is interpolated.
+static constexpr unsigned kMaxRoundings = 4;
+/// These keep the time in proportion to the program.
+static constexpr size_t kMaxDepth = 64, kMaxValues = 2048;
+
+namespace {
+/// The values from which one value is computed by exact ops and a limited
+/// number of roundings, nearest first.
+class BackwardSlice {
+public:
+  struct Entry {
+    Value value;
+    /// Whether it is of an earlier trip of a loop around the root.
+    bool isEarlier;
+    unsigned depth, roundings;
+    /// The entries that are computed from this one.
+    SmallVector<unsigned, 2> readers;
+  };
+
+  /// Does not go beyond the values that one of `others` has.
+  BackwardSlice(Value root, unsigned maxRoundings, const CallContexts &contexts,
+                ArrayRef<BackwardSlice> others = {});
+
+  ArrayRef<Entry> getEntries() const { return entries; }
+  /// Whether a limit on its size has cut the slice short.
+  bool isTruncated() const { return truncated; }
+  /// Returns the index of what is `entry` in another slice.
+  std::optional<unsigned> find(const Entry &entry) const {
+    auto found = indices.find({entry.value, entry.isEarlier});
+    return found == indices.end() ? std::nullopt : std::optional(found->second);
+  }
+  /// Adds the values after the entry at `index`, up to and including the root.
+  void collectReaders(unsigned index, llvm::SetVector<Value> &values) const;
+
+private:
+  void add(Entry entry);
+  void expand(unsigned index, unsigned maxRoundings,
+              const CallContexts &contexts);
+
+  SmallVector<Entry, 8> entries;
+  llvm::SmallDenseMap<std::pair<Value, unsigned>, unsigned, 16> indices;
+  bool truncated = false;
+};
+} // namespace
+
+BackwardSlice::BackwardSlice(Value root, unsigned maxRoundings,
+                             const CallContexts &contexts,
+                             ArrayRef<BackwardSlice> others) {
+  add({root, false, 0, 0, {}});
+  for (unsigned index = 0; index < entries.size(); ++index)
+    if (llvm::none_of(others, [&](const BackwardSlice &other) {
+          return other.find(entries[index]).has_value();
+        }))
+      expand(index, maxRoundings, contexts);
+}
+
+void BackwardSlice::add(Entry entry) {
+  entry.value = stripForwarding(entry.value);
+  if (std::optional<unsigned> known = find(entry)) {
+    entries[*known].readers.append(entry.readers);
+  } else if (entry.depth > kMaxDepth || entries.size() == kMaxValues) {
+    truncated = true;
+  } else {
+    indices[{entry.value, entry.isEarlier}] = entries.size();
+    entries.push_back(std::move(entry));
+  }
+}
+
+void BackwardSlice::expand(unsigned index, unsigned maxRoundings,
+                           const CallContexts &contexts) {
+  Value value = entries[index].value;
+  bool isEarlier = entries[index].isEarlier;
+  unsigned depth = entries[index].depth + 1;
+  unsigned roundings = entries[index].roundings;
+  if (crossesBlocks(value)) {
+    Operation *start = entries.front().value.getParentBlock()->getParentOp();
+    // A residual stream would lead on through every layer of a scan.
+    if (roundings == 0)
+      for (auto [source, loop] : getSources(value, contexts))
+        add({source,
+             isEarlier || (loop && loop->isAncestor(start)),
+             depth,
+             roundings,
+             {index}});
+    return;
+  }
+  Operation *op = value.getDefiningOp();
+  Flow flow = getNumerics(op).flow;
+  roundings += flow == Flow::Rounded;
+  if (flow == Flow::Opaque || roundings > maxRoundings)
+    return;
+  // A float takes no bits from an index or a condition.
+  for (Value operand : op->getOperands())
+    if (isFloat(operand) || !isFloat(value))
+      add({operand, isEarlier, depth, roundings, {index}});
+}
+
+void BackwardSlice::collectReaders(unsigned index,
+                                   llvm::SetVector<Value> &values) const {
+  llvm::SetVector<unsigned> reached;
+  reached.insert_range(entries[index].readers);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    const Entry &entry = entries[reached[next]];
+    values.insert(entry.value);
+    reached.insert_range(entry.readers);
+  }
+}
+
+bool ebb::isReproducible(Value value, const CallContexts &contexts) {
+  BackwardSlice slice(value, /*maxRoundings=*/0, contexts);
+  return !slice.isTruncated() &&
+         llvm::all_of(slice.getEntries(), [](const auto &entry) {
+           Operation *op = entry.value.getDefiningOp();
+           return crossesBlocks(entry.value) || isSnapshot(op) ||
+                  getNumerics(op).flow == Flow::Exact;
+         });
+}
+
+SmallVector<Value> ebb::findSteps(Value value, const CallContexts &contexts) {
+  SmallVector<Value> steps;
+  BackwardSlice slice(value, kMaxRoundings, contexts);
+  for (const BackwardSlice::Entry &entry : slice.getEntries())
+    if (Operation *op = entry.value.getDefiningOp();
+        op && getNumerics(op).isStep)
+      steps.push_back(entry.value);
+  return steps;
+}
+
+/// Whether the op that defines `value` can run once more, just before `test`.
+static bool canCopyFor(Operation *test, Value value,
+                       const CallContexts &contexts) {
+  Operation *op = value.getDefiningOp();
+  if (crossesBlocks(value) || op->getBlock() != test->getBlock() ||
+      contexts.getMobility(op) != Mobility::Repeatable || isCollective(op))
+    return false;
+  // A threshold from `top_k` must agree with the indices that others read.
+  return getUnstableResults(op).use_empty();
+}
+
+static std::optional<Tie> findTie(Operation *test, unsigned maxRoundings,
+                                  const CallContexts &contexts) {
+  SmallVector<BackwardSlice, 3> sides;
+  llvm::SetVector<Value> origins, between;
+  for (Value operand : test->getOperands()) {
+    BackwardSlice side(operand, maxRoundings, contexts, sides);
+    for (auto [index, entry] : llvm::enumerate(side.getEntries())) {
+      for (const BackwardSlice &other : sides) {
+        std::optional<unsigned> common = other.find(entry);
+        if (!common || !isFloat(entry.value) ||
+            isReproducible(entry.value, contexts))
+          continue;
+        origins.insert(entry.value);
+        side.collectReaders(index, between);
+        other.collectReaders(*common, between);
+      }
+    }
+    sides.push_back(std::move(side));
+  }
+  if (between.empty())
+    return std::nullopt;
+
+  Tie tie;
+  tie.test = test;
+  tie.origins.assign(origins.begin(), origins.end());
+  llvm::SetVector<Operation *> path;
+  for (Value value : between) {
+    tie.isLocal &= canCopyFor(test, value, contexts);
+    if (Operation *op = value.getDefiningOp(); op && path.insert(op))
+      tie.picks |= getNumerics(op).picks;
+  }
+  tie.path.assign(path.begin(), path.end());
+  if (tie.isLocal)
+    llvm::sort(tie.path, std::mem_fn(&Operation::isBeforeInBlock));
+  return tie;
+}
+
+/// Returns the tie of `op`, if a second run of its origin could upset it.
+static std::optional<Tie> findFragileTie(Operation *op, Test test,
+                                         const CallContexts &contexts) {
+  if (llvm::none_of(op->getOperands(), isFloat))
+    return std::nullopt;
+  if (test == Test::Select) {
+    // Only the condition can tie the branches to anything discrete.
+    std::optional<Tie> tie = findTie(op, kMaxRoundings, contexts);
+    bool guards =
+        tie && tie->isLocal && llvm::any_of(tie->path, [](Operation *any) {
+          return llvm::none_of(any->getResults(), isFloat);
+        });
+    return guards ? tie : std::nullopt;
+  }
+  std::optional<Tie> exact = findTie(op, /*maxRoundings=*/0, contexts);
+  if (exact && exact->picks)
+    return exact;
+  if (test != Test::Divide)
+    if (std::optional<Tie> tie = findTie(op, kMaxRoundings, contexts);
+        tie && tie->picks)
+      return tie;
+  // As `x[:, None] > x`, which must be false on its diagonal.
+  return test == Test::Compare && exact && exact->isLocal ? exact
+                                                          : std::nullopt;
+}
+
+std::vector<Tie> ebb::findTies(const CallContexts &contexts,
+                               ArrayRef<Test> tests) {
+  std::vector<Tie> ties;
+  for (const Computation &computation : contexts.getComputations()) {
+    if (computation.parallel || computation.opaque)
+      continue;
+    for (Operation &op : *computation.block) {
+      Test test = getNumerics(&op).test;
+      if (isTied(&op) || !llvm::is_contained(tests, test))
+        continue;
+      if (std::optional<Tie> tie = findFragileTie(&op, test, contexts))
+        ties.push_back(std::move(*tie));
+    }
+  }
+  return ties;
+}

@@ -1,0 +1,51 @@
+//===- DecisionMarks.h - Marks that hold ops to one run ---------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_MODEL_DECISIONMARKS_H
+#define EBB_LIB_MODEL_DECISIONMARKS_H
+
+// These marks exist only in the copy of a module that a fit works on.
+// Transforms/ProtectDecisions.h has the reason for them, and examples.
+
+#include "Model/OpModel.h"
+
+namespace mlir::ebb {
+
+/// A *tied* op is fused into each instruction that needs it, even if it is a
+/// reduction or a barrier. So its result is never kept for later.
+constexpr StringLiteral kTiedAttrName = "ebb.tied";
+/// In addition, on a tied op that writes memory of its own.
+constexpr StringLiteral kTiedKernelAttrName = "ebb.tied_kernel";
+
+/// A *snapshot* is a barrier that stores its operands, and that runs once. So
+/// all its readers see the same bits.
+constexpr StringLiteral kSnapshotAttrName = "ebb.snapshot";
+
+inline bool isTied(Operation *op) {
+  return op->getDiscardableAttr(kTiedAttrName) != nullptr;
+}
+
+inline bool isSnapshot(Operation *op) {
+  return op->getDiscardableAttr(kSnapshotAttrName) != nullptr;
+}
+
+inline bool isTiedKernel(Operation *op) {
+  return op->getDiscardableAttr(kTiedKernelAttrName) != nullptr;
+}
+
+/// Returns what the marks of `op` make of the traits of its kind.
+inline OpTraits applyDecisionMarks(Operation *op, OpTraits traits) {
+  if (isSnapshot(op))
+    return {OpKind::FusionRoot, Mobility::Decision};
+  if (isTiedKernel(op))
+    return {OpKind::Rearrangement, Mobility::Repeatable, traits.control};
+  return traits;
+}
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_MODEL_DECISIONMARKS_H

@@ -1,0 +1,181 @@
+//===- Numerics.cpp - What an op does to the last bit ---------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Model/Numerics.h"
+
+#include "Model/CustomCalls.h"
+#include "Model/StableHLOModel.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+static constexpr Numerics kCopy = {Flow::Exact};
+static constexpr Numerics kPick = {Flow::Exact, Test::None, /*picks=*/true};
+
+bool ebb::isFloat(Value value) {
+  return isa<FloatType, ComplexType>(getElementTypeOrSelf(value));
+}
+
+static llvm::StringMap<Numerics> makeTable() {
+  llvm::StringMap<Numerics> table;
+  auto add = [&](StringRef dialect, StringRef names, Numerics numerics) {
+    for (StringRef name : llvm::split(names, ' '))
+      table[(dialect + "." + name).str()] = numerics;
+  };
+  add("stablehlo", "abs dynamic_update_slice imag is_finite negate real",
+      kCopy);
+  add("arith", "extf negf", kCopy);
+  add("math", "absf", kCopy);
+  add("tensor", "concat extract from_elements insert insert_slice pad splat",
+      kCopy);
+  add("stablehlo", "clamp gather maximum minimum sort", kPick);
+  add("chlo", "broadcast_maximum broadcast_minimum top_k", kPick);
+  add("arith", "maximumf maxnumf minimumf minnumf", kPick);
+  Numerics step = {Flow::Exact, Test::None, /*picks=*/true, /*isStep=*/true};
+  add("stablehlo", "ceil floor round_nearest_afz round_nearest_even", step);
+  add("math", "ceil floor round roundeven trunc", step);
+
+  auto addTest = [&](StringRef name, StringRef arith, Flow flow, Test test) {
+    table[("stablehlo." + name).str()] = {flow, test};
+    table[("chlo.broadcast_" + name).str()] = {flow, test};
+    add("arith", arith, {flow, test});
+  };
+  addTest("compare", "cmpf", Flow::Exact, Test::Compare);
+  addTest("select", "select", Flow::Exact, Test::Select);
+  addTest("subtract", "subf", Flow::Rounded, Test::Subtract);
+  addTest("divide", "divf", Flow::Rounded, Test::Divide);
+  return table;
+}
+
+static bool isTopKCall(Operation *op) {
+  StringRef target = getCustomCallTarget(op);
+  return target == "mhlo.topk" || target == "ApproxTopK";
+}
+
+/// Sums up an op that runs its region for each element, such as a reduction.
+static Numerics getNumericsOfBody(Operation *op) {
+  bool isExact = true, compares = false;
+  Numerics all;
+  for (Region &region : op->getRegions()) {
+    for (Operation &inner : llvm::drop_end(region.front())) {
+      Numerics one = getNumerics(&inner);
+      isExact &= one.flow == Flow::Exact;
+      all.picks |= one.picks || (compares && one.test == Test::Select);
+      all.isStep |= one.isStep;
+      compares |= one.test == Test::Compare;
+      if (all.test == Test::None || one.test == Test::Compare)
+        all.test = one.test;
+    }
+  }
+  // StableHLO's bodies set the elements of one operand against each other.
+  if (isStableHLO(op))
+    return {isExact ? Flow::Exact : Flow::Opaque, Test::None, all.picks};
+  auto getRank = [](Value value) {
+    auto type = dyn_cast<ShapedType>(value.getType());
+    return type ? type.getRank() : 0;
+  };
+  bool reduces = op->getNumResults() == 0 ||
+                 llvm::any_of(op->getOperands(), [&](Value operand) {
+                   return getRank(operand) > getRank(op->getResult(0));
+                 });
+  all.flow = isExact ? Flow::Exact : reduces ? Flow::Opaque : Flow::Rounded;
+  return all;
+}
+
+Numerics ebb::getNumerics(Operation *op) {
+  static const llvm::StringMap<Numerics> table = makeTable();
+  if (auto found = table.find(op->getName().getStringRef());
+      found != table.end())
+    return found->second;
+  if (isTopKCall(op))
+    return kPick;
+  OpTraits traits = getTraits(op);
+  if (traits.control == Control::Parallel &&
+      llvm::all_of(op->getRegions(), std::mem_fn(&Region::hasOneBlock)))
+    return getNumericsOfBody(op);
+  if (traits.kind != OpKind::Elementwise && traits.kind != OpKind::FusionRoot &&
+      traits.kind != OpKind::Kernel)
+    return kCopy;
+  if (traits.kind != OpKind::Elementwise &&
+      !op->hasTrait<OpTrait::Elementwise>())
+    return {};
+  if (llvm::none_of(op->getResults(), isFloat))
+    return kCopy;
+  // XLA may skip a rounding to fewer bits, but nothing is lost in widening.
+  if (isStableHLOOp(op, "convert")) {
+    auto from = dyn_cast<FloatType>(getElementTypeOrSelf(op->getOperand(0)));
+    auto to = dyn_cast<FloatType>(getElementTypeOrSelf(op->getResult(0)));
+    if (from && to && (from == to || from.getWidth() < to.getWidth()))
+      return kCopy;
+  }
+  return {Flow::Rounded};
+}
+
+/// Whether a scatter only overwrites, and may do so twice in one place.
+static bool hasRacingWrites(Operation *op) {
+  auto isUnique = op->getAttrOfType<BoolAttr>("unique_indices");
+  if (!isStableHLOOp(op, "scatter") || (isUnique && isUnique.getValue()))
+    return false;
+  return llvm::all_of(
+      llvm::drop_end(op->getRegion(0).front()),
+      [](Operation &inner) { return getTraits(&inner).kind == OpKind::View; });
+}
+
+/// Cholesky's factor is unique. These pivot, or choose signs and bases.
+static bool isAmbiguousFactorization(StringRef target) {
+  static constexpr StringLiteral routines[] = {
+      "getrf", "geqp3", "geqrf", "gees",  "geev",  "gehrd", "gesdd",
+      "gesvd", "heevd", "hetrd", "syevd", "syevj", "sytrd"};
+  return target == "Eigh" || target == "Qr" ||
+         llvm::any_of(routines,
+                      [&](StringRef name) { return target.contains(name); });
+}
+
+ResultRange ebb::getUnstableResults(Operation *op) {
+  ResultRange all = op->getResults();
+  if (hasRacingWrites(op) || isAmbiguousFactorization(getCustomCallTarget(op)))
+    return all;
+  // The first result is the picked values, which move no more than the operand.
+  if (isStableHLO(op) && all.size() > 1 &&
+      llvm::any_of(op->getOperands(), isFloat) && getNumerics(op).picks)
+    return all.drop_front();
+  return all.take_front(0);
+}
+
+SmallVector<Value> ebb::getIndexOperands(Operation *op) {
+  OperandRange operands = op->getOperands();
+  auto getFrom = [&](size_t first) {
+    return SmallVector<Value>(
+        operands.drop_front(std::min(first, operands.size())));
+  };
+  if (isStableHLOOp(op, "gather") || isStableHLOOp(op, "dynamic_slice"))
+    return getFrom(1);
+  if (isStableHLOOp(op, "dynamic_update_slice"))
+    return getFrom(2);
+  if (isStableHLOOp(op, "scatter"))
+    return {operands[operands.size() / 2]};
+  if (op->getName().getStringRef() == "chlo.ragged_dot")
+    return getFrom(2);
+  if (getTraits(op).control == Control::Branch)
+    return getFrom(0);
+  if (isStableHLO(op))
+    return {};
+  // A gather in linalg is a `tensor.extract` at an element of an operand.
+  bool gathers = getTraits(op).control == Control::Parallel &&
+                 op->walk([](tensor::ExtractOp) {
+                     return WalkResult::interrupt();
+                   }).wasInterrupted();
+  if (!gathers && !isa_and_nonnull<tensor::TensorDialect>(op->getDialect()))
+    return {};
+  return llvm::filter_to_vector(llvm::to_vector(operands), [&](Value value) {
+    return gathers ? !isFloat(value) : value.getType().isIndex();
+  });
+}

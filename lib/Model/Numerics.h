@@ -1,0 +1,58 @@
+//===- Numerics.h - What an op does to the last bit -------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_MODEL_NUMERICS_H
+#define EBB_LIB_MODEL_NUMERICS_H
+
+// Two runs of one op need not give the same bits: XLA contracts multiplies and
+// adds differently in each fusion, and keeps extra precision within one. These
+// queries say which ops can make such a difference, and which can magnify it.
+
+#include "mlir/IR/Operation.h"
+
+namespace mlir::ebb {
+
+/// How the results of an op follow from its operands.
+enum class Flow : uint8_t {
+  /// Equal operands give equal bits: a copy, a maximum, a comparison.
+  Exact,
+  /// Each element is rounded from a few elements of the operands.
+  Rounded,
+  /// Anything else, such as a sum or a matrix product.
+  Opaque,
+};
+
+/// How an op sets one operand against another.
+enum class Test : uint8_t { None, Compare, Subtract, Divide, Select };
+
+struct Numerics {
+  Flow flow = Flow::Opaque;
+  Test test = Test::None;
+  /// Whether the result picks among elements, as a maximum or a sort does.
+  bool picks = false;
+  /// Whether it rounds to a whole number.
+  bool isStep = false;
+};
+
+/// The answer for a loop, a branch or a call says nothing of what that runs.
+Numerics getNumerics(Operation *op);
+
+/// Whether the elements of `value` are real or complex floats.
+bool isFloat(Value value);
+
+/// Returns the results that can change completely from one run of `op` to the
+/// next: the order that a sort or `top_k` finds, the pivots and signs of a
+/// factorization, and a scatter in which the last of several writers wins.
+ResultRange getUnstableResults(Operation *op);
+
+/// Returns the operands that choose which elements `op` reads or writes, or
+/// which branch it takes.
+SmallVector<Value> getIndexOperands(Operation *op);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_MODEL_NUMERICS_H

@@ -1,0 +1,45 @@
+//===- ProtectDecisions.h - Makes recomputing safe --------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_TRANSFORMS_PROTECTDECISIONS_H
+#define EBB_LIB_TRANSFORMS_PROTECTDECISIONS_H
+
+// A second run of an op may differ from the first in its last bit. That is
+// harmless in smooth arithmetic, and wrong where a decision sees both runs:
+// JAX differentiates `max` by testing `x == max(x)`, which finds no maximum if
+// `x` is recomputed and `max(x)` is kept. Two edits rule this out before any
+// plan is made, so that blocks, callees and loops are all covered.
+//
+// A test gets *tied* copies of the ops between it and the value that it tests.
+// They are part of its instruction, so they run again whenever it does:
+//
+//   %m = reduce(%x) maximum {ebb.tied}
+//   %d = subtract %x, %m
+//
+// A discrete result passes a *snapshot*, which a plan may move but not repeat.
+// A mask also reads its value from memory, so that XLA cannot compute that
+// twice either:
+//
+//   %y = optimization_barrier %x {ebb.tied}
+//   %m = reduce(%y) maximum {ebb.tied}
+//   %e = compare EQ, %y, %m {ebb.tied}
+//   %mask = optimization_barrier %e {ebb.snapshot}
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::ebb {
+
+/// Makes those edits to all that the entry function reaches.
+LogicalResult protectDecisions(ModuleOp module, StringRef entryName);
+
+/// Removes the marks from a module that has been written from a plan. Fails
+/// with an error if the result of a tied op is kept for a later stage or trip.
+LogicalResult checkAndUnmarkDecisions(ModuleOp module);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_TRANSFORMS_PROTECTDECISIONS_H
