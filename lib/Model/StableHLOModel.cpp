@@ -130,10 +130,9 @@ static bool accumulatesNarrowly(Operation *op) {
     if (op->getNumResults() != 1 || (unique && unique.getValue()) ||
         countElements(op->getOperand(1)) <= 1)
       return false;
-  } else if (!isStableHLOOp(op, "select_and_scatter")) {
-    return false;
-  } else if (auto window = op->getAttr("window_dimensions");
-             !window || window == op->getAttr("window_strides")) {
+  } else if (!isStableHLOOp(op, "select_and_scatter") ||
+             op->getAttr("window_dimensions") ==
+                 op->getAttr("window_strides")) {
     return false;
   }
   auto type = dyn_cast<FloatType>(getElementTypeOrSelf(op->getResult(0)));
