@@ -138,7 +138,7 @@ static Real computeDigamma(Real x) {
     sum = sum - 1 / (positive + k);
   Real fraction = x - x("round_nearest_even");
   Real reflected = choose(x, "lt", 0, sum - pi / (pi * fraction)("tan"), sum);
-  return choose(x, "gt", 0, sum, choose(fraction, "eq", 0, NAN, reflected));
+  return choose(x, "ge", 0, sum, choose(fraction, "eq", 0, NAN, reflected));
 }
 
 /// Hurwitz's zeta function: the sum of (q + k)^-s for k from 0 on.

@@ -104,7 +104,7 @@ def test_a_signal_keeps_the_finished_steps(paths, tmp_path, is_emitted, number):
 
 def test_a_second_signal_ends_a_step(paths, tmp_path):
     (tmp_path / "step.mlir").write_text(SECOND_STEP_NEVER_ENDS)
-    flags = "step.mlir --steps=2 --time-steps --profile=-".split()
+    flags = "step.mlir", "--steps=2", "--time-steps", "--profile=-"
     with subprocess.Popen([paths["ebb-run"], *flags], cwd=tmp_path, stderr=subprocess.PIPE) as run:
         try:
             assert run.stderr.readline().startswith(b"step 1")

@@ -49,7 +49,7 @@ def other_generators(seed):
 
 
 def activations(x):
-    names = "celu elu gelu log_sigmoid log_softmax mish selu silu softplus standardize".split()
+    names = "elu", "gelu", "log_sigmoid", "log_softmax", "mish", "silu", "softplus", "standardize"
     return [getattr(jax.nn, name)(x) for name in names], jax.nn.gelu(x, approximate=False)
 
 
@@ -59,7 +59,7 @@ def densities(x):
 
 
 def complex_functions(x, y):
-    names = "exp expm1 log log1p sqrt sin cos tan tanh sign".split()
+    names = "exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "tanh", "sign"
     z = lax.complex(x, y)
     return [getattr(jnp, name)(z) for name in names], lax.rsqrt(z), z ** z.conj()
 

@@ -15,7 +15,7 @@ ORDERS, POINTS = np.meshgrid([1.0, 2, 3, 7], [*WIDE, *BETWEEN_POLES + 0.1])
 FUNCTIONS = {
     "erf_inv": (scipy.special.erfinv, [*np.linspace(-1, 1, 41), *NEAR_ONE, *-NEAR_ONE, 1e-20, 2]),
     "lgamma": (scipy.special.gammaln, [*WIDE, *BETWEEN_POLES, 0, -2, np.inf]),
-    "digamma": (scipy.special.digamma, [*WIDE, *BETWEEN_POLES, -2, np.inf]),
+    "digamma": (scipy.special.digamma, [*WIDE, *BETWEEN_POLES, 0, -0.0, -2, np.inf]),
     "bessel_i1e": (scipy.special.i1e, [*WIDE, *-WIDE, 0, 19.99, 20, np.inf]),
     "zeta": (scipy.special.zeta, *np.meshgrid([0.5, 1, 1.01, 2, 3.5, 12], WIDE)),
     "polygamma": (scipy.special.polygamma, ORDERS, POINTS),
