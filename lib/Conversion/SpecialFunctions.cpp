@@ -134,8 +134,10 @@ static Real computeDigamma(Real x) {
     sum = sum - bernoulli / static_cast<double>(2 * index + 2) * power;
     power = power * inverseSquare;
   }
-  for (int k = kShift - 1; k >= 0; --k)
+  for (int k = kShift - 1; k > 0; --k)
     sum = sum - 1 / (positive + k);
+  // Adding 0 would lose the sign of -0.
+  sum = sum - 1 / positive;
   Real fraction = x - x("round_nearest_even");
   Real reflected = choose(x, "lt", 0, sum - pi / (pi * fraction)("tan"), sum);
   return choose(x, "ge", 0, sum, choose(fraction, "eq", 0, NAN, reflected));
