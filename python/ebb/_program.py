@@ -9,7 +9,7 @@ from typing import Any
 
 import jax
 
-from ebb import _cache, _internals, _refusal
+from ebb import _cache, _internals, _refusal, _shardings
 from ebb._budget import format_bytes
 from ebb._devices import Devices, describe
 from ebb._errors import Error
@@ -85,7 +85,15 @@ class Program:
         if text == self.text:
             return self.lowered.compiler_ir()
         addresses = self._printed[1]
-        return _internals.parse(self.lowered, _STAND_IN.sub(lambda n: addresses[int(n[1])], text))
+        module = _internals.parse(self.lowered, _STAND_IN.sub(lambda n: addresses[int(n[1])], text))
+        _shardings.set_result_shardings(module, self._result_shardings)
+        return module
+
+    @cached_property
+    def _result_shardings(self) -> list[Any]:
+        if len(self.devices.all) == 1:
+            return []
+        return _shardings.find_result_shardings(self.lowered.compiler_ir())
 
     @cached_property
     def _report(self) -> dict[str, Any]:

@@ -1,0 +1,73 @@
+"""Keeps the shardings that a step's results have under `jax.jit`.
+
+XLA finds the sharding of a result by propagating those of the arguments through the module. Where
+two compete, the outcome depends on the order of the ops, which a fit changes. So the fitted module
+states what Shardy finds for the module as written.
+"""
+
+from typing import Any
+
+from jaxlib.mlir import ir, passmanager
+
+from ebb._errors import Error
+
+_NAME = "sdy.sharding"
+
+
+def _find_entry(module: Any) -> Any:
+    return ir.SymbolTable(module.operation)["main"]
+
+
+def _get_result_attributes(entry: Any) -> list[dict[str, Any]]:
+    if "res_attrs" not in entry.attributes:
+        return [{} for _ in entry.attributes["function_type"].value.results]
+    return [{named.name: named.attr for named in one} for one in entry.attributes["res_attrs"]]
+
+
+def _find_mesh(module: Any) -> str | None:
+    """Returns the name of a mesh with axes, as an attribute refers to it."""
+    for op in module.body.operations:
+        if op.operation.name == "sdy.mesh" and '"=' in str(op.attributes["mesh"]):
+            return f"@{op.attributes['sym_name']}"
+    return None
+
+
+def find_result_shardings(module: Any) -> list[Any]:
+    """Returns an attribute for each result, or None for a token. Empty without a mesh."""
+    if not (mesh := _find_mesh(module)):
+        return []
+    copy = module.operation.clone()
+    with module.context:
+        try:
+            passmanager.PassManager.parse("builtin.module(sdy-propagation-pipeline)").run(
+                copy.operation
+            )
+        except (ValueError, ir.MLIRError) as error:
+            raise Error(f"Shardy cannot find the shardings of the results: {error}") from error
+
+        def replicate(kind: Any) -> Any:
+            if not hasattr(kind, "rank"):
+                return None
+            return ir.Attribute.parse(f"#sdy.sharding<{mesh}, [{', '.join(['{}'] * kind.rank)}]>")
+
+        entry = _find_entry(copy)
+        kinds = entry.attributes["function_type"].value.results
+        return [
+            attributes[_NAME] if _NAME in attributes else replicate(kind)
+            for attributes, kind in zip(_get_result_attributes(entry), kinds, strict=True)
+        ]
+
+
+def set_result_shardings(module: Any, shardings: list[Any]) -> None:
+    if not shardings:
+        return
+    entry = _find_entry(module)
+    with module.context:
+        entry.attributes["res_attrs"] = ir.ArrayAttr.get(
+            [
+                ir.DictAttr.get(attributes | ({} if sharding is None else {_NAME: sharding}))
+                for attributes, sharding in zip(
+                    _get_result_attributes(entry), shardings, strict=True
+                )
+            ]
+        )
