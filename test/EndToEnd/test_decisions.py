@@ -11,6 +11,7 @@ import jax_runner
 import random_decisions
 
 ROUNDING = {"add", "dot_general", "tanh", "sine", "scatter"}
+DISTURBANCES = {"f32": 2**-22, "f16": 2**-10, "bf16": 2**-7}
 AS_EBB_JIT = {"xla_disable_hlo_passes": "cse_barrier_expander"}
 # This spares LLVM's time, and also its contraction of multiplies and adds.
 UNOPTIMIZED = {"xla_backend_optimization_level": 0}
@@ -19,7 +20,7 @@ UNOPTIMIZED = {"xla_backend_optimization_level": 0}
 def rounds(op):
     if op.name.removeprefix("stablehlo.") not in ROUNDING:
         return False
-    if not isinstance(op.results[0].type.element_type, ir.F32Type):
+    if str(op.results[0].type.element_type) not in DISTURBANCES:
         return False
     return not op.regions or op.regions[0].blocks[0].operations[0].name == "stablehlo.add"
 
@@ -37,7 +38,8 @@ def disturb_clones(module):
     for count, op in enumerate(clones):
         result = op.results[0]
         with module.context, op.location, ir.InsertionPoint.after(op):
-            factor = ir.FloatAttr.get_f32((-1) ** count * 2**-22)
+            element = result.type.element_type
+            factor = ir.FloatAttr.get(element, (-1) ** count * DISTURBANCES[str(element)])
             value = ir.DenseElementsAttr.get_splat(result.type, factor)
             constant = ir.Operation.create(
                 "stablehlo.constant", [result.type], attributes={"value": value}
@@ -101,13 +103,13 @@ REPEATS = pytest.mark.parametrize("repeat", [random_decisions.in_python, random_
 @REPEATS
 @pytest.mark.parametrize("dtype", [jnp.bfloat16, jnp.float16])
 def test_masked_softmax_in_16_bits(ebb, repeat, dtype):
-    """The rows of padding are masked throughout, so their maximum is about -30000."""
+    """The rows of padding are masked throughout, so one rounding step of theirs is large."""
     is_token = np.arange(64) < 48
     mask = np.where(is_token[:, None] & is_token, 0, -3e4)
 
     def loss(weights, x, dtype):
         def layer(x, weights):
-            scores = jnp.einsum("bqd,bkd->bqk", x @ weights[0], x) * 0.3 + mask.astype(dtype)
+            scores = (jnp.einsum("bqd,bkd->bqk", x @ weights[0], x) + mask.astype(dtype)) * 0.3
             return x + is_token[:, None] * (jax.nn.softmax(scores) @ x) / 4, x[0, 0]
 
         x, _ = repeat(layer, x.astype(dtype), (weights.astype(dtype),))
@@ -117,9 +119,9 @@ def test_masked_softmax_in_16_bits(ebb, repeat, dtype):
     exact = in_float64(jax.grad(lambda *args: loss(*args, np.float64)), args)
     lowered = jax.jit(jax.grad(lambda *args: loss(*args, dtype))).lower(*args)
     fitted = ebb.shrink(lowered.as_text())
-    assert "ebb.recomputed" in fitted
-    actual, _ = run_fitted(lowered, fitted, args, disturbed=False)
-    assert find_error(actual, exact) <= 3 * find_error(lowered.compile()(*args), exact)
+    actual, count = run_fitted(lowered, fitted, args, disturbed=True)
+    assert count > 0
+    assert find_error(actual, exact) <= 8 * jnp.finfo(dtype).eps
 
 
 @REPEATS

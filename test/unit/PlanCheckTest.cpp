@@ -32,6 +32,9 @@ TEST(PlanCheck, NamesEachBrokenRule) {
   EXPECT_EQ(check(problem, {{0}, {2}, {0}, {1}}), "step 1 must follow node 0");
   EXPECT_EQ(check(problem, {{0}, {1}, {3}}), "step 2 runs an unknown node");
   EXPECT_EQ(check(problem, {{0}, {1, 1}, {2}}), "step 1 runs an unknown node");
+  problem.nodes[1].isDecision = true;
+  EXPECT_EQ(check(problem, {{0}, {1}, {1}, {2}}),
+            "node 1 is a decision, and two runs of it could differ");
 }
 
 TEST(Measure, ReadsTheLatestComputation) {

@@ -70,6 +70,7 @@ inline Problem makeRandomProblem(uint64_t seed, unsigned numNodes) {
     if (id > 0 && random.chance(10))
       node.after.push_back(below(id));
     node.repeatable = !random.chance(15);
+    node.isDecision = !node.repeatable && id % 2 == 0;
   }
   for (ValueId value = 0; value < problem.values.size(); ++value)
     if (random.chance(5))

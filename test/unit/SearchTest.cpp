@@ -60,6 +60,27 @@ TEST(Search, RecomputesOnlyWhatTheBudgetNeeds) {
   }
 }
 
+TEST(Search, PutsOffADecisionInPlaceOfRepeatingIt) {
+  // A mask and its count are first read after a large value has come and gone.
+  Problem problem;
+  addNode(problem, 40, 1);
+  NodeId mask = addNode(problem, 10, 1, {0});
+  NodeId count = addNode(problem, 1, 1, {mask});
+  NodeId small = addNode(problem, 1, 1, {0});
+  NodeId large = addNode(problem, 100, 1, {small});
+  NodeId after = addNode(problem, 1, 1, {large});
+  addNode(problem, 1, 1, {after, mask, count});
+  problem.nodes[mask].repeatable = false;
+  problem.nodes[mask].isDecision = true;
+  // Enough nodes to rule out the exhaustive search.
+  for (int padding = 0; padding < 16; ++padding)
+    addNode(problem, 0, 1);
+
+  Solution solution = minimizePeak(problem, getListedOrder(problem));
+  expectSound(problem, solution);
+  EXPECT_EQ(solution.peak, 101);
+}
+
 TEST(Search, RecomputesAValueSeveralTimes) {
   // A gradient, a value and the next gradient are the least that can do.
   Problem chain = makeTrainingChain(8);
