@@ -262,7 +262,8 @@ void GraphBuilder::addTiedKernels(Instruction &instruction) const {
       instruction.workspace =
           std::min(instruction.workspace + getSize(result), kMaxBytes);
     }
-    instruction.seconds += estimateSeconds(0, {}, 0, bytes);
+    instruction.seconds +=
+        estimateSeconds(0, {}, 0, bytes) + getCollectiveSeconds(op);
   }
 }
 

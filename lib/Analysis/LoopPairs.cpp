@@ -147,7 +147,9 @@ bool ebb::canRerunTrips(const LoopPair &pair, const CallContexts &contexts) {
             return stack.carry == carry;
           }))
         continue;
-      // A float is continuous in the decision, until it is tested again.
+      // An index or a mask must not leave the loop at all. A picked float may,
+      // since both runs pick nearly equal ones, unless the backward loop could
+      // compare it with its own.
       Value result = loop.op->getResult(carry);
       if (isFloat(result) ? llvm::is_contained(readByBackward, result)
                           : !result.use_empty())

@@ -10,6 +10,7 @@
 #include "Analysis/Ties.h"
 #include "Analysis/ValueSources.h"
 #include "Model/DecisionMarks.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -33,17 +34,15 @@ static void traceIndices(llvm::SetVector<Value> &indices,
       continue;
     }
     Operation *op = index.getDefiningOp();
-    if (isSnapshot(op) || decisions.contains(index))
+    if (contexts.getMobility(op) != Mobility::Repeatable ||
+        decisions.contains(index))
       continue;
     for (Value operand : op->getOperands()) {
-      if (!isFloat(operand)) {
+      if (getElementTypeOrSelf(operand).isIntOrIndex())
         indices.insert(operand);
+      if (!isFloat(operand) || isReproducible(operand, contexts))
         continue;
-      }
-      if (isReproducible(operand, contexts))
-        continue;
-      // In `int(floor(x))`, the fraction `x - floor(x)` must see the same
-      // floor.
+      // The index `int(floor(x))` and the weight `x - floor(x)` must agree.
       SmallVector<Value> steps = findSteps(operand, contexts);
       if (steps.empty() || getNumerics(op).test == Test::Compare)
         decisions.insert(index);

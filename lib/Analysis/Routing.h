@@ -15,9 +15,8 @@ namespace mlir::ebb {
 /// Returns the values, grouped by their op, whose readers must all see the same
 /// run of them, because a second run could send data another way:
 ///  - the results that `getUnstableResults` names, such as those of `argmax`;
-///  - what turns a computed float into an index, or into the choice of a
-///  branch:
-///    a comparison, a `floor`, or a conversion to integers.
+///  - a comparison, a `floor` or a conversion to integers that turns a computed
+///    float into an index, or into the choice of a branch.
 std::vector<SmallVector<Value>>
 findRoutingDecisions(const CallContexts &contexts);
 

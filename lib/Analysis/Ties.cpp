@@ -9,33 +9,45 @@
 
 #include "Analysis/ValueSources.h"
 #include "Model/DecisionMarks.h"
-#include "Model/Sharding.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
 
-/// Enough for `x - logsumexp(x)`, and for a quantile that is interpolated.
-static constexpr unsigned kMaxRoundings = 4;
+namespace {
+/// How many inexact ops of each kind a path may have.
+struct Reach {
+  int roundings = 0, sums = 0;
+};
+} // namespace
+
+static constexpr Reach kExact = {};
+/// Enough for `x - logsumexp(x)`. Subtractions are everywhere, so a longer
+/// reach would tie much that is smooth.
+static constexpr Reach kNear = {4, 0};
+/// Few comparisons have two computed sides.
+static constexpr Reach kFar = {16, 1};
 /// These keep the time in proportion to the program.
 static constexpr size_t kMaxDepth = 64, kMaxValues = 2048;
 
 namespace {
 /// The values from which one value is computed by exact ops and a limited
-/// number of roundings, nearest first.
+/// number of others, nearest first.
 class BackwardSlice {
 public:
   struct Entry {
     Value value;
     /// Whether it is of an earlier trip of a loop around the root.
     bool isEarlier;
-    unsigned depth, roundings;
+    unsigned depth;
+    /// The inexact ops between this value and the root.
+    Reach spent;
     /// The entries that are computed from this one.
     SmallVector<unsigned, 2> readers;
   };
 
   /// Does not go beyond the values that one of `others` has.
-  BackwardSlice(Value root, unsigned maxRoundings, const CallContexts &contexts,
+  BackwardSlice(Value root, Reach reach, const CallContexts &contexts,
                 ArrayRef<BackwardSlice> others = {});
 
   ArrayRef<Entry> getEntries() const { return entries; }
@@ -51,8 +63,7 @@ public:
 
 private:
   void add(Entry entry);
-  void expand(unsigned index, unsigned maxRoundings,
-              const CallContexts &contexts);
+  void expand(unsigned index, Reach reach, const CallContexts &contexts);
 
   SmallVector<Entry, 8> entries;
   llvm::SmallDenseMap<std::pair<Value, unsigned>, unsigned, 16> indices;
@@ -60,15 +71,15 @@ private:
 };
 } // namespace
 
-BackwardSlice::BackwardSlice(Value root, unsigned maxRoundings,
+BackwardSlice::BackwardSlice(Value root, Reach reach,
                              const CallContexts &contexts,
                              ArrayRef<BackwardSlice> others) {
-  add({root, false, 0, 0, {}});
+  add({root, false, 0, {}, {}});
   for (unsigned index = 0; index < entries.size(); ++index)
     if (llvm::none_of(others, [&](const BackwardSlice &other) {
           return other.find(entries[index]).has_value();
         }))
-      expand(index, maxRoundings, contexts);
+      expand(index, reach, contexts);
 }
 
 void BackwardSlice::add(Entry entry) {
@@ -83,33 +94,35 @@ void BackwardSlice::add(Entry entry) {
   }
 }
 
-void BackwardSlice::expand(unsigned index, unsigned maxRoundings,
+void BackwardSlice::expand(unsigned index, Reach reach,
                            const CallContexts &contexts) {
   Value value = entries[index].value;
   bool isEarlier = entries[index].isEarlier;
   unsigned depth = entries[index].depth + 1;
-  unsigned roundings = entries[index].roundings;
+  Reach spent = entries[index].spent;
   if (crossesBlocks(value)) {
+    // Only exact paths leave a block. Otherwise the sum `x + layer(x)` would
+    // tie the last trip of a scan to all the others.
+    if (spent.roundings > 0 || spent.sums > 0)
+      return;
     Operation *start = entries.front().value.getParentBlock()->getParentOp();
-    // A residual stream would lead on through every layer of a scan.
-    if (roundings == 0)
-      for (auto [source, loop] : getSources(value, contexts))
-        add({source,
-             isEarlier || (loop && loop->isAncestor(start)),
-             depth,
-             roundings,
-             {index}});
+    for (auto [source, loop] : getSources(value, contexts)) {
+      bool wrapsAround = loop && loop->isAncestor(start);
+      add({source, isEarlier || wrapsAround, depth, spent, {index}});
+    }
     return;
   }
   Operation *op = value.getDefiningOp();
   Flow flow = getNumerics(op).flow;
-  roundings += flow == Flow::Rounded;
-  if (flow == Flow::Opaque || roundings > maxRoundings)
+  spent.roundings += flow == Flow::Rounded;
+  spent.sums += flow == Flow::Sum;
+  if (flow == Flow::Opaque || spent.roundings > reach.roundings ||
+      spent.sums > reach.sums)
     return;
-  // A float takes no bits from an index or a condition.
+  // A float takes no bits from an index, or from the condition of a select.
   for (Value operand : op->getOperands())
-    if (isFloat(operand) || !isFloat(value))
-      add({operand, isEarlier, depth, roundings, {index}});
+    if (isFloat(operand) || !isFloat(value) || op->getNumOperands() == 1)
+      add({operand, isEarlier, depth, spent, {index}});
 }
 
 void BackwardSlice::collectReaders(unsigned index,
@@ -124,18 +137,21 @@ void BackwardSlice::collectReaders(unsigned index,
 }
 
 bool ebb::isReproducible(Value value, const CallContexts &contexts) {
-  BackwardSlice slice(value, /*maxRoundings=*/0, contexts);
+  BackwardSlice slice(value, kExact, contexts);
   return !slice.isTruncated() &&
          llvm::all_of(slice.getEntries(), [](const auto &entry) {
            Operation *op = entry.value.getDefiningOp();
-           return crossesBlocks(entry.value) || isSnapshot(op) ||
-                  getNumerics(op).flow == Flow::Exact;
+           if (crossesBlocks(entry.value) || isSnapshot(op))
+             return true;
+           // The slice leaves out the condition of a select.
+           Numerics numerics = getNumerics(op);
+           return numerics.flow == Flow::Exact && numerics.test != Test::Guard;
          });
 }
 
 SmallVector<Value> ebb::findSteps(Value value, const CallContexts &contexts) {
   SmallVector<Value> steps;
-  BackwardSlice slice(value, kMaxRoundings, contexts);
+  BackwardSlice slice(value, kNear, contexts);
   for (const BackwardSlice::Entry &entry : slice.getEntries())
     if (Operation *op = entry.value.getDefiningOp();
         op && getNumerics(op).isStep)
@@ -148,18 +164,24 @@ static bool canCopyFor(Operation *test, Value value,
                        const CallContexts &contexts) {
   Operation *op = value.getDefiningOp();
   if (crossesBlocks(value) || op->getBlock() != test->getBlock() ||
-      contexts.getMobility(op) != Mobility::Repeatable || isCollective(op))
+      contexts.getMobility(op) != Mobility::Repeatable)
     return false;
-  // A threshold from `top_k` must agree with the indices that others read.
-  return getUnstableResults(op).use_empty();
+  // A mask from `top_k`'s values must agree with the indices that others read.
+  return getNumerics(test).test != Test::Compare ||
+         getUnstableResults(op).use_empty();
 }
 
-static std::optional<Tie> findTie(Operation *test, unsigned maxRoundings,
+bool ebb::canPick(Operation *op) {
+  Numerics numerics = getNumerics(op);
+  return numerics.picks || numerics.flow == Flow::Sum;
+}
+
+static std::optional<Tie> findTie(Operation *test, Reach reach,
                                   const CallContexts &contexts) {
   SmallVector<BackwardSlice, 3> sides;
   llvm::SetVector<Value> origins, between;
   for (Value operand : test->getOperands()) {
-    BackwardSlice side(operand, maxRoundings, contexts, sides);
+    BackwardSlice side(operand, reach, contexts, sides);
     for (auto [index, entry] : llvm::enumerate(side.getEntries())) {
       for (const BackwardSlice &other : sides) {
         std::optional<unsigned> common = other.find(entry);
@@ -183,7 +205,7 @@ static std::optional<Tie> findTie(Operation *test, unsigned maxRoundings,
   for (Value value : between) {
     tie.isLocal &= canCopyFor(test, value, contexts);
     if (Operation *op = value.getDefiningOp(); op && path.insert(op))
-      tie.picks |= getNumerics(op).picks;
+      tie.picks |= canPick(op);
   }
   tie.path.assign(path.begin(), path.end());
   if (tie.isLocal)
@@ -191,27 +213,36 @@ static std::optional<Tie> findTie(Operation *test, unsigned maxRoundings,
   return tie;
 }
 
-/// Returns the tie of `op`, if a second run of its origin could upset it.
-static std::optional<Tie> findFragileTie(Operation *op, Test test,
-                                         const CallContexts &contexts) {
-  if (llvm::none_of(op->getOperands(), isFloat))
+/// Returns the tie of a guard, if its condition tests the value that it guards.
+static std::optional<Tie> findGuardTie(Operation *op,
+                                       const CallContexts &contexts) {
+  auto isCondition = [](Operation *any) {
+    return llvm::none_of(any->getResults(), isFloat);
+  };
+  std::optional<Tie> tie = findTie(op, kNear, contexts);
+  return tie && tie->isLocal && llvm::any_of(tie->path, isCondition)
+             ? tie
+             : std::nullopt;
+}
+
+/// Returns the tie of a comparison, a subtraction or a division, if a second
+/// run of its origin could upset it.
+static std::optional<Tie> findPickTie(Operation *op, Test test,
+                                      const CallContexts &contexts) {
+  if (llvm::count_if(op->getOperands(), [&](Value operand) {
+        return isFloat(operand) && !isReproducible(operand, contexts);
+      }) < 2)
     return std::nullopt;
-  if (test == Test::Select) {
-    // Only the condition can tie the branches to anything discrete.
-    std::optional<Tie> tie = findTie(op, kMaxRoundings, contexts);
-    bool guards =
-        tie && tie->isLocal && llvm::any_of(tie->path, [](Operation *any) {
-          return llvm::none_of(any->getResults(), isFloat);
-        });
-    return guards ? tie : std::nullopt;
-  }
-  std::optional<Tie> exact = findTie(op, /*maxRoundings=*/0, contexts);
+  std::optional<Tie> exact = findTie(op, kExact, contexts);
   if (exact && exact->picks)
     return exact;
-  if (test != Test::Divide)
-    if (std::optional<Tie> tie = findTie(op, kMaxRoundings, contexts);
-        tie && tie->picks)
-      return tie;
+  // `x / (max(x) + epsilon)` has room for a last bit.
+  if (test == Test::Divide)
+    return std::nullopt;
+  std::optional<Tie> tie =
+      findTie(op, test == Test::Compare ? kFar : kNear, contexts);
+  if (tie && tie->picks)
+    return tie;
   // As `x[:, None] > x`, which must be false on its diagonal.
   return test == Test::Compare && exact && exact->isLocal ? exact
                                                           : std::nullopt;
@@ -225,9 +256,12 @@ std::vector<Tie> ebb::findTies(const CallContexts &contexts,
       continue;
     for (Operation &op : *computation.block) {
       Test test = getNumerics(&op).test;
-      if (isTied(&op) || !llvm::is_contained(tests, test))
+      if (isTied(&op) || !llvm::is_contained(tests, test) ||
+          llvm::none_of(op.getOperands(), isFloat))
         continue;
-      if (std::optional<Tie> tie = findFragileTie(&op, test, contexts))
+      if (std::optional<Tie> tie = test == Test::Guard
+                                       ? findGuardTie(&op, contexts)
+                                       : findPickTie(&op, test, contexts))
         ties.push_back(std::move(*tie));
     }
   }

@@ -28,12 +28,16 @@ struct Tie {
   SmallVector<Value, 1> origins;
   /// The ops between the origins and the test. For a local tie, in their order.
   SmallVector<Operation *> path;
-  /// Whether the path holds a maximum, a sort or the like, which makes exact
-  /// equality the rule and not an accident.
+  /// Whether `canPick` holds for an op of the path, which makes exact equality
+  /// the rule and not an accident.
   bool picks = false;
   /// Whether the whole path can be computed anew just before the test.
   bool isLocal = true;
 };
+
+/// Whether a result of `op` can be one of the elements that it reads, picked by
+/// their values or by a mask: a maximum, a sort, a gather, a one-hot sum.
+bool canPick(Operation *op);
 
 /// Returns the ties whose test is one of `tests`, in the order of each block.
 /// Looks through loops, branches and calls, and a few steps of arithmetic.

@@ -232,9 +232,8 @@ void HostEmitter::emitInstruction(const InstructionGraph &graph,
   HostTimer timer(builder, sites, op);
   emitCopies(op);
   KernelBuilder host = getHost(op);
-  // The model cannot tell that these run their bodies element by element.
-  bool hasKernel =
-      isRunnableCustomCall(op) || op->getName().getStringRef() == "chlo.scan";
+  // The model cannot tell that such a call runs its callee element by element.
+  bool hasKernel = isRunnableCustomCall(op);
   if (std::optional<LibraryCall> call =
           findLibraryCall(instruction, assignment, isForCuda)) {
     emitLibraryCall(op, *call);

@@ -21,8 +21,8 @@ constexpr StringLiteral kTiedAttrName = "ebb.tied";
 /// In addition, on a tied op that writes memory of its own.
 constexpr StringLiteral kTiedKernelAttrName = "ebb.tied_kernel";
 
-/// A *snapshot* is a barrier that stores its operands, and that runs once. So
-/// all its readers see the same bits.
+/// A *snapshot* runs once and stores its results, so that all their readers see
+/// the same bits. It is a barrier, unless its op stores them anyway.
 constexpr StringLiteral kSnapshotAttrName = "ebb.snapshot";
 
 inline bool isTied(Operation *op) {
@@ -40,7 +40,9 @@ inline bool isTiedKernel(Operation *op) {
 /// Returns what the marks of `op` make of the traits of its kind.
 inline OpTraits applyDecisionMarks(Operation *op, OpTraits traits) {
   if (isSnapshot(op))
-    return {OpKind::FusionRoot, Mobility::Decision};
+    return {traits.kind == OpKind::Barrier ? OpKind::FusionRoot : traits.kind,
+            Mobility::Decision, traits.control};
+  // This is the kind that readers fuse, and that promises nothing else.
   if (isTiedKernel(op))
     return {OpKind::Rearrangement, Mobility::Repeatable, traits.control};
   return traits;

@@ -8,6 +8,8 @@
 #include "Model/Numerics.h"
 
 #include "Model/CustomCalls.h"
+#include "Model/DecisionMarks.h"
+#include "Model/Sizes.h"
 #include "Model/StableHLOModel.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -32,6 +34,8 @@ static llvm::StringMap<Numerics> makeTable() {
   };
   add("stablehlo", "abs dynamic_update_slice imag is_finite negate real",
       kCopy);
+  add("stablehlo",
+      "all_gather all_to_all collective_broadcast collective_permute", kCopy);
   add("arith", "extf negf", kCopy);
   add("math", "absf", kCopy);
   add("tensor", "concat extract from_elements insert insert_slice pad splat",
@@ -49,7 +53,7 @@ static llvm::StringMap<Numerics> makeTable() {
     add("arith", arith, {flow, test});
   };
   addTest("compare", "cmpf", Flow::Exact, Test::Compare);
-  addTest("select", "select", Flow::Exact, Test::Select);
+  addTest("select", "select", Flow::Exact, Test::Guard);
   addTest("subtract", "subf", Flow::Rounded, Test::Subtract);
   addTest("divide", "divf", Flow::Rounded, Test::Divide);
   return table;
@@ -68,7 +72,7 @@ static Numerics getNumericsOfBody(Operation *op) {
     for (Operation &inner : llvm::drop_end(region.front())) {
       Numerics one = getNumerics(&inner);
       isExact &= one.flow == Flow::Exact;
-      all.picks |= one.picks || (compares && one.test == Test::Select);
+      all.picks |= one.picks || (compares && one.test == Test::Guard);
       all.isStep |= one.isStep;
       compares |= one.test == Test::Compare;
       if (all.test == Test::None || one.test == Test::Compare)
@@ -77,7 +81,7 @@ static Numerics getNumericsOfBody(Operation *op) {
   }
   // StableHLO's bodies set the elements of one operand against each other.
   if (isStableHLO(op))
-    return {isExact ? Flow::Exact : Flow::Opaque, Test::None, all.picks};
+    return {isExact ? Flow::Exact : Flow::Sum, Test::None, all.picks};
   auto getRank = [](Value value) {
     auto type = dyn_cast<ShapedType>(value.getType());
     return type ? type.getRank() : 0;
@@ -86,17 +90,58 @@ static Numerics getNumericsOfBody(Operation *op) {
                  llvm::any_of(op->getOperands(), [&](Value operand) {
                    return getRank(operand) > getRank(op->getResult(0));
                  });
-  all.flow = isExact ? Flow::Exact : reduces ? Flow::Opaque : Flow::Rounded;
+  all.flow = isExact ? Flow::Exact : reduces ? Flow::Sum : Flow::Rounded;
   return all;
 }
 
+/// Whether an operand of `op` is a result of `stablehlo.MNEMONIC`, perhaps
+/// moved about, for which `accept` holds.
+static bool readsResultOf(
+    Operation *op, StringRef mnemonic,
+    function_ref<bool(Operation *)> accept = [](Operation *) { return true; }) {
+  return llvm::any_of(op->getOperands(), [&](Value operand) {
+    Operation *source = operand.getDefiningOp();
+    for (int depth = 0; source && depth < 8; ++depth) {
+      OpKind kind = getTraits(source).kind;
+      if (source->getNumOperands() != 1 ||
+          (kind != OpKind::View && kind != OpKind::Rearrangement))
+        break;
+      source = source->getOperand(0).getDefiningOp();
+    }
+    return source && isStableHLOOp(source, mnemonic) && accept(source);
+  });
+}
+
+/// Whether an operand of `op` is a condition as ones and zeros.
+static bool readsCondition(Operation *op) {
+  return readsResultOf(op, "convert", [](Operation *convert) {
+    return getElementTypeOrSelf(convert->getOperand(0)).isInteger(1);
+  });
+}
+
+/// Whether the result of `op` is smaller than each operand, as in `ij,ij->i`.
+static bool shrinks(Operation *op) {
+  return llvm::all_of(op->getOperands(), [&](Value operand) {
+    return countElements(op->getResult(0)) < countElements(operand);
+  });
+}
+
 Numerics ebb::getNumerics(Operation *op) {
+  if (isSnapshot(op))
+    return {};
   static const llvm::StringMap<Numerics> table = makeTable();
   if (auto found = table.find(op->getName().getStringRef());
       found != table.end())
     return found->second;
   if (isTopKCall(op))
     return kPick;
+  bool isAdd = isStableHLOOp(op, "add");
+  if (isAdd && readsResultOf(op, "negate"))
+    return {Flow::Rounded, Test::Subtract};
+  if ((isAdd || isStableHLOOp(op, "multiply")) && readsCondition(op))
+    return {Flow::Rounded, Test::Guard};
+  if (isStableHLOOp(op, "dot_general") && (readsCondition(op) || shrinks(op)))
+    return {Flow::Sum};
   OpTraits traits = getTraits(op);
   if (traits.control == Control::Parallel &&
       llvm::all_of(op->getRegions(), std::mem_fn(&Region::hasOneBlock)))
@@ -144,8 +189,8 @@ ResultRange ebb::getUnstableResults(Operation *op) {
   if (hasRacingWrites(op) || isAmbiguousFactorization(getCustomCallTarget(op)))
     return all;
   // The first result is the picked values, which move no more than the operand.
-  if (isStableHLO(op) && all.size() > 1 &&
-      llvm::any_of(op->getOperands(), isFloat) && getNumerics(op).picks)
+  if (isStableHLO(op) && all.size() > 1 && isFloat(all.front()) &&
+      getNumerics(op).picks)
     return all.drop_front();
   return all.take_front(0);
 }

@@ -22,12 +22,16 @@ enum class Flow : uint8_t {
   Exact,
   /// Each element is rounded from a few elements of the operands.
   Rounded,
-  /// Anything else, such as a sum or a matrix product.
+  /// Each element is a sum of many. All but one of them may be zeros, as when a
+  /// one-hot mask looks a value up.
+  Sum,
+  /// Anything else, such as a product of two dense matrices.
   Opaque,
 };
 
-/// How an op sets one operand against another.
-enum class Test : uint8_t { None, Compare, Subtract, Divide, Select };
+/// How an op sets one operand against another. A *guard* lets a condition
+/// choose or change a value, as `select(x > 0, x, 1)` and `x + (x == 0)` do.
+enum class Test : uint8_t { None, Compare, Subtract, Divide, Guard };
 
 struct Numerics {
   Flow flow = Flow::Opaque;

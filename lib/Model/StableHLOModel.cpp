@@ -88,6 +88,7 @@ static llvm::StringMap<OpTraits> makeTraitsTable() {
   add("chlo", "ragged_dot top_k", OpKind::Kernel);
   add("sdy", "return", OpKind::Kernel);
   add("stablehlo", "sort", OpKind::Kernel, Control::Parallel);
+  add("chlo", "scan", OpKind::Kernel, Control::Parallel);
   add("stablehlo",
       "all_gather all_to_all collective_broadcast collective_permute",
       OpKind::Kernel, Control::None, Mobility::Effect);

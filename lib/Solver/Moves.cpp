@@ -174,7 +174,9 @@ bool Moves::costsTooMuch(Time time, bool replacesNext) {
 }
 
 bool Moves::putOffReaders(NodeId node, StepId &next) {
-  for (int count = 0; count < 4; ++count) {
+  // More early readers mean that the decision is needed where it is.
+  constexpr int kMaxReaders = 4;
+  for (int count = 0; count < kMaxReaders; ++count) {
     StepId first =
         timeline.findFirstReader(timeline.getRuns(node).front().step);
     if (first == kNone || timeline.getTime(first) >= timeline.getTime(next))

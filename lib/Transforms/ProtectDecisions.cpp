@@ -10,6 +10,7 @@
 #include "Analysis/Flatten.h"
 #include "Analysis/Routing.h"
 #include "Analysis/Ties.h"
+#include "Analysis/ValueSources.h"
 #include "Model/Attributes.h"
 #include "Model/DecisionMarks.h"
 #include "Model/Sharding.h"
@@ -88,23 +89,54 @@ static void takeSnapshot(ArrayRef<Value> values, Operation *last,
     Value(value).replaceAllUsesExcept(stored, snapshot);
 }
 
+/// Makes sure that `values`, which are results of one op, are computed once.
+static void computeOnce(ArrayRef<Value> values, const CallContexts &contexts,
+                        const BarrierBuilder &barriers) {
+  Operation *op = values.front().getDefiningOp();
+  bool isStored = !isFusible(op);
+  if (isTied(op) ||
+      (isStored && contexts.getMobility(op) != Mobility::Repeatable))
+    return;
+  // A barrier counts as a copy, which an update in place cannot afford. But it
+  // leaves a plan free to compute the op's other results again.
+  bool hasOthers = llvm::any_of(op->getResults(), [&](Value result) {
+    return !result.use_empty() && !llvm::is_contained(values, result);
+  });
+  if (isStored && !hasOthers && !crossesBlocks(values.front()))
+    mark(op, kSnapshotAttrName);
+  else
+    takeSnapshot(values, op, barriers);
+}
+
 static BarrierBuilder getBarrierBuilder(const CallContexts &contexts) {
   return BarrierBuilder(contexts.getEntry()->getParentOp());
 }
 
-/// A path through a call, a loop or a collective cannot be copied. Its origin
-/// is stored once instead, and then every run of the path gives the same bits.
+/// Whether a path only takes the larger of two tensors, as a `relu` does, and
+/// has no loop to make a running maximum of that. A difference from such a
+/// value is as smooth as any other.
+static bool picksElementwise(const Tie &tie) {
+  return llvm::none_of(tie.path, [](Operation *op) {
+    OpTraits traits = getTraits(op);
+    return traits.control == Control::Loop ||
+           (canPick(op) && traits.kind != OpKind::Elementwise);
+  });
+}
+
+/// A path through a call, a loop or a branch cannot be copied. Its origins are
+/// computed once instead, so that both sides of the test see the same run.
 static void snapshotDistantOrigins(const CallContexts &contexts) {
   llvm::SetVector<Value> origins;
   for (const Tie &tie :
        findTies(contexts, {Test::Compare, Test::Subtract, Test::Divide}))
-    if (!tie.isLocal)
+    if (!tie.isLocal &&
+        (getNumerics(tie.test).test == Test::Compare || !picksElementwise(tie)))
       origins.insert_range(tie.origins);
   BarrierBuilder barriers = getBarrierBuilder(contexts);
   // The argument of a block is in memory already.
   for (Value origin : origins)
-    if (Operation *op = origin.getDefiningOp())
-      takeSnapshot(origin, op, barriers);
+    if (isa<OpResult>(origin))
+      computeOnce(origin, contexts, barriers);
 }
 
 /// Returns the most elements of any value in memory that `value` is fused from.
@@ -211,9 +243,7 @@ groupByPick(ArrayRef<const Tie *> ties) {
   std::vector<SmallVector<const Tie *, 2>> groups;
   DenseMap<Operation *, size_t> groupsByPick;
   for (const Tie *tie : ties) {
-    Operation *pick =
-        *llvm::find_if(llvm::reverse(tie->path),
-                       [](Operation *op) { return getNumerics(op).picks; });
+    Operation *pick = *llvm::find_if(llvm::reverse(tie->path), canPick);
     auto [entry, isNew] = groupsByPick.try_emplace(pick);
     if (isNew || !canHoist(*tie, groups[entry->second].front()->test)) {
       entry->second = groups.size();
@@ -258,13 +288,12 @@ static void protectComparisons(const CallContexts &contexts) {
 static void snapshotRouting(const CallContexts &contexts) {
   BarrierBuilder barriers = getBarrierBuilder(contexts);
   for (ArrayRef<Value> results : findRoutingDecisions(contexts))
-    if (Operation *op = results.front().getDefiningOp(); !isTied(op))
-      takeSnapshot(results, op, barriers);
+    computeOnce(results, contexts, barriers);
 }
 
 static void protectArithmetic(const CallContexts &contexts) {
   for (const Tie &tie :
-       findTies(contexts, {Test::Subtract, Test::Divide, Test::Select}))
+       findTies(contexts, {Test::Subtract, Test::Divide, Test::Guard}))
     if (tie.isLocal)
       tiePath(tie);
 }

@@ -11,18 +11,20 @@
 // A second run of an op may differ from the first in its last bit. That is
 // harmless in smooth arithmetic, and wrong where a decision sees both runs:
 // JAX differentiates `max` by testing `x == max(x)`, which finds no maximum if
-// `x` is recomputed and `max(x)` is kept. Two edits rule this out before any
-// plan is made, so that blocks, callees and loops are all covered.
+// `x` is recomputed and `max(x)` is kept. The module is edited to rule this out
+// before any plan is made, so that blocks, callees and loops are all covered.
+// There are two means.
 //
-// A test gets *tied* copies of the ops between it and the value that it tests.
-// They are part of its instruction, so they run again whenever it does:
+// An op that sets a value against something derived from it (see Ties.h) gets
+// *tied* copies of the ops in between. A plan treats those as fused into that
+// op, so they run again whenever it does:
 //
 //   %m = reduce(%x) maximum {ebb.tied}
 //   %d = subtract %x, %m
 //
 // A discrete result passes a *snapshot*, which a plan may move but not repeat.
-// A mask also reads its value from memory, so that XLA cannot compute that
-// twice either:
+// A comparison gets both. It also reads its value through a barrier, so that
+// XLA cannot compute that value once for each side:
 //
 //   %y = optimization_barrier %x {ebb.tied}
 //   %m = reduce(%y) maximum {ebb.tied}

@@ -22,6 +22,16 @@ def scaled_maximum(y, _):
     return y * (0.3 * y >= 0.3 * y.max(-1, keepdims=True))
 
 
+def label_rank(y, _):
+    """The label's score is looked up by a one-hot product."""
+    label = np.eye(WIDTH, dtype=y.dtype)[np.arange(ROWS) % WIDTH]
+    return y * (y >= column(jnp.einsum("ij,ij->i", y, label)))
+
+
+def added_maximum(y, _):
+    return y * (y + -y.max(-1, keepdims=True) >= 0)
+
+
 def top_two(y, _):
     return jnp.where(y >= lax.top_k(y, 2)[0][:, 1:], y, 0)
 
@@ -84,6 +94,8 @@ DECISIONS = [
     lambda y, u: jnp.take_along_axis(u, column(y.argmax(-1)), -1) + y,
     hard_maximum,
     scaled_maximum,
+    label_rank,
+    added_maximum,
     top_two,
     above_median,
     routed,

@@ -5,7 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
+from jax.experimental import io_callback
 from jax.extend.mlir import ir
+from jax.sharding import Mesh, PartitionSpec
 
 import jax_runner
 import random_decisions
@@ -158,3 +160,74 @@ def test_gradient_follows_the_routing_that_is_returned(ebb, repeat, route):
     assert 0 < np.mean(routes) < 1
     exact = in_float64(jax.grad(lambda *args: loss(*args, np.asarray(routes))[0]), args)
     assert find_error(actual, exact) <= 1e-4
+
+
+def make_loss(activation):
+    def loss(weights, x):
+        for w in weights:
+            u = 1.1 * jnp.tanh(x @ w)
+            x = 0.4 * (activation(u + x) @ w + u @ w.T + x)
+        return (x**2).mean()
+
+    return loss
+
+
+@pytest.mark.parametrize("options", ["", "repeat-collectives"])
+@pytest.mark.parametrize(
+    "share",
+    [lambda top: lax.pmax(top, "x"), lambda top: lax.all_gather(top, "x").max(0)],
+    ids=["pmax", "all_gather"],
+)
+def test_maximum_over_devices(ebb, share, options):
+    columns = PartitionSpec(None, "x")
+
+    @jax.shard_map(mesh=Mesh(np.array(jax.devices()), "x"), in_specs=columns, out_specs=columns)
+    def keep_largest(y):
+        return y * (y == share(lax.stop_gradient(y).max(-1, keepdims=True)))
+
+    gradient, args = jax.grad(make_loss(keep_largest)), (normal(4, 8, 8) / 3, normal(64, 8, seed=1))
+    lowered = jax.jit(gradient).lower(*args)
+    actual, count = run_fitted(
+        lowered, ebb.shrink(lowered.as_text(), options), args, disturbed=True
+    )
+    assert count > 0
+    assert find_error(actual, in_float64(gradient, args)) <= 1e-4
+
+
+def test_arithmetic_guard(ebb):
+    """`d` is zero or one rounding step, and the root must see the `d` that was tested."""
+
+    def root(y):
+        d = jnp.maximum((y + 3 * y) - (2.5 * y + 1.5 * y), 0)
+        return y * (1 + jnp.sqrt(d + (d == 0)) * (1 - (d == 0)))
+
+    args = normal(4, 8, 8) / 3, normal(64, 8, seed=1)
+    lowered = jax.jit(jax.grad(make_loss(root))).lower(*args)
+    actual, count = run_fitted(lowered, ebb.shrink(lowered.as_text()), args, disturbed=True)
+    assert count > 0
+    assert find_error(actual, in_float64(jax.grad(make_loss(lambda y: y)), args)) <= 1e-2
+
+
+def test_index_from_an_ordered_callback(ebb):
+    """The index follows a computed float only by way of a token."""
+
+    def step(weights, x):
+        io_callback(lambda _: None, None, jnp.tanh(x).mean(), ordered=True)
+        row = io_callback(lambda: np.int32(1), jax.ShapeDtypeStruct((), np.int32), ordered=True)
+        return jax.grad(make_loss(jnp.sin))(weights, x)[row]
+
+    lowered = jax.jit(step).lower(normal(4, 8, 8), normal(512, 8))
+    text = lowered.as_text()
+    fitted = ebb.shrink(text)
+    assert "ebb.recomputed" in fitted
+    results = (jax_runner.run(lowered, module) for module in (text, fitted))
+    assert jax_runner.difference(*results) <= 1e-5
+
+
+def test_a_scatter_that_runs_once_stays_in_place(ebb):
+    def step(memory, rows, weights, x):
+        return memory.at[rows].set(x[:4]), jax.grad(make_loss(jnp.sin))(weights, x)
+
+    args = normal(65536, 8), np.arange(4), normal(8, 8, 8), normal(512, 8)
+    text = jax.jit(step, donate_argnums=0).lower(*args).as_text()
+    assert ebb.report(ebb.shrink(text))["temporary_bytes"] < ebb.report(text)["temporary_bytes"] / 2

@@ -164,6 +164,7 @@ SmallVector<Value> ResidualCutter::cut(double price) const {
     graph.addEdge(MinCut::kSource, vertex, cost);
     for (Value value : getReadValues(op)) {
       graph.addEdge(getNeeded(value), vertex, MinCut::kUncuttable);
+      // If `value` is computed again, this edge keeps `op` from being stored.
       if (afterDecisions.contains(op) &&
           afterDecisions.contains(value.getDefiningOp()))
         graph.addEdge(vertex, stored[value].first, MinCut::kUncuttable);
