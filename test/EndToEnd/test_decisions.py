@@ -71,8 +71,10 @@ def find_error(actual, exact):
 
 
 def in_float64(function, args):
+    # XLA's own fusions can compute a value twice, and then miss its maximum in float64 too.
+    options = UNOPTIMIZED | {"xla_disable_hlo_passes": "fusion"}
     with jax.enable_x64(True):
-        exact = jax.jit(function, compiler_options=UNOPTIMIZED)(*jax.tree.map(np.float64, args))
+        exact = jax.jit(function, compiler_options=options)(*jax.tree.map(np.float64, args))
         return jax.tree.map(np.asarray, exact)
 
 
