@@ -7,11 +7,14 @@ states what Shardy finds for the module as written.
 
 from typing import Any
 
-from jaxlib.mlir import ir, passmanager
+from jax.extend import mlir
 
 from ebb._errors import Error
 
 _NAME = "sdy.sharding"
+# These two have no annotations.
+ir: Any = mlir.ir
+passmanager: Any = mlir.passmanager
 
 
 def _find_entry(module: Any) -> Any:
