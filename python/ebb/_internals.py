@@ -96,8 +96,8 @@ def _get_keeping_parameters(names: frozenset[str]) -> Any:
     def lower_name(context: Any, value: Any, *, name: str) -> list[Any]:
         if name not in names:
             return [value]
-        kept = stablehlo.ConvertOp(value.type, value)  # type: ignore[attr-defined]
-        kept.attributes["ebb.keep"] = ir.StringAttr.get(name)  # type: ignore[attr-defined]
+        kept = stablehlo.ConvertOp(value.type, value)
+        kept.attributes["ebb.keep"] = ir.StringAttr.get(name)
         return [kept.result]
 
     rules: Any = ((name_p, lower_name),)
@@ -154,7 +154,7 @@ def lower(traced: Any, keep: frozenset[str], gpu: Any = None) -> Any:
 def parse(lowered: Any, text: str) -> Any:
     from jax.extend.mlir import ir
 
-    return ir.Module.parse(text, lowered.compiler_ir().context)  # type: ignore[attr-defined]
+    return ir.Module.parse(text, lowered.compiler_ir().context)
 
 
 @_needed_to("find a step's devices")

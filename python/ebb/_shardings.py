@@ -7,14 +7,11 @@ states what Shardy finds for the module as written.
 
 from typing import Any
 
-from jax.extend import mlir
+from jax.extend.mlir import ir, passmanager
 
 from ebb._errors import Error
 
 _NAME = "sdy.sharding"
-# These two have no annotations.
-ir: Any = mlir.ir
-passmanager: Any = mlir.passmanager
 
 
 def _find_entry(module: Any) -> Any:
