@@ -150,10 +150,17 @@ def lower(traced: Any, keep: frozenset[str], gpu: Any = None) -> Any:
         return traced.lower(**options)
 
 
+@_needed_to("edit a module")
+def import_mlir() -> tuple[Any, Any]:
+    """Returns MLIR's `ir` and `passmanager`. JAX makes no promise that they stay where they are."""
+    from jax.extend.mlir import ir, passmanager
+
+    return ir, passmanager
+
+
 @_needed_to("read a fitted module")
 def parse(lowered: Any, text: str) -> Any:
-    from jax.extend.mlir import ir
-
+    ir, _ = import_mlir()
     return ir.Module.parse(text, lowered.compiler_ir().context)
 
 

@@ -7,14 +7,14 @@ states what Shardy finds for the module as written.
 
 from typing import Any
 
-from jax.extend.mlir import ir, passmanager
-
+from ebb import _internals
 from ebb._errors import Error
 
 _NAME = "sdy.sharding"
 
 
 def _find_entry(module: Any) -> Any:
+    ir, _ = _internals.import_mlir()
     return ir.SymbolTable(module.operation)["main"]
 
 
@@ -36,6 +36,7 @@ def find_result_shardings(module: Any) -> list[Any]:
     """Returns an attribute for each result, or None for a token. Empty without a mesh."""
     if not (mesh := _find_mesh(module)):
         return []
+    ir, passmanager = _internals.import_mlir()
     copy = module.operation.clone()
     with module.context:
         try:
@@ -61,6 +62,7 @@ def find_result_shardings(module: Any) -> list[Any]:
 def set_result_shardings(module: Any, shardings: list[Any]) -> None:
     if not shardings:
         return
+    ir, _ = _internals.import_mlir()
     entry = _find_entry(module)
     with module.context:
         entry.attributes["res_attrs"] = ir.ArrayAttr.get(

@@ -313,7 +313,8 @@ def test_a_second_run_reads_the_cache(run, tmp_path):
     assert len(first) == 3 and (tmp_path / "ebb/rnn-1.json").exists()
     for name, (_, remark) in first.items():
         assert second[name][1] == (f"{remark}, cached" if remark else "cached")
-    assert "warning: cannot use 'module.mlir' as an" in run(text, "--rnn-cache=module.mlir").stderr
+    (tmp_path / "notes.txt").write_text("no cache")
+    assert "warning: cannot use 'notes.txt' as an" in run(text, "--rnn-cache=notes.txt").stderr
 
 
 @pytest.mark.parametrize("device", DEVICES)
