@@ -24,6 +24,9 @@ def rounds(op):
         return False
     if str(op.results[0].type.element_type) not in DISTURBANCES:
         return False
+    # The one product that gives a vector is a one-hot lookup, which is exact.
+    if op.name == "stablehlo.dot_general" and op.results[0].type.rank == 1:
+        return False
     return not op.regions or op.regions[0].blocks[0].operations[0].name == "stablehlo.add"
 
 
