@@ -189,8 +189,9 @@ def test_ranks_that_only_pmix_knows_of(job):
     ],
 )
 def test_which_of_slurms_processes_start_mpi(job, monkeypatch, variables, is_job):
-    # Open MPI fails to start with a component that it does not have.
-    for variable in *variables.split(), "OMPI_MCA_pml=missing":
+    # Open MPI fails to start with a component that it does not have. Unless the process is
+    # isolated, a daemon relays the message, and loses it if the process ends first.
+    for variable in *variables.split(), "OMPI_MCA_pml=missing", "OMPI_MCA_ess_singleton_isolated=1":
         monkeypatch.setenv(*variable.split("="))
     done = job.attempt(EXAMPLE)
     has_tried = re.search("missing|built without MPI", done.stderr) is not None
