@@ -7,14 +7,12 @@
 
 #include "Analysis/BufferAssignment.h"
 
-#include "Analysis/Devices.h"
 #include "Analysis/PeakMemory.h"
-#include "Dialect/Rnn.h"
+#include "Analysis/ResultStorage.h"
 #include "Model/Attributes.h"
 #include "Model/CustomCalls.h"
 #include "Model/Sizes.h"
 #include "Solver/Offsets.h"
-#include "ebb/Dialect/Ebb.h"
 #include "llvm/ADT/MapVector.h"
 
 #include <map>
@@ -22,9 +20,7 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
-static int64_t getSize(Value value) {
-  return getByteSize(value.getType(), Target::Ebb);
-}
+static int64_t getSize(Value value) { return getByteSize(value.getType()); }
 
 /// A size is a multiple of its element's, so this suits any element, and
 /// buffers of like alignment need no padding between them.
@@ -58,7 +54,11 @@ public:
   FrameBuilder(BufferAssignment &result, const PeakMemory &memory, Block *block)
       : result(result), memory(memory), block(block),
         graph(memory.getSchedule(block).graph),
-        lastReaders(graph.buffers.size()) {}
+        lastSteps(graph.buffers.size()) {
+    for (solver::Lifetime lifetime :
+         memory.getSchedule(block).measurement.lifetimes)
+      lastSteps[lifetime.value] = lifetime.last;
+  }
 
   void run();
 
@@ -84,7 +84,8 @@ private:
   const InstructionGraph &graph;
   /// An instruction's number; the exit comes after all.
   size_t step = 0;
-  std::vector<size_t> lastReaders;
+  /// For each computed buffer, the last step at which it is alive.
+  std::vector<size_t> lastSteps;
   llvm::MapVector<PlaceId, solver::Allocation> allocations;
   /// The places that have become the caller's.
   DenseSet<PlaceId> returned;
@@ -99,14 +100,10 @@ PlaceId BufferAssignment::FrameBuilder::allocate(int64_t size,
   return id;
 }
 
-static std::optional<Carries> getCarriesOfBody(Block *block) {
-  Operation *parent = block->getParentOp();
-  std::optional<Carries> carries = OpModel::get(parent).getCarries(parent);
-  return carries && carries->body == block ? carries : std::nullopt;
-}
-
 void BufferAssignment::FrameBuilder::placeArguments() {
-  if (std::optional<Carries> carries = getCarriesOfBody(block))
+  Operation *parent = block->getParentOp();
+  if (auto carries = OpModel::get(parent).getCarries(parent);
+      carries && carries->body == block)
     for (auto [index, carry] : llvm::enumerate(carries->arguments))
       if (isa<TensorType, TupleType>(carry.getType()))
         result.placeIds[carry] = result.addPlace(
@@ -141,7 +138,7 @@ void BufferAssignment::FrameBuilder::placeResults(
     const Instruction &instruction, Launch &launch) {
   SmallVector<BufferId> dying;
   for (solver::Input input : instruction.inputs)
-    if (input.reusable && lastReaders[input.value] == step &&
+    if (input.reusable && lastSteps[input.value] == step &&
         graph.buffers[input.value].storage == Buffer::Storage::Temporary)
       dying.push_back(input.value);
 
@@ -158,7 +155,7 @@ void BufferAssignment::FrameBuilder::placeResults(
     if (!place)
       place = allocate(buffer.space == MemorySpace::Device ? buffer.size : 0);
     if (auto *found = allocations.find(*place); found != allocations.end())
-      found->second.last = std::max(step, lastReaders[id]);
+      found->second.last = lastSteps[id];
     result.placeIds[buffer.value] = *place;
     if (OpOperand *updated = getInPlaceOperand(cast<OpResult>(buffer.value)))
       copies.push_back({updated->get(), *place, std::nullopt});
@@ -211,8 +208,8 @@ void BufferAssignment::FrameBuilder::visit(const Instruction &instruction) {
 
   // These take addresses, which a scalar constant and a slice do not have.
   Control control = getTraits(root).control;
-  if (control == Control::Call || control == Control::Loop || isRnnOp(root) ||
-      isa<RemoteCallOp>(root) || !getCustomCallTarget(root).empty()) {
+  if (control == Control::Call || control == Control::Loop ||
+      isa<RuntimeCallOpInterface>(root) || !getCustomCallTarget(root).empty()) {
     launch.operands.resize(root->getNumOperands());
     for (OpResult own : root->getResults())
       if (OpOperand *updated = getInPlaceOperand(own))
@@ -224,8 +221,8 @@ void BufferAssignment::FrameBuilder::visit(const Instruction &instruction) {
       if (!place && isa<TensorType>(operand.getType())) {
         place = allocate(getSize(operand));
         addCopies({{operand, *place, std::nullopt}}, launch);
-        if (isa<RemoteCallOp>(root))
-          allocations[*place].last = findWaiter(graph, root) - 1;
+        if (auto call = dyn_cast<RemoteCallOpInterface>(root))
+          allocations[*place].last = graph.findWaiter(call) - 1;
       }
     }
   }
@@ -257,12 +254,7 @@ void BufferAssignment::FrameBuilder::visitExit() {
   Operation *exit = graph.exit.root;
   bool isEntry = block == memory.getContexts().getEntryBlock();
   bool toCaller = writesToCaller();
-  SmallVector<Value> donors;
-  if (isEntry)
-    llvm::append_range(donors, findDonors(memory.getContexts().getEntry()));
-  else if (std::optional<Carries> carries = getCarriesOfBody(block))
-    llvm::append_range(donors, carries->arguments);
-  donors.resize(exit->getNumOperands());
+  SmallVector<Value> donors = findResultDonors(block, memory.getContexts());
   if (toCaller)
     vacancies.resize(exit->getNumOperands());
 
@@ -314,11 +306,7 @@ void BufferAssignment::FrameBuilder::layOut() {
 }
 
 void BufferAssignment::FrameBuilder::run() {
-  for (auto [id, instruction] : llvm::enumerate(graph.instructions))
-    for (solver::Input input : instruction.inputs)
-      lastReaders[input.value] = id;
-  for (solver::Input input : graph.exit.inputs)
-    lastReaders[input.value] = graph.instructions.size();
+
   for (const Buffer &buffer : graph.buffers)
     if (buffer.storage == Buffer::Storage::Constant)
       result.placeIds[buffer.value] =

@@ -1,4 +1,4 @@
-//===- BufferLiveness.h - Which buffers can share memory --------*- C++ -*-===//
+//===- BufferLiveness.h - When buffers are alive ----------------*- C++ -*-===//
 //
 // Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
@@ -8,62 +8,59 @@
 #ifndef EBB_LIB_ANALYSIS_BUFFERLIVENESS_H
 #define EBB_LIB_ANALYSIS_BUFFERLIVENESS_H
 
+#include "Analysis/InstructionGraph.h"
 #include "Analysis/ModuleOrdering.h"
-
-#include "llvm/ADT/MapVector.h"
-#include "llvm/ADT/SetVector.h"
+#include "Solver/PlanCheck.h"
 
 namespace mlir::ebb {
 
-/// The live ranges of the buffers of a module as written, before any fusion,
-/// under an ordering.
-///
-/// A buffer is named by the value that defines it: an argument of the entry, a
-/// carry of a loop, or a result that is not an alias. Views, barriers, tuples,
-/// a callee's arguments and the results that pass these on are aliases.
+/// A buffer is alive from its definition until all its uses are over, by an
+/// ordering. The uses may be in other computations than the definition.
 class BufferLiveness {
 public:
   struct Use {
     Operation *op;
     /// Whether `op` is done with the buffer once it has started: it updates the
     /// buffer in place, or takes it as the start value of a carry.
-    bool handsOver;
+    bool handsOver = false;
   };
 
-  explicit BufferLiveness(const ModuleOrdering &ordering);
+  struct Entry {
+    Value value;
+    SmallVector<Use, 2> uses = {};
+    /// Whether it is alive from start to end, whatever its uses.
+    bool isResident = false;
+  };
 
-  /// All buffers, callees' first.
-  auto getBuffers() const { return llvm::make_first_range(uses); }
-  /// The buffers that `value` may be.
-  SmallVector<Value> getBuffers(Value value) const;
+  /// Starts without buffers.
+  explicit BufferLiveness(const ModuleOrdering &ordering)
+      : ordering(ordering) {}
+  /// Starts with the buffers of `graph`, under the same numbers.
+  BufferLiveness(const ModuleOrdering &ordering, const InstructionGraph &graph);
 
-  /// The ops until whose end `buffer` is alive. What a loop reads from outside
-  /// is used by the loop, and what a callee reads is used by the call.
-  ArrayRef<Use> getUses(Value buffer) const {
-    return uses.find(buffer)->second;
-  }
-  /// Whether `buffer` is an argument of the entry that is not donated.
-  bool isResident(Value buffer) const { return resident.contains(buffer); }
+  BufferId addBuffer(Value value);
+  void addUse(BufferId id, Use use) { buffers[id].uses.push_back(use); }
+  void setResident(BufferId id) { buffers[id].isResident = true; }
+  ArrayRef<Entry> getBuffers() const { return buffers; }
+
+  /// Returns the steps over which a buffer is alive. `steps` are ops of its
+  /// block, which the ordering has in a row, and `steps[first]` defines it.
+  solver::Lifetime getLifetime(BufferId id, ArrayRef<Operation *> steps,
+                               size_t first) const;
 
   /// Whether two buffers can be alive at once on one device, and so need
   /// separate memory.
-  bool interfere(Value lhs, Value rhs) const;
+  bool interfere(BufferId lhs, BufferId rhs) const;
 
 private:
-  void defineArguments(const Computation &computation);
-  void visit(Operation *op);
-  /// Returns the values that `result` is an alias of, if it is one.
-  std::optional<SmallVector<Value>> getAliasedValues(OpResult result) const;
-  void addUse(Value value, Operation *op, bool handsOver);
+  /// Whether `use` leaves its buffer free for what `op` defines. With
+  /// `isResult`, that is a result of `op`, which can take the buffer over.
+  bool isOver(Use use, Operation *op, bool isResult) const;
   /// Whether `first` is dead by the time `second` is defined.
-  bool endsBefore(Value first, Value second) const;
+  bool endsBefore(const Entry &first, Value second) const;
 
   const ModuleOrdering &ordering;
-  const CallContexts &contexts;
-  llvm::MapVector<Value, SmallVector<Use>> uses;
-  /// For each value, the buffers and callee's arguments that it stands for.
-  DenseMap<Value, SmallVector<Value, 1>> sources;
-  DenseSet<Value> resident;
+  std::vector<Entry> buffers;
 };
 
 } // namespace mlir::ebb

@@ -1,29 +1,26 @@
-ebb_add_library(EbbAnalysis
+# The public queries, which hosts link as ebb::Analysis, are in Queries.
+ebb_add_library(EbbAnalysisImpl
   BufferAssignment.cpp
   BufferLiveness.cpp
   CallContexts.cpp
-  CostKeys.cpp
+  DependenceOrdering.cpp
   Describe.cpp
   Devices.cpp
-  Flatten.cpp
   Fusion.cpp
   Hoisting.cpp
   InstructionGraph.cpp
   LoopPairs.cpp
-  MeasuredCosts.cpp
   MemoryCurve.cpp
   MemorySpaces.cpp
   ModuleOrdering.cpp
   PeakExplanation.cpp
   PeakMemory.cpp
-  Queries.cpp
   Recomputation.cpp
   ResultStorage.cpp
   Routing.cpp
-  ShardRegions.cpp
-  Sites.cpp
   Ties.cpp
   Unreduced.cpp
   ValueSources.cpp
+  WrittenBuffers.cpp
   DEPENDS EbbDialectIncGen
-  LINK EbbFormats EbbModel EbbSolver)
+  LINK EbbSolver EbbTarget)

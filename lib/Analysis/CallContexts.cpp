@@ -99,19 +99,6 @@ LogicalResult CallContexts::Builder::check(Operation *op) {
   return success();
 }
 
-/// Whether `value` is, or is a view of, a value from outside `block`.
-static bool comesFromOutside(Value value, Block *block) {
-  while (true) {
-    value = stripForwarding(value);
-    Operation *op = value.getDefiningOp();
-    if (!op || op->getBlock() != block)
-      return true;
-    if (getTraits(op).kind != OpKind::View || op->getNumOperands() == 0)
-      return false;
-    value = op->getOperand(0);
-  }
-}
-
 FailureOr<unsigned> CallContexts::Builder::visit(Region &region,
                                                  Operation *site) {
   Block *block = &region.front();
@@ -150,8 +137,6 @@ FailureOr<unsigned> CallContexts::Builder::visit(Region &region,
     if (Mobility mobility = result.getMobility(&op);
         mobility != Mobility::Once || getTraits(&op).kind != OpKind::Barrier)
       computation.mobility = std::max(computation.mobility, mobility);
-    for (Value value : result.getClobberedValues(&op))
-      computation.clobbers |= comesFromOutside(value, block);
   }
   active.erase(block);
 
@@ -166,7 +151,7 @@ FailureOr<unsigned> CallContexts::Builder::visitCallees(Operation *op) {
     if (!region.empty() && !region.front().empty())
       regions.push_back(&region);
   SmallVector<SymbolRefAttr> names = OpModel::get(op).getCallees(op);
-  if (auto call = dyn_cast<RemoteCallOp>(op); call && acrossDevices)
+  if (auto call = dyn_cast<RemoteCallOpInterface>(op); call && acrossDevices)
     names.push_back(call.getCalleeAttr());
   for (SymbolRefAttr name : names) {
     // Not from `op`: an unregistered op around it would end the lookup.
@@ -210,7 +195,7 @@ void CallContexts::Builder::assignDevices() {
        llvm::drop_begin(llvm::reverse(result.computations))) {
     llvm::SmallSetVector<StringAttr, 2> devices;
     for (Operation *site : computation.sites) {
-      if (auto call = dyn_cast<RemoteCallOp>(site))
+      if (auto call = dyn_cast<RemoteCallOpInterface>(site))
         devices.insert(call.getDeviceAttr());
       else
         devices.insert_range(result.get(site->getBlock()).devices);
@@ -257,13 +242,4 @@ Mobility CallContexts::getMobility(Operation *op) const {
   if (traits.control == Control::Loop && !OpModel::get(op).getTripCount(op))
     mobility = std::max(mobility, Mobility::Once);
   return mobility;
-}
-
-SmallVector<Value> CallContexts::getClobberedValues(Operation *op) const {
-  if (Value value = OpModel::get(op).getClobberedOperand(op))
-    return {value};
-  if (llvm::any_of(getCallees(op),
-                   [&](Block *callee) { return get(callee).clobbers; }))
-    return getReadValues(op);
-  return {};
 }

@@ -29,8 +29,7 @@ struct Computation {
   bool opaque = false;
   /// That of its least mobile op.
   Mobility mobility = Mobility::Repeatable;
-  /// Whether it overwrites a value from outside without saying so.
-  bool clobbers = false;
+
   /// Where it runs. Only contexts across devices know.
   SmallVector<StringAttr, 1> devices;
 
@@ -65,8 +64,6 @@ public:
 
   /// What a plan may do with `op`, given all that it runs.
   Mobility getMobility(Operation *op) const;
-  /// The values that `op` may overwrite without saying so.
-  SmallVector<Value> getClobberedValues(Operation *op) const;
 
 private:
   class Builder;

@@ -19,11 +19,6 @@ std::string Task::describe() const {
   return ("@" + getName() + " on " + device.getValue()).str();
 }
 
-bool ebb::containsRemoteCalls(Operation *root) {
-  return root->walk([](RemoteCallOp) { return WalkResult::interrupt(); })
-      .wasInterrupted();
-}
-
 StringAttr ebb::getHomeDevice(FunctionOpInterface entry) {
   auto name = entry->getAttrOfType<StringAttr>(EbbDialect::kDeviceAttrName);
   return name ? name : StringAttr::get(entry.getContext(), "cpu:0");
@@ -41,7 +36,7 @@ public:
 
 private:
   LogicalResult visit(Block *block, size_t task, DenseSet<Block *> &seen);
-  LogicalResult addCall(RemoteCallOp call, size_t task);
+  LogicalResult addCall(RemoteCallOpInterface call, size_t task);
 
   const CallContexts &contexts;
   DenseMap<std::pair<Block *, StringAttr>, size_t> indices;
@@ -66,7 +61,7 @@ LogicalResult TaskFinder::visit(Block *block, size_t task,
   if (!seen.insert(block).second)
     return success();
   for (Operation &op : *block) {
-    auto call = dyn_cast<RemoteCallOp>(op);
+    auto call = dyn_cast<RemoteCallOpInterface>(op);
     if (call && failed(addCall(call, task)))
       return failure();
     if (call && call.getDeviceAttr() != tasks[task].device)
@@ -78,7 +73,7 @@ LogicalResult TaskFinder::visit(Block *block, size_t task,
   return success();
 }
 
-LogicalResult TaskFinder::addCall(RemoteCallOp call, size_t task) {
+LogicalResult TaskFinder::addCall(RemoteCallOpInterface call, size_t task) {
   Location loc = getSourceLocation(call.getLoc());
   if (contexts.get(call->getBlock()).parallel)
     return emitError(loc) << "a remote call cannot run per element";
@@ -119,56 +114,4 @@ ebb::findTasks(ModuleOp module, StringRef entryName, StringRef home) {
                          getSourceLocation(entry.getLoc()))))
     return failure();
   return std::move(finder.tasks);
-}
-
-FailureOr<std::vector<DevicePeak>>
-ebb::findDevicePeaks(ModuleOp module, ArrayRef<Task> tasks, Target target) {
-  std::vector<DevicePeak> peaks;
-  DenseMap<StringAttr, size_t> indices;
-  for (const Task &task : tasks) {
-    std::unique_ptr<PeakMemory> memory = PeakMemory::analyze(
-        module, task.getName(), target, /*costs=*/nullptr, task.device);
-    if (!memory)
-      return failure();
-    auto [index, isNew] = indices.try_emplace(task.device, peaks.size());
-    if (isNew)
-      peaks.emplace_back();
-    DevicePeak &peak = peaks[index->second];
-    if (isNew || memory->getPeak() > peak.memory->getPeak())
-      peak = {&task, std::move(memory)};
-  }
-  return peaks;
-}
-
-void ebb::makeCallsPlain(Operation *root, StringRef device) {
-  root->walk([&](RemoteCallOp call) {
-    if (call.getDevice() != device)
-      return;
-    OpBuilder builder(call);
-    call->replaceAllUsesWith(
-        func::CallOp::create(builder, call.getLoc(), call.getCallee(),
-                             call.getResultTypes(), call.getInputs()));
-    call.erase();
-  });
-}
-
-LogicalResult ebb::makeOwnCallsPlain(ModuleOp module, StringRef entryName,
-                                     StringRef home) {
-  if (!containsRemoteCalls(module))
-    return success();
-  FailureOr<std::vector<Task>> tasks = findTasks(module, entryName, home);
-  if (failed(tasks))
-    return failure();
-  if (tasks->front().namesDevices)
-    makeCallsPlain(module, tasks->front().device);
-  return success();
-}
-
-InstructionId ebb::findWaiter(const InstructionGraph &graph, Operation *op) {
-  Operation *wait = cast<RemoteCallOp>(op).getWait();
-  return llvm::partition_point(graph.instructions,
-                               [&](const Instruction &instruction) {
-                                 return instruction.root->isBeforeInBlock(wait);
-                               }) -
-         graph.instructions.begin();
 }

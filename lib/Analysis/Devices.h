@@ -8,7 +8,7 @@
 #ifndef EBB_LIB_ANALYSIS_DEVICES_H
 #define EBB_LIB_ANALYSIS_DEVICES_H
 
-#include "Analysis/PeakMemory.h"
+#include "Analysis/CallContexts.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -32,8 +32,6 @@ struct Task {
   std::string describe() const;
 };
 
-bool containsRemoteCalls(Operation *root);
-
 /// Returns what the attribute `ebb.device` of `entry` names, or "cpu:0".
 StringAttr getHomeDevice(FunctionOpInterface entry);
 
@@ -42,27 +40,6 @@ StringAttr getHomeDevice(FunctionOpInterface entry);
 /// that could never run.
 FailureOr<std::vector<Task>> findTasks(ModuleOp module, StringRef entryName,
                                        StringRef home = {});
-
-/// The task that takes the most memory on its device.
-struct DevicePeak {
-  const Task *task = nullptr;
-  std::unique_ptr<PeakMemory> memory;
-};
-
-/// Returns one for each device, in the order of `tasks`.
-FailureOr<std::vector<DevicePeak>>
-findDevicePeaks(ModuleOp module, ArrayRef<Task> tasks, Target target);
-
-/// Turns the remote calls on `device` within `root` into plain calls.
-void makeCallsPlain(Operation *root, StringRef device);
-
-/// Likewise for the device of the entry, which is `home` unless that is empty.
-LogicalResult makeOwnCallsPlain(ModuleOp module, StringRef entryName,
-                                StringRef home = {});
-
-/// Returns the instruction before which `graph` waits for the remote call `op`,
-/// or their number for the exit. They must be in the written order.
-InstructionId findWaiter(const InstructionGraph &graph, Operation *op);
 
 } // namespace mlir::ebb
 

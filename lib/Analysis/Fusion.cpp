@@ -38,8 +38,9 @@ bool ebb::needsBuffer(OpOperand &operand) {
   return kind == OpKind::Kernel || kind == OpKind::Barrier;
 }
 
-Fusion::Fusion(Block &block, const CallContexts &contexts, Target target)
-    : block(block), target(target) {
+Fusion::Fusion(Block &block, const CallContexts &contexts,
+               const Machine &machine)
+    : block(block), machine(machine) {
   for (Operation &op : block) {
     OpKind kind = kinds[&op] = getTraits(&op).kind;
     for (Value result : op.getResults())
@@ -66,7 +67,7 @@ Fusion::Fusion(Block &block, const CallContexts &contexts, Target target)
     roots.insert(&op);
   }
   limitDuplication();
-  if (target == Target::Ebb)
+  if (machine.getHabits().copiesFusedOps)
     limitCopies();
 }
 
@@ -86,9 +87,9 @@ void Fusion::requireBuffer(Value value, OpOperand *reader) {
     if (!op || isTied(op))
       continue;
     OpKind kind = kinds.at(op);
-    // ebb's library calls take a stride per dimension, which no longer exists
-    // once a transpose is reshaped.
-    if (target == Target::Ebb &&
+    // A library call takes a stride per dimension, which no longer exists once
+    // a transpose is reshaped.
+    if (machine.getHabits().readsByStrides &&
         (kind == OpKind::View ||
          (reader && !isStableHLOOp(reader->getOwner(), "dot_general"))))
       reader = nullptr;
@@ -174,7 +175,7 @@ void Fusion::limitDuplication() {
   DenseMap<Operation *, size_t> shared = findSharedOps();
   DenseMap<Operation *, Expression> expressions;
   auto getBytes = [&](Value value) {
-    return static_cast<double>(getByteSize(value.getType(), target));
+    return static_cast<double>(machine.getBytes(value));
   };
 
   for (Operation &op : block) {

@@ -9,7 +9,7 @@
 #define EBB_LIB_ANALYSIS_FUSION_H
 
 #include "Analysis/CallContexts.h"
-#include "Model/Target.h"
+#include "Target/Machine.h"
 
 namespace mlir::ebb {
 
@@ -21,7 +21,7 @@ namespace mlir::ebb {
 /// larger than it is. Like XLA, this fuses an op into all its readers or none.
 class Fusion {
 public:
-  Fusion(Block &block, const CallContexts &contexts, Target target);
+  Fusion(Block &block, const CallContexts &contexts, const Machine &machine);
 
   bool isRoot(Operation *op) const { return roots.contains(op); }
 
@@ -38,7 +38,7 @@ private:
   void limitCopies();
 
   Block &block;
-  Target target;
+  const Machine &machine;
   DenseSet<Operation *> roots;
   DenseMap<Operation *, OpKind> kinds;
   DenseMap<Value, Value> sources;

@@ -8,18 +8,17 @@
 #include "Analysis/InstructionGraph.h"
 
 #include "Analysis/Describe.h"
-#include "Analysis/Devices.h"
 #include "Analysis/Fusion.h"
 #include "Analysis/Hoisting.h"
-#include "Analysis/MeasuredCosts.h"
 #include "Analysis/ResultStorage.h"
 #include "Model/DecisionMarks.h"
-#include "Model/Sharding.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLOModel.h"
 #include "ebb/Dialect/Ebb.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/MapVector.h"
+
+#include <set>
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -34,10 +33,11 @@ struct Access {
 
 class GraphBuilder {
 public:
-  GraphBuilder(Block &block, const CallContexts &contexts,
+  GraphBuilder(Block &block, const DependenceOrdering &ordering,
                const MemorySpaces &spaces, GraphOptions options)
-      : contexts(contexts), spaces(spaces), options(options),
-        fusion(block, contexts, options.target) {
+      : ordering(ordering), contexts(ordering.getContexts()), spaces(spaces),
+        options(options), machine(options.machine),
+        fusion(block, contexts, machine) {
     graph.block = &block;
   }
 
@@ -46,9 +46,7 @@ public:
 private:
   using Accesses = llvm::SmallMapVector<Value, Access, 8>;
 
-  int64_t getSize(Value value) const {
-    return getByteSize(value.getType(), options.target);
-  }
+  int64_t getSize(Value value) const { return machine.getBytes(value); }
   BufferId getBuffer(Value value);
   void defineResults(Operation *op);
   /// Finds the fused ops and the inputs of `instruction`, and its cost.
@@ -59,23 +57,24 @@ private:
   void estimateTime(Instruction &instruction, double bytesRead);
   /// Adds the memory and the time of the fused ops that are launched apart.
   void addTiedKernels(Instruction &instruction) const;
-  /// Takes the time from `ebb.cost` or from a profile, if there is one.
-  void overrideTime(Instruction &instruction) const;
+
   /// Keeps the buffers of a remote call alive and untouched until its wait.
   void holdUntilWait(InstructionId call);
-  void orderEffects();
-  void protectClobberedBuffers();
+  /// Gives the instructions that run the ops of a chain their order.
+  void addChainEdges();
   LogicalResult checkTotalSize();
 
+  const DependenceOrdering &ordering;
   const CallContexts &contexts;
   const MemorySpaces &spaces;
   GraphOptions options;
+  const Machine &machine;
   Fusion fusion;
   InstructionGraph graph;
   DenseMap<Value, BufferId> bufferIds;
   DenseMap<Operation *, InstructionId> instructionIds;
-  /// For the wait of asynchronous work, its start.
-  DenseMap<Operation *, Operation *> starts;
+  /// For a remote call, the later instruction that holds its buffers.
+  DenseMap<Operation *, InstructionId> holders;
 };
 } // namespace
 
@@ -111,8 +110,6 @@ void GraphBuilder::defineResults(Operation *op) {
     graph.buffers.push_back({result, getSize(result), spaces.get(result),
                              Buffer::Storage::Temporary, id});
   }
-  if (Operation *wait = OpModel::get(op).getWait(op))
-    starts[wait] = op;
 }
 
 GraphBuilder::Accesses GraphBuilder::getRootReads(Instruction &instruction) {
@@ -132,25 +129,15 @@ GraphBuilder::Accesses GraphBuilder::getRootReads(Instruction &instruction) {
   int64_t most = OpModel::get(root).readsPart(root)
                      ? getSize(root->getResult(0))
                      : kMaxBytes;
-  for (OpOperand &operand : root->getOpOperands()) {
-    Value value = operand.get();
-    if (updated.contains(&operand))
-      addAccess(reads, value, {true, 0});
+  for (auto [value, operand] : ordering.getReads(root)) {
+    if (!operand || updated.contains(operand))
+      addAccess(reads, value, {operand != nullptr, 0});
     else
       addAccess(reads, value,
                 {kind == OpKind::Elementwise &&
                      countElements(value) == countElements(root->getResult(0)),
                  std::min(getSize(value), most)});
   }
-  root->walk([&](Operation *inner) {
-    for (Value value : inner->getOperands())
-      if (inner != root &&
-          !root->isAncestor(value.getParentBlock()->getParentOp()))
-        addAccess(reads, value, {false, 0});
-  });
-  if (Operation *start = starts.lookup(root))
-    for (Value value : getReadValues(start))
-      addAccess(reads, value, {false, 0});
   return reads;
 }
 
@@ -164,9 +151,8 @@ GraphBuilder::Accesses GraphBuilder::collectFused(Instruction &instruction,
   DenseMap<Value, Access> pending;
   Accesses inputs;
   // XLA updates in place through a barrier, but does not choose to.
-  bool isElementwise = instruction.root &&
-                       getTraits(instruction.root).kind == OpKind::Elementwise;
-  bool barriersEndReuse = options.target == Target::XLA && isElementwise;
+  bool isElementwise = getTraits(instruction.root).kind == OpKind::Elementwise;
+  bool barriersEndReuse = machine.getHabits().reusesFewBuffers && isElementwise;
   auto read = [&](Value value, Access access) {
     Value source = fusion.getSource(value);
     for (; value != source; value = getForwardedValue(value)) {
@@ -199,7 +185,8 @@ GraphBuilder::Accesses GraphBuilder::collectFused(Instruction &instruction,
     bool readsPart = OpModel::get(op).readsPart(op);
     double share = static_cast<double>(access.bytes) /
                    static_cast<double>(std::max<int64_t>(getSize(result), 1));
-    for (Value operand : getReadValues(op)) {
+    for (DependenceOrdering::Read input : ordering.getReads(op)) {
+      Value operand = input.value;
       int64_t whole =
           std::min(getSize(operand), readsPart ? getSize(result) : kMaxBytes);
       // A tied kernel has finished by the time that the root writes.
@@ -226,7 +213,7 @@ void GraphBuilder::estimateTime(Instruction &instruction, double bytesRead) {
   if (traits.kind == OpKind::Barrier)
     return;
   if (traits.control != Control::None && traits.control != Control::Parallel) {
-    instruction.seconds = estimateSeconds(0, {}, 0, 0);
+    instruction.seconds = machine.estimateSeconds(0);
     return;
   }
   double bytes = bytesRead;
@@ -242,9 +229,8 @@ void GraphBuilder::estimateTime(Instruction &instruction, double bytesRead) {
                          : Type();
   instruction.flops = work.matrixFlops + work.otherFlops;
   instruction.bytes = bytes;
-  instruction.seconds =
-      estimateSeconds(work.matrixFlops, elementType, work.otherFlops, bytes) +
-      getCollectiveSeconds(root);
+  instruction.seconds = machine.estimateSeconds(bytes, work, elementType) +
+                        machine.estimateLinkSeconds(root);
 }
 
 void GraphBuilder::addTiedKernels(Instruction &instruction) const {
@@ -263,19 +249,7 @@ void GraphBuilder::addTiedKernels(Instruction &instruction) const {
           std::min(instruction.workspace + getSize(result), kMaxBytes);
     }
     instruction.seconds +=
-        estimateSeconds(0, {}, 0, bytes) + getCollectiveSeconds(op);
-  }
-}
-
-void GraphBuilder::overrideTime(Instruction &instruction) const {
-  Operation *root = instruction.root;
-  if (Attribute given = root->getDiscardableAttr("ebb.cost")) {
-    if (auto seconds = dyn_cast<FloatAttr>(given))
-      instruction.seconds = seconds.getValueAsDouble();
-    else if (auto seconds = dyn_cast<IntegerAttr>(given))
-      instruction.seconds = seconds.getValue().roundToDouble();
-  } else if (options.costs && getTraits(root).kind != OpKind::Barrier) {
-    instruction.seconds = options.costs->getSeconds(instruction);
+        machine.estimateSeconds(bytes) + machine.estimateLinkSeconds(op);
   }
 }
 
@@ -288,28 +262,35 @@ void GraphBuilder::complete(Instruction &instruction) {
     Operation *producer = value.getDefiningOp();
     if (isElementwise)
       access.reusable &= getSize(value) == getSize(root->getResult(0)) &&
-                         (options.target != Target::XLA || !producer ||
+                         (!machine.getHabits().reusesFewBuffers || !producer ||
                           OpModel::get(producer).hasReusableResults(producer));
     instruction.inputs.push_back({getBuffer(value), access.reusable});
     bytesRead += static_cast<double>(access.bytes);
   }
-  if (options.target == Target::XLA)
-    instruction.workspace = static_cast<int64_t>(std::min(
-        OpModel::get(root).getWorkspace(root), static_cast<double>(kMaxBytes)));
-  else
-    instruction.workspace = OpModel::get(root).getLibraryScratch(root);
+  instruction.workspace = machine.getWorkspaceBytes(root);
   estimateTime(instruction, bytesRead);
   addTiedKernels(instruction);
-  overrideTime(instruction);
+  instruction.seconds =
+      machine.getKnownSeconds(instruction).value_or(instruction.seconds);
+}
+
+InstructionId InstructionGraph::findWaiter(RemoteCallOpInterface call) const {
+  auto isEarlier = [wait = call.getWait()](const Instruction &instruction) {
+    return instruction.root->isBeforeInBlock(wait);
+  };
+  return llvm::partition_point(instructions, isEarlier) - instructions.begin();
 }
 
 void GraphBuilder::holdUntilWait(InstructionId call) {
+  auto op = cast<RemoteCallOpInterface>(graph.instructions[call].root);
   // The wait is over before the waiter starts. But a plan may put any steps
   // between the two, so there the waiter itself holds on to the buffers.
-  InstructionId waiter = findWaiter(graph, graph.instructions[call].root);
+  InstructionId waiter = graph.findWaiter(op);
   InstructionId last = options.mayReorder() ? waiter : waiter - 1;
   if (last == call)
     return;
+  if (last < graph.instructions.size())
+    holders[op] = last;
   Instruction &holder =
       last < graph.instructions.size() ? graph.instructions[last] : graph.exit;
   auto hold = [&](BufferId id) {
@@ -328,43 +309,35 @@ void GraphBuilder::holdUntilWait(InstructionId call) {
   llvm::for_each(graph.instructions[call].results, hold);
 }
 
-void GraphBuilder::orderEffects() {
-  std::optional<InstructionId> last;
+void GraphBuilder::addChainEdges() {
+  ArrayRef<DependenceOrdering::Chain> chains = ordering.getChains(graph.block);
+  if (chains.empty())
+    return;
+  DenseMap<Operation *, SmallVector<InstructionId, 1>> runBy;
   for (auto [id, instruction] : llvm::enumerate(graph.instructions)) {
-    if (contexts.getMobility(instruction.root) != Mobility::Effect)
-      continue;
-    if (last)
-      instruction.after.push_back(*last);
-    last = id;
+    runBy[instruction.root].push_back(id);
+    for (Operation *op : instruction.fused)
+      runBy[op].push_back(id);
   }
-}
 
-/// The readers of a buffer that one of them overwrites see different contents,
-/// so they keep their order and all read the one computation of it.
-void GraphBuilder::protectClobberedBuffers() {
-  for (Instruction &writer : graph.instructions) {
-    for (Value value : contexts.getClobberedValues(writer.root)) {
-      Instruction probe;
-      Accesses reads;
-      reads.try_emplace(value, Access{false, 0});
-      for (auto [source, access] : collectFused(probe, reads)) {
-        BufferId buffer = getBuffer(source);
-        std::optional<InstructionId> last;
-        for (auto [id, reader] : llvm::enumerate(graph.instructions)) {
-          if (llvm::none_of(reader.inputs, [&](solver::Input input) {
-                return input.value == buffer;
-              }))
-            continue;
-          reader.repeatable = false;
-          if (last)
-            reader.after.push_back(*last);
-          if (last && graph.buffers[buffer].isComputed())
-            graph.instructions[graph.buffers[buffer].producer].repeatable =
-                false;
-          last = id;
-        }
-      }
+  for (const auto &[ops, overwritten] : chains) {
+    std::set<InstructionId> ids;
+    for (Operation *op : ops) {
+      ids.insert(runBy[op].begin(), runBy[op].end());
+      if (overwritten && holders.contains(op))
+        ids.insert(holders.at(op));
     }
+    std::optional<InstructionId> previous;
+    for (InstructionId id : ids) {
+      graph.instructions[id].repeatable = false;
+      if (std::optional<InstructionId> earlier = std::exchange(previous, id))
+        graph.instructions[id].after.push_back(*earlier);
+    }
+    // The readers see different contents, so they must share one buffer.
+    if (overwritten && ids.size() > 1)
+      if (auto found = instructionIds.find(overwritten.getDefiningOp());
+          found != instructionIds.end())
+        graph.instructions[found->second].repeatable = false;
   }
 }
 
@@ -398,21 +371,20 @@ FailureOr<InstructionGraph> GraphBuilder::run() {
   complete(graph.exit);
   // From the last, so that a call holds only its own operands when it is due.
   for (InstructionId id = graph.instructions.size(); id-- > 0;)
-    if (isa<RemoteCallOp>(graph.instructions[id].root))
+    if (isa<RemoteCallOpInterface>(graph.instructions[id].root))
       holdUntilWait(id);
   if (failed(checkTotalSize()))
     return failure();
 
-  orderEffects();
-  protectClobberedBuffers();
+  addChainEdges();
   placeResults(graph, contexts, fusion, options);
-  if (options.target == Target::XLA && !options.willBePinned)
+  if (machine.getHabits().hoistsScratch && !options.willBePinned)
     hoistScratch(graph);
   return std::move(graph);
 }
 
 FailureOr<InstructionGraph>
-ebb::buildInstructionGraph(Block &block, const CallContexts &contexts,
+ebb::buildInstructionGraph(Block &block, const DependenceOrdering &ordering,
                            const MemorySpaces &spaces, GraphOptions options) {
-  return GraphBuilder(block, contexts, spaces, options).run();
+  return GraphBuilder(block, ordering, spaces, options).run();
 }

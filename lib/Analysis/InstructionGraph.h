@@ -8,13 +8,13 @@
 #ifndef EBB_LIB_ANALYSIS_INSTRUCTIONGRAPH_H
 #define EBB_LIB_ANALYSIS_INSTRUCTIONGRAPH_H
 
+#include "Analysis/DependenceOrdering.h"
 #include "Analysis/MemorySpaces.h"
-#include "Model/Target.h"
 #include "Solver/Problem.h"
+#include "Target/Machine.h"
+#include "ebb/Dialect/Interfaces.h"
 
 namespace mlir::ebb {
-
-class MeasuredCosts;
 
 /// Buffers are numbered as the solver's values are, and instructions as its
 /// nodes.
@@ -51,11 +51,9 @@ struct Buffer {
   }
 };
 
-/// What gets launched: a root op and the ops fused into it.
-struct Instruction {
-  Operation *root = nullptr;
-  /// In the order of the block. Other instructions may fuse them too.
-  SmallVector<Operation *> fused;
+/// What gets launched: a root op and the ops fused into it. Other instructions
+/// may fuse those too.
+struct Instruction : InstructionWork {
   SmallVector<solver::Input> inputs;
   SmallVector<BufferId, 1> results;
   /// Those of the results that can take the place of a reusable input.
@@ -67,9 +65,6 @@ struct Instruction {
   /// These leave out the computations that the root runs.
   int64_t workspace = 0;
   double seconds = 0;
-  double matrixFlops = 0;
-  /// All its arithmetic, and what it reads and writes.
-  double flops = 0, bytes = 0;
 };
 
 struct InstructionGraph {
@@ -90,24 +85,28 @@ struct InstructionGraph {
                [&](const Instruction &any) { return any.root == root; }) -
            instructions.begin();
   }
+
+  /// Returns the instruction before which the block waits for `call`, or their
+  /// number for the exit. They must be in the written order.
+  InstructionId findWaiter(RemoteCallOpInterface call) const;
 };
 
 struct GraphOptions {
-  Target target = Target::XLA;
+  const Machine &machine;
   /// Whether a plan will choose the order and pin it with barriers.
   bool willBePinned = false;
-  /// If given, these replace the estimates.
-  const MeasuredCosts *costs = nullptr;
 
   /// Whether an update in place can wait for the last reader of the old value.
-  bool mayReorder() const { return target == Target::XLA || willBePinned; }
+  bool mayReorder() const {
+    return machine.getHabits().reorders || willBePinned;
+  }
 };
 
-/// Emits an error if the sizes add up to more than `kMaxBytes`.
-FailureOr<InstructionGraph> buildInstructionGraph(Block &block,
-                                                  const CallContexts &contexts,
-                                                  const MemorySpaces &spaces,
-                                                  GraphOptions options);
+/// The edges between the instructions are those of `ordering`. Emits an error
+/// if the sizes add up to more than `kMaxBytes`.
+FailureOr<InstructionGraph>
+buildInstructionGraph(Block &block, const DependenceOrdering &ordering,
+                      const MemorySpaces &spaces, GraphOptions options);
 
 } // namespace mlir::ebb
 

@@ -7,9 +7,7 @@
 
 #include "Analysis/ModuleOrdering.h"
 
-#include "Analysis/Devices.h"
-#include "ebb/Dialect/Ebb.h"
-
+#include "ebb/Dialect/Interfaces.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -37,19 +35,17 @@ StringRef ebb::getName(Order order) {
 
 bool ModuleOrdering::followsCallees(Operation *earlier, Operation *later,
                                     bool onOneDevice) const {
-  if (!isa<RemoteCallOp>(earlier)) {
+  if (!isa<RemoteCallOpInterface>(earlier)) {
     // Asynchronous work is over only when its wait is.
     Operation *wait = OpModel::get(earlier).getWait(earlier);
-    return wait ? wait->isBeforeInBlock(later) && mustWait(wait, later)
-                : mustWait(earlier, later);
+    return wait != later && precedes(wait ? wait : earlier, later);
   }
   Block *block = later->getBlock();
-  if (later == &block->back() || (onOneDevice && mustWait(earlier, later)))
+  if (later == &block->back() || (onOneDevice && precedes(earlier, later)))
     return true;
   return llvm::any_of(earlier->getUsers(), [&](Operation *user) {
     Operation *reader = block->findAncestorOpInBlock(*user);
-    return reader == later ||
-           (reader->isBeforeInBlock(later) && mustWait(reader, later));
+    return reader == later || precedes(reader, later);
   });
 }
 
@@ -58,13 +54,13 @@ Order ModuleOrdering::compareInBlock(Point lhs, Point rhs,
   auto [lhsOp, lhsCallee] = lhs;
   auto [rhsOp, rhsCallee] = rhs;
   if (lhsOp != rhsOp) {
-    bool inOrder = lhsOp->isBeforeInBlock(rhsOp);
-    auto [earlier, callee] = inOrder ? lhs : rhs;
-    Operation *later = inOrder ? rhsOp : lhsOp;
-    if (!(callee ? followsCallees(earlier, later, onOneDevice)
-                 : mustWait(earlier, later)))
-      return Order::Unordered;
-    return inOrder ? Order::Before : Order::After;
+    auto endsBefore = [&](Point point, Operation *op) {
+      return point.second ? followsCallees(point.first, op, onOneDevice)
+                          : precedes(point.first, op);
+    };
+    if (endsBefore(lhs, rhsOp))
+      return Order::Before;
+    return endsBefore(rhs, lhsOp) ? Order::After : Order::Unordered;
   }
 
   if (!lhsCallee)
@@ -108,6 +104,8 @@ Order ModuleOrdering::climb(Point lhs, Point rhs, bool onOneDevice,
 }
 
 Order ModuleOrdering::compare(Operation *lhs, Operation *rhs) const {
+  if (lhs->getBlock() == rhs->getBlock())
+    return compareInBlock({lhs, nullptr}, {rhs, nullptr}, /*onOneDevice=*/true);
   ArrayRef<StringAttr> devices = contexts.get(lhs->getBlock()).devices;
   bool onOneDevice =
       devices.size() == 1 &&
@@ -116,54 +114,20 @@ Order ModuleOrdering::compare(Operation *lhs, Operation *rhs) const {
   return climb({lhs, nullptr}, {rhs, nullptr}, onOneDevice, memo);
 }
 
-Order ModuleOrdering::compare(ArrayRef<Operation *> lhs,
-                              ArrayRef<Operation *> rhs) const {
-  auto getDevice = [&](ArrayRef<Operation *> path) {
-    for (Operation *site : llvm::reverse(path.drop_back()))
-      if (auto call = dyn_cast<RemoteCallOp>(site))
-        return call.getDeviceAttr();
-    return getHomeDevice(contexts.getEntry());
-  };
-  bool onOneDevice = getDevice(lhs) == getDevice(rhs);
-  auto getFirst = [](ArrayRef<Operation *> path) {
-    return Point(path.front(), path.size() > 1 ? path[1]->getBlock() : nullptr);
-  };
-  while (lhs.size() > 1 && getFirst(lhs) == getFirst(rhs)) {
-    lhs = lhs.drop_front();
-    rhs = rhs.drop_front();
-  }
-  return compareInBlock(getFirst(lhs), getFirst(rhs), onOneDevice);
+void SequenceOrdering::setSchedule(ArrayRef<Operation *> ops) {
+  for (auto [position, op] : llvm::enumerate(ops))
+    positions[op] = position;
 }
 
-DependenceOrdering::DependenceOrdering(const CallContexts &contexts)
-    : ModuleOrdering(contexts) {
-  for (const Computation &computation : contexts.getComputations()) {
-    Operation *lastEffect = nullptr;
-    for (Operation &op : *computation.block) {
-      llvm::SmallSetVector<Operation *, 4> waitsFor;
-      for (Value value : getReadValues(&op))
-        if (value.getParentBlock() == op.getBlock() && value.getDefiningOp())
-          waitsFor.insert(value.getDefiningOp());
-      if (contexts.getMobility(&op) == Mobility::Effect)
-        if (Operation *earlier = std::exchange(lastEffect, &op))
-          waitsFor.insert(earlier);
-      predecessors[&op].assign(waitsFor.begin(), waitsFor.end());
-    }
-  }
+SmallVector<Operation *>
+SequenceOrdering::getPredecessors(Operation *op) const {
+  if (Operation *previous = op->getPrevNode())
+    return {previous};
+  return {};
 }
 
-bool DependenceOrdering::mustWait(Operation *earlier, Operation *later) const {
-  if (later == &later->getBlock()->back())
-    return true;
-  SmallVector<Operation *> worklist = {later};
-  DenseSet<Operation *> seen;
-  while (!worklist.empty()) {
-    for (Operation *op : predecessors.at(worklist.pop_back_val())) {
-      if (op == earlier)
-        return true;
-      if (earlier->isBeforeInBlock(op) && seen.insert(op).second)
-        worklist.push_back(op);
-    }
-  }
-  return false;
+bool SequenceOrdering::precedes(Operation *first, Operation *second) const {
+  auto found = positions.find(first);
+  return found == positions.end() ? first->isBeforeInBlock(second)
+                                  : found->second < positions.at(second);
 }

@@ -1,4 +1,4 @@
-//===- ModuleOrdering.h - Which op runs before which ------------*- C++ -*-===//
+//===- ModuleOrdering.h - The order of ops across a module ------*- C++ -*-===//
 //
 // Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
@@ -26,25 +26,21 @@ public:
   /// unordered against whatever lies between them.
   Order compare(Operation *lhs, Operation *rhs) const;
 
-  /// Compares two particular runs. A path lists the ops through which the entry
-  /// reaches an op, outermost first, and ends with that op.
-  Order compare(ArrayRef<Operation *> lhs, ArrayRef<Operation *> rhs) const;
-
   /// The ops of its block that `op` directly waits for.
   virtual SmallVector<Operation *> getPredecessors(Operation *op) const = 0;
 
   const CallContexts &getContexts() const { return contexts; }
 
 protected:
-  /// Whether `later` must wait for `earlier`, which is written before it in the
-  /// same block.
-  virtual bool mustWait(Operation *earlier, Operation *later) const = 0;
+  /// Whether `first` must run before `second`, another op of the same block.
+  virtual bool precedes(Operation *first, Operation *second) const = 0;
 
 private:
   /// An op, and the callee of it that the query came from, if any.
   using Point = std::pair<Operation *, Block *>;
   using Memo = DenseMap<std::pair<Point, Point>, Order>;
 
+  /// Moves up through the call sites until both points are in one block.
   /// `onOneDevice` is about the ops that the query started from.
   Order climb(Point lhs, Point rhs, bool onOneDevice, Memo &memo) const;
   Order compareInBlock(Point lhs, Point rhs, bool onOneDevice) const;
@@ -55,35 +51,23 @@ private:
   const CallContexts &contexts;
 };
 
-/// The ops of a block run in the order in which they are written.
+/// The ops of a block run one after the other: as they are written, or as a
+/// machine has scheduled them.
 class SequenceOrdering final : public ModuleOrdering {
 public:
   using ModuleOrdering::ModuleOrdering;
 
-  SmallVector<Operation *> getPredecessors(Operation *op) const override {
-    if (Operation *previous = op->getPrevNode())
-      return {previous};
-    return {};
-  }
+  /// Makes `ops`, which are of one block, run in this order. The other ops of
+  /// that block are fused into these, and must not be compared any more.
+  void setSchedule(ArrayRef<Operation *> ops);
+
+  /// In the written order.
+  SmallVector<Operation *> getPredecessors(Operation *op) const override;
 
 private:
-  bool mustWait(Operation *, Operation *) const override { return true; }
-};
+  bool precedes(Operation *first, Operation *second) const override;
 
-/// Only what every valid order has in common: an op follows the values that it
-/// reads, an effect follows the earlier effects, and a terminator comes last.
-class DependenceOrdering final : public ModuleOrdering {
-public:
-  explicit DependenceOrdering(const CallContexts &contexts);
-
-  SmallVector<Operation *> getPredecessors(Operation *op) const override {
-    return predecessors.at(op);
-  }
-
-private:
-  bool mustWait(Operation *earlier, Operation *later) const override;
-
-  DenseMap<Operation *, SmallVector<Operation *>> predecessors;
+  DenseMap<Operation *, size_t> positions;
 };
 
 } // namespace mlir::ebb

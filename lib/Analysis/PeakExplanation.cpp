@@ -9,7 +9,6 @@
 
 #include "Analysis/Describe.h"
 #include "Model/LoopModel.h"
-#include "Model/Sizes.h"
 
 #include <map>
 
@@ -29,9 +28,8 @@ static LiveBuffer makeLiveBuffer(Value value, int64_t size, std::string reason,
 static void addResidents(const PeakMemory &memory,
                          std::vector<LiveBuffer> &buffers) {
   auto add = [&](Value value, std::string reason) {
-    buffers.push_back(
-        makeLiveBuffer(value, getByteSize(value.getType(), memory.getTarget()),
-                       std::move(reason), true));
+    buffers.push_back(makeLiveBuffer(value, memory.getMachine().getBytes(value),
+                                     std::move(reason), true));
   };
   FunctionOpInterface entry = memory.getContexts().getEntry();
   SmallVector<BlockArgument> donors = findDonors(entry);
@@ -44,7 +42,7 @@ static void addResidents(const PeakMemory &memory,
                         : "arguments stay in memory");
   for (Value constant : memory.getConstants())
     add(constant, "constants stay in memory");
-  if (memory.getTarget() != Target::XLA)
+  if (!memory.getMachine().getHabits().setsResultsAside)
     return;
   for (auto [index, result] :
        llvm::enumerate(memory.getEntry().graph.exit.root->getOperands()))
@@ -179,7 +177,7 @@ static Block *addTemporaries(const PeakMemory &memory, const Schedule &schedule,
                        : isCarry        ? "carried by the loop"
                                         : getReason(schedule, lifetime, now),
                        false));
-    if (size != getByteSize(live.type, memory.getTarget()))
+    if (size != memory.getMachine().getBytes(buffer.value))
       live.type = {};
     describeStack(live, buffer.value, memory.getContexts());
   }

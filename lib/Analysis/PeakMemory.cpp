@@ -7,9 +7,7 @@
 
 #include "Analysis/PeakMemory.h"
 
-#include "Analysis/Devices.h"
-#include "Analysis/Flatten.h"
-#include "Analysis/Sites.h"
+#include "Analysis/BufferLiveness.h"
 #include "Analysis/Unreduced.h"
 #include "Model/Attributes.h"
 #include "Model/Sizes.h"
@@ -21,54 +19,30 @@ using namespace mlir::ebb;
 /// Keeps the cost of a plan of a million steps within 64 bits.
 static constexpr double kMaxNanoseconds = 4e12;
 
-PeakMemory::PeakMemory(CallContexts contexts, Target target)
-    : contexts(std::move(contexts)), spaces(this->contexts), target(target),
-      schedules(this->contexts.getComputations().size()) {}
+PeakMemory::PeakMemory(CallContexts built, const Machine &machine)
+    : contexts(std::move(built)), dependences(contexts), sequence(contexts),
+      spaces(contexts), machine(machine),
+      schedules(contexts.getComputations().size()) {}
 
-std::unique_ptr<PeakMemory>
-PeakMemory::analyze(ModuleOp module, StringRef entryName, Target target,
-                    const MeasuredCosts *costs, StringRef device) {
-  OwningOpRef<ModuleOp> copy;
-  if (findHooks(module) || containsRemoteCalls(module)) {
-    copy = module.clone();
-    module = *copy;
-    eraseHooks(module);
-    if (failed(makeOwnCallsPlain(module, entryName, device)))
-      return nullptr;
-  }
-  if (target == Target::XLA) {
-    copy = flatten(module, entryName, /*openRegions=*/true);
-    if (!copy)
-      return nullptr;
-    module = *copy;
-  }
-  std::unique_ptr<PeakMemory> result =
-      analyzeInPlace(module, entryName, target, /*forPlanning=*/false, costs);
-  if (result)
-    result->copy = std::move(copy);
-  return result;
-}
-
-std::unique_ptr<PeakMemory>
-PeakMemory::analyzeInPlace(ModuleOp module, StringRef entryName, Target target,
-                           bool forPlanning, const MeasuredCosts *costs) {
+std::unique_ptr<PeakMemory> PeakMemory::analyze(ModuleOp module,
+                                                StringRef entryName,
+                                                const Machine &machine,
+                                                bool forPlanning) {
   FailureOr<CallContexts> contexts = CallContexts::build(module, entryName);
   if (failed(contexts))
     return nullptr;
   std::unique_ptr<PeakMemory> result(
-      new PeakMemory(std::move(*contexts), target));
-  result->costs = costs;
+      new PeakMemory(std::move(*contexts), machine));
   if (forPlanning)
     result->unreduced = findUnreducedValues(result->contexts);
   for (const Computation &computation : result->contexts.getComputations()) {
-    bool willBePinned =
-        forPlanning && (target == Target::XLA || computation.sites.empty());
+    bool willBePinned = forPlanning && (machine.getHabits().reorders ||
+                                        computation.sites.empty());
     if (computation.sequential &&
-        failed(
-            result->schedule(computation.block, {target, willBePinned, costs})))
+        failed(result->schedule(computation.block, {machine, willBePinned})))
       return nullptr;
   }
-  if (target == Target::Ebb && !forPlanning)
+  if (machine.getHabits().usesRuntime && !forPlanning)
     result->assignment.emplace(*result);
   return result;
 }
@@ -96,7 +70,7 @@ CalleeUse PeakMemory::getCalleeUse(const InstructionGraph &graph,
   if (control == Control::Loop && !use.blocks.empty())
     for (Value argument : use.blocks.front()->getArguments())
       if (spaces.get(argument) == space)
-        use.overlap -= getByteSize(argument.getType(), target);
+        use.overlap -= machine.getBytes(argument);
   return use;
 }
 
@@ -170,12 +144,29 @@ void PeakMemory::collectResidents(const InstructionGraph &graph) {
   if (graph.block == contexts.getEntryBlock())
     for (Value argument : graph.block->getArguments())
       argumentBytes[llvm::to_underlying(spaces.get(argument))] +=
-          getByteSize(argument.getType(), target);
+          machine.getBytes(argument);
+}
+
+std::vector<solver::Lifetime>
+PeakMemory::findLifetimes(const InstructionGraph &graph,
+                          const solver::Plan &order) {
+  SmallVector<Operation *> steps;
+  for (solver::Step step : order)
+    steps.push_back(graph.instructions[step.node].root);
+  steps.push_back(graph.exit.root);
+  sequence.setSchedule(steps);
+
+  BufferLiveness liveness(sequence, graph);
+  std::vector<solver::Lifetime> lifetimes;
+  for (auto [index, step] : llvm::enumerate(order))
+    for (BufferId result : graph.instructions[step.node].results)
+      lifetimes.push_back(liveness.getLifetime(result, steps, index));
+  return lifetimes;
 }
 
 LogicalResult PeakMemory::schedule(Block *block, GraphOptions options) {
   FailureOr<InstructionGraph> graph =
-      buildInstructionGraph(*block, contexts, spaces, options);
+      buildInstructionGraph(*block, dependences, spaces, options);
   if (failed(graph))
     return failure();
   collectResidents(*graph);
@@ -184,12 +175,15 @@ LogicalResult PeakMemory::schedule(Block *block, GraphOptions options) {
 
   Schedule &result = schedules[contexts.getIndex(block)];
   result.problem = makeProblem(*graph, MemorySpace::Device);
-  result.order = target == Target::XLA ? solver::orderGreedily(result.problem)
-                                       : solver::getListedOrder(result.problem);
-  result.measurement = solver::measure(result.problem, result.order);
+  result.order = machine.getHabits().reorders
+                     ? solver::orderGreedily(result.problem)
+                     : solver::getListedOrder(result.problem);
+  result.measurement = solver::measure(result.problem, result.order,
+                                       findLifetimes(*graph, result.order));
   if (spaces.usesHost())
     result.hostPeak =
-        solver::measure(makeProblem(*graph, MemorySpace::Host), result.order)
+        solver::measure(makeProblem(*graph, MemorySpace::Host), result.order,
+                        result.measurement.lifetimes)
             .peak;
   if (std::max(result.measurement.peak, result.hostPeak) > kMaxBytes)
     return emitError(block->getParentOp()->getLoc())

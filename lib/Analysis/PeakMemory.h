@@ -16,7 +16,7 @@
 
 namespace mlir::ebb {
 
-/// A computation, as its target runs it.
+/// A computation, as its machine runs it.
 struct Schedule {
   InstructionGraph graph;
   /// The graph on the device. Costs are in nanoseconds. The workspace of a node
@@ -44,31 +44,25 @@ struct CalleeUse {
 /// The memory that each sequential computation takes, callees included.
 class PeakMemory {
 public:
-  /// Analyzes `module` as `target` runs it. XLA inlines calls and merges equal
-  /// ops first, so its schedules are those of a private copy. So are
-  /// those of a module with profiling hooks, which do not count, or with remote
-  /// calls. The entry runs on `device`, or else on the one that it names.
-  static std::unique_ptr<PeakMemory>
-  analyze(ModuleOp module, StringRef entryName, Target target,
-          const MeasuredCosts *costs = nullptr, StringRef device = {});
+  /// Analyzes the computations of `module` as they stand. To see what `machine`
+  /// makes of a module first, use `analyzeAsRun`. With `forPlanning`, they are
+  /// described as they will be once a plan has chosen and pinned the order.
+  static std::unique_ptr<PeakMemory> analyze(ModuleOp module,
+                                             StringRef entryName,
+                                             const Machine &machine,
+                                             bool forPlanning = false);
 
-  /// Analyzes the computations of `module` itself. With `forPlanning`, they
-  /// are described as they will be once a plan has chosen and pinned the order.
-  static std::unique_ptr<PeakMemory>
-  analyzeInPlace(ModuleOp module, StringRef entryName, Target target,
-                 bool forPlanning = false,
-                 const MeasuredCosts *costs = nullptr);
+  /// Makes the analyzed module live as long as this does.
+  void keepAlive(OwningOpRef<ModuleOp> module) { owned = std::move(module); }
 
-  Target getTarget() const { return target; }
-  /// Null unless the costs are measured.
-  const MeasuredCosts *getCosts() const { return costs; }
+  const Machine &getMachine() const { return machine; }
   const CallContexts &getContexts() const { return contexts; }
   const Schedule &getSchedule(Block *block) const {
     return schedules[contexts.getIndex(block)];
   }
   const Schedule &getEntry() const { return schedules.back(); }
 
-  /// Only for `Target::Ebb`, and not for planning.
+  /// Only for a machine that `usesRuntime`, and not for planning.
   const BufferAssignment &getAssignment() const { return *assignment; }
 
   /// These are all on the device. Where there is an assignment, the peak is the
@@ -97,19 +91,23 @@ public:
                                     ArrayRef<solver::Variant> callees);
 
 private:
-  PeakMemory(CallContexts contexts, Target target);
+  PeakMemory(CallContexts built, const Machine &machine);
 
   LogicalResult schedule(Block *block, GraphOptions options);
+  /// Puts `order` into the sequence ordering, and asks liveness on that.
+  std::vector<solver::Lifetime> findLifetimes(const InstructionGraph &graph,
+                                              const solver::Plan &order);
   void collectResidents(const InstructionGraph &graph);
   solver::Problem makeProblem(const InstructionGraph &graph,
                               MemorySpace space) const;
 
-  OwningOpRef<ModuleOp> copy;
+  OwningOpRef<ModuleOp> owned;
   CallContexts contexts;
+  DependenceOrdering dependences;
+  SequenceOrdering sequence;
   MemorySpaces spaces;
   DenseSet<Value> unreduced;
-  Target target;
-  const MeasuredCosts *costs = nullptr;
+  Machine machine;
   /// Parallel to the computations; empty for those that are not sequential.
   std::vector<Schedule> schedules;
   std::optional<BufferAssignment> assignment;

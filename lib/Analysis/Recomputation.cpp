@@ -8,7 +8,7 @@
 #include "Analysis/Recomputation.h"
 
 #include "Analysis/Describe.h"
-#include "Analysis/Flatten.h"
+#include "ebb/Dialect/Ebb.h"
 
 #include <map>
 
@@ -29,7 +29,7 @@ std::vector<RecomputedLine> ebb::findRecomputation(const PeakMemory &memory) {
     for (auto [instruction, node] :
          llvm::zip_equal(schedule.graph.instructions, schedule.problem.nodes)) {
       Operation *root = instruction.root;
-      if (!root->hasAttr(kRecomputedAttrName)) {
+      if (!root->hasAttr(EbbDialect::kRecomputedAttrName)) {
         CalleeUse use = memory.getCalleeUse(schedule.graph, instruction);
         for (Block *callee : use.blocks)
           runs[callee] += numRuns * use.trips;

@@ -7,8 +7,6 @@
 
 #include "Analysis/ResultStorage.h"
 
-#include "Model/Sizes.h"
-
 #include <queue>
 
 using namespace mlir;
@@ -73,7 +71,7 @@ ResultPlacer::ResultPlacer(InstructionGraph &graph, const Fusion &fusion,
 }
 
 std::optional<BufferId> ResultPlacer::findBuffer(Value value) const {
-  int64_t size = getByteSize(value.getType(), options.target);
+  int64_t size = options.machine.getBytes(value);
   value = fusion.getSource(value);
   while (Operation *view = fusion.getFusedDefinition(value)) {
     if (getTraits(view).kind != OpKind::View || view->getNumOperands() == 0)
@@ -136,7 +134,7 @@ void ResultPlacer::waitForReaders(InstructionId writer, BufferId old) {
 }
 
 void ResultPlacer::keepUpdateTogether(InstructionId writer, BufferId donor) {
-  if (options.target != Target::XLA || !options.willBePinned)
+  if (!options.machine.getHabits().fusesUpdates || !options.willBePinned)
     return;
   for (solver::Input input : graph.instructions[writer].inputs) {
     const Buffer &state = graph.buffers[input.value];
@@ -181,7 +179,7 @@ void ResultPlacer::place(Value result, Value donor, bool isSetAside) {
     MemorySpace space =
         buffer ? graph.buffers[*buffer].space : MemorySpace::Device;
     graph.resultBytes[llvm::to_underlying(space)] +=
-        getByteSize(result.getType(), options.target);
+        options.machine.getBytes(result);
   }
   if (isOwn && (donor || isSetAside))
     borrow(*buffer, donor);
@@ -222,21 +220,27 @@ void ResultPlacer::sortInstructions() {
   graph.instructions = std::move(sorted);
 }
 
-void ebb::placeResults(InstructionGraph &graph, const CallContexts &contexts,
-                       const Fusion &fusion, GraphOptions options) {
-  Operation *terminator = graph.exit.root;
-  Operation *parent = graph.block->getParentOp();
-  bool isEntry = graph.block == contexts.getEntryBlock();
+SmallVector<Value> ebb::findResultDonors(Block *block,
+                                         const CallContexts &contexts) {
+  Operation *parent = block->getParentOp();
   SmallVector<Value> donors;
-  if (isEntry)
+  if (block == contexts.getEntryBlock())
     llvm::append_range(donors, findDonors(contexts.getEntry()));
   else if (auto carries = OpModel::get(parent).getCarries(parent))
-    if (carries->body == graph.block)
+    if (carries->body == block)
       llvm::append_range(donors, carries->arguments);
-  donors.resize(terminator->getNumOperands());
+  donors.resize(block->back().getNumOperands());
+  return donors;
+}
 
+void ebb::placeResults(InstructionGraph &graph, const CallContexts &contexts,
+                       const Fusion &fusion, GraphOptions options) {
+  bool isSetAside = graph.block == contexts.getEntryBlock() &&
+                    options.machine.getHabits().setsResultsAside;
   ResultPlacer placer(graph, fusion, options);
-  for (auto [result, donor] : llvm::zip(terminator->getOperands(), donors))
-    placer.place(result, donor, isEntry && options.target == Target::XLA);
+  for (auto [result, donor] :
+       llvm::zip(graph.exit.root->getOperands(),
+                 findResultDonors(graph.block, contexts)))
+    placer.place(result, donor, isSetAside);
   placer.sortInstructions();
 }

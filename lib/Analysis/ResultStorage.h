@@ -13,6 +13,10 @@
 
 namespace mlir::ebb {
 
+/// Returns, for each operand of the terminator of `block`, the donated argument
+/// or the carry whose memory it goes to, or null.
+SmallVector<Value> findResultDonors(Block *block, const CallContexts &contexts);
+
 /// Puts each result of the entry in its donor's memory, and each new value of a
 /// carry in the old one's, if it can be written after the last read of what is
 /// there. Adds the edges that this takes, and sorts the instructions by them.

@@ -27,4 +27,4 @@ ebb_add_library(EbbConversion
   ToLLVM.cpp
   UpstreamKernels.cpp
   DEPENDS EbbConversionIncGen EbbDialectIncGen
-  LINK EbbAnalysis EbbDialect EbbFormats EbbStableHLO)
+  LINK EbbAnalysis EbbProfiling EbbStableHLO)

@@ -30,7 +30,7 @@ std::optional<IndexedWindows> IndexedWindows::get(KernelBuilder &b,
   Attribute numbers =
       op->getAttr(isGather ? "dimension_numbers" : "scatter_dimension_numbers");
   auto getField = [&](StringRef ofGather, StringRef ofScatter) {
-    return hlo::getField(numbers, isGather ? ofGather : ofScatter);
+    return ebb::getField(numbers, isGather ? ofGather : ofScatter);
   };
   auto refuse = [&] {
     b.refuse(op, "has dimension numbers that do not match its types");
@@ -43,7 +43,7 @@ std::optional<IndexedWindows> IndexedWindows::get(KernelBuilder &b,
   Shape positions =
       getShape(isGather ? Value(op->getResult(0)) : op->getOperands().back());
 
-  hlo::Dims vectorDim = hlo::getField(numbers, "index_vector_dim");
+  hlo::Dims vectorDim = ebb::getField(numbers, "index_vector_dim");
   hlo::Dims operandBatch =
       getField("operand_batching_dims", "input_batching_dims");
   hlo::Dims indicesBatch =
@@ -211,16 +211,11 @@ std::optional<EbbConvolution> ebb::getConvolution(Operation *op) {
   // its number in "[b, 0, f]x[0, i, o]->[b, 0, f]".
   llvm::StringMap<Dimension> dims[3];
   Value values[] = {op->getOperand(0), op->getOperand(1), op->getResult(0)};
-  StringRef text =
-      op->getAttrOfType<OpaqueAttr>("dimension_numbers").getAttrData();
-  for (auto [byRole, value] : llvm::zip_equal(dims, values)) {
-    text = text.split('[').second;
-    SmallVector<StringRef> roles;
-    text.split(']').first.split(roles, ',');
+  auto layouts = getConvLayouts(op->getAttr("dimension_numbers"));
+  for (auto [byRole, value, roles] : llvm::zip_equal(dims, values, layouts))
     for (auto [role, extent, step] :
          llvm::zip(roles, getShape(value), getStrides(getShape(value))))
-      byRole[role.trim()] = {extent, step};
-  }
+      byRole[role] = {extent, step};
   auto &[input, filter, result] = dims;
   size_t rank = getShape(values[0]).size();
   if (rank - 2 > EbbMaxLoops || input.size() != rank || filter.size() != rank ||
@@ -303,15 +298,15 @@ DotDims::DotDims(Operation *op) {
   Attribute numbers = op->getAttr("dot_dimension_numbers");
   if (!numbers) {
     numbers = op->getAttr("ragged_dot_dimension_numbers");
-    ragged = hlo::getField(numbers, "lhs_ragged_dimensions");
-    grouped = hlo::getField(numbers, "rhs_group_dimensions");
+    ragged = ebb::getField(numbers, "lhs_ragged_dimensions");
+    grouped = ebb::getField(numbers, "rhs_group_dimensions");
   }
   for (unsigned side : {0U, 1U}) {
     std::string prefix = side == 0 ? "lhs" : "rhs";
     size_t rank = getShape(op->getOperand(side)).size();
-    batch[side] = hlo::getField(numbers, prefix + "_batching_dimensions");
+    batch[side] = ebb::getField(numbers, prefix + "_batching_dimensions");
     contracted[side] =
-        hlo::getField(numbers, prefix + "_contracting_dimensions");
+        ebb::getField(numbers, prefix + "_contracting_dimensions");
     kept[side] = getOtherDims(rank, batch[side], contracted[side]);
   }
   for (int64_t dim : grouped)

@@ -8,7 +8,7 @@
 #ifndef EBB_LIB_CONVERSION_HOSTTIMERS_H
 #define EBB_LIB_CONVERSION_HOSTTIMERS_H
 
-#include "Analysis/Sites.h"
+#include "Profiling/Sites.h"
 
 namespace mlir::ebb {
 

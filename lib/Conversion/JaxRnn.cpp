@@ -85,7 +85,7 @@ static FailureOr<int64_t> readScratchBytes(Operation *op, Value scratch,
   int64_t length = type.getDimSize(0);
   bool agrees = bytes.size() >= offset + sizeof(int64_t) &&
                 read64le(bytes.data() + offset) == uint64_t(length);
-  return agrees ? length : getByteSize(type, Target::Ebb);
+  return agrees ? length : getByteSize(type);
 }
 
 FailureOr<JaxRnn> ebb::readJaxRnn(Operation *op) {
@@ -134,7 +134,7 @@ static bool collectAliases(Value reserve, SmallVector<Value> &aliases) {
     Operation *user = use.getOwner();
     if (getTraits(user).kind == OpKind::Barrier)
       return collectAliases(user->getResult(use.getOperandNumber()), aliases);
-    return getClobberedReserve(user) == reserve;
+    return getOverwrittenReserve(user) == reserve;
   });
 }
 

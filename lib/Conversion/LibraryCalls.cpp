@@ -315,10 +315,9 @@ findCheck(Operation *op, const BufferAssignment &assignment) {
   if (auto complex = dyn_cast<ComplexType>(type))
     type = complex.getElementType();
   EbbCheck check = {*expectation, 0, 0, 0};
-  check.elementBytes =
-      getByteSize(RankedTensorType::get({}, type), Target::Ebb);
-  check.numElements = getByteSize(op->getOperand(0).getType(), Target::Ebb) /
-                      check.elementBytes;
+  check.elementBytes = getByteSize(RankedTensorType::get({}, type));
+  check.numElements =
+      getByteSize(op->getOperand(0).getType()) / check.elementBytes;
   if (auto real = dyn_cast<FloatType>(type))
     check.mantissaBits = real.getFPMantissaWidth() - 1;
   const Launch &launch = assignment.getLaunch(op);

@@ -8,10 +8,12 @@
 #include "ebb/Conversion/Passes.h"
 
 #include "Formats/Profile.h"
+#include "Support/JSON.h"
 #include "ebb/Dialect/Ebb.h"
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/PatternMatch.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::ebb {
 #define GEN_PASS_DEF_LOWERPROFILINGPASS
@@ -25,10 +27,10 @@ static formats::Site convert(SiteAttr attribute) {
   formats::Site site;
   site.id = attribute.getId();
   site.isComputation = attribute.getComputation();
-  site.name = attribute.getName();
-  site.line = attribute.getLine();
-  site.detail = attribute.getDetail();
-  site.key = attribute.getCostKey();
+  site.name = toUTF8(attribute.getName());
+  site.line = toUTF8(attribute.getLine());
+  site.detail = toUTF8(attribute.getDetail());
+  site.key = toUTF8(attribute.getCostKey());
   site.flops = attribute.getFlops();
   site.matrixFlops = attribute.getMatrixFlops();
   site.bytes = attribute.getBytes();
@@ -57,7 +59,15 @@ static LogicalResult splitHooks(ModuleOp module) {
 static LLVM::GlobalOp buildTable(ModuleOp module,
                                  const std::vector<formats::Site> &sites) {
   OpBuilder builder(module.getContext());
-  std::string text = formats::printSites(sites) + '\0';
+  llvm::json::Array list;
+  for (const formats::Site &site : sites) {
+    llvm::json::Object object;
+    formats::visitSiteFields(
+        site, [&](StringRef name, const auto &field) { object[name] = field; });
+    list.push_back(std::move(object));
+  }
+  std::string text =
+      llvm::formatv("{0}", llvm::json::Value(std::move(list))).str() + '\0';
   auto table = LLVM::GlobalOp::create(
       builder, module.getLoc(),
       LLVM::LLVMArrayType::get(builder.getI8Type(), text.size()),

@@ -8,7 +8,6 @@
 #include "Conversion/Lowering.h"
 
 #include "Analysis/Describe.h"
-#include "Analysis/Devices.h"
 #include "Conversion/Emitters.h"
 #include "Conversion/HostTimers.h"
 #include "Conversion/Launcher.h"
@@ -335,7 +334,7 @@ void HostEmitter::emitRemoteCall(const InstructionGraph &graph,
   SmallVector<Value> buffers = getOperands(op);
   for (Value result : op.getResults())
     buffers.push_back(getAddress(*assignment.getOwnPlace(result)));
-  InstructionId waiter = findWaiter(graph, op);
+  InstructionId waiter = graph.findWaiter(op);
   bool waitsNext = graph.instructions[waiter - 1].root == op;
   Operation *root = waiter < graph.instructions.size()
                         ? graph.instructions[waiter].root
@@ -442,7 +441,7 @@ void ebb::insertProgramDialects(DialectRegistry &registry, bool isForCuda) {
 FailureOr<Program> ebb::lowerToProgram(ModuleOp module,
                                        const LoweringOptions &options) {
   std::unique_ptr<PeakMemory> memory =
-      PeakMemory::analyzeInPlace(module, options.entry, Target::Ebb);
+      PeakMemory::analyze(module, options.entry, Machine::getEbb());
   if (!memory || failed(checkRunnable(*memory)))
     return failure();
   FailureOr<RnnCalls> rnnCalls =

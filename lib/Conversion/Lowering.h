@@ -8,7 +8,7 @@
 #ifndef EBB_LIB_CONVERSION_LOWERING_H
 #define EBB_LIB_CONVERSION_LOWERING_H
 
-// Lowering builds a new module, and obeys `PeakMemory` for `Target::Ebb` in all
+// Lowering builds a new module, and obeys `PeakMemory` for ebb's machine in all
 // that concerns fusion, order and memory. The new module allocates nothing:
 //
 //   func.func @ebb_main(%arena: !llvm.ptr) {
@@ -25,7 +25,7 @@
 // become `scf` ops. That is the *host code*: it runs one instruction after the
 // other, and reads memory only to decide on control flow and for scalars.
 
-#include "Analysis/Sites.h"
+#include "Profiling/Sites.h"
 #include "mlir/IR/BuiltinOps.h"
 
 #include <vector>

@@ -7,8 +7,8 @@
 
 #include "ebb/Conversion/Passes.h"
 
-#include "Analysis/Devices.h"
 #include "Conversion/Lowering.h"
+#include "Prepare/RemoteCalls.h"
 #include "ebb/Dialect/Ebb.h"
 
 namespace mlir::ebb {
@@ -53,7 +53,7 @@ struct AssignBuffers : ebb::impl::AssignBuffersPassBase<AssignBuffers> {
       op->removeDiscardableAttr(EbbDialect::kWorkspaceAttrName);
     });
     std::unique_ptr<PeakMemory> memory =
-        PeakMemory::analyzeInPlace(module, entry, Target::Ebb);
+        PeakMemory::analyze(module, entry, Machine::getEbb());
     if (!memory)
       return signalPassFailure();
 

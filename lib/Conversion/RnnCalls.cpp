@@ -103,8 +103,7 @@ LogicalResult CallFinder::add(const RnnPass &pass, PlaceId workspace,
   if (pass.isBackward() && failed(checkReserve(pass)))
     return failure();
   EbbRnn rnn = {pass.shape, workspaceBytes,
-                pass.reserve ? getByteSize(pass.reserve.getType(), Target::Ebb)
-                             : 0,
+                pass.reserve ? getByteSize(pass.reserve.getType()) : 0,
                 pass.lengths != nullptr, addsToDw};
   narrowSlots(tunings.try_emplace(pass.shape, rnn).first->second, rnn);
 
@@ -140,7 +139,7 @@ LogicalResult CallFinder::visitJax(Operation *op) {
     addsToDw |= updated != nullptr;
   }
   return add(call->pass, getPlace(op, call->workspace),
-             getByteSize(call->workspace.getType(), Target::Ebb), addsToDw);
+             getByteSize(call->workspace.getType()), addsToDw);
 }
 
 LogicalResult CallFinder::visit(const Instruction &instruction) {
@@ -165,7 +164,7 @@ LogicalResult CallFinder::visitAll() {
 /// another, so the algorithm must fit the slots of both.
 LogicalResult CallFinder::visitSibling(ModuleOp module, StringRef name) {
   std::unique_ptr<PeakMemory> other =
-      PeakMemory::analyzeInPlace(module, name, Target::Ebb);
+      PeakMemory::analyze(module, name, Machine::getEbb());
   if (!other)
     return failure();
   CallFinder sibling(*other);

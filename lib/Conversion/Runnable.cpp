@@ -47,8 +47,7 @@ static bool hasElements(Operation *constant) {
   Type type = constant->getResult(0).getType();
   Attribute value = constant->getAttr("value");
   if (auto resource = dyn_cast_or_null<DenseResourceElementsAttr>(value))
-    return static_cast<int64_t>(resource.getData().size()) ==
-           getByteSize(type, Target::Ebb);
+    return static_cast<int64_t>(resource.getData().size()) == getByteSize(type);
   auto dense = dyn_cast_or_null<DenseIntOrFPElementsAttr>(value);
   return dense && dense.getType() == type;
 }
@@ -72,8 +71,8 @@ static LogicalResult checkOp(Operation *op, const CallContexts &contexts) {
     return emitRefusal(op) << "is not supported";
   if (traits.kind == OpKind::View && op->getNumOperands() > 0 &&
       !OpModel::get(op).readsPart(op) &&
-      getByteSize(op->getOperand(0).getType(), Target::Ebb) !=
-          getByteSize(op->getResult(0).getType(), Target::Ebb))
+      getByteSize(op->getOperand(0).getType()) !=
+          getByteSize(op->getResult(0).getType()))
     return emitRefusal(op) << "changes the size of its operand";
   auto hasIndices = [](ValueRange values) {
     return llvm::any_of(

@@ -81,7 +81,7 @@ void ebb::emitSort(KernelBuilder &b, Operation *op) {
 
 namespace {
 /// Whether an entry, which is a value and its position, comes before another.
-using Order = function_ref<Value(ValueRange, ValueRange)>;
+using Comparator = function_ref<Value(ValueRange, ValueRange)>;
 
 /// A binary heap in one row of the results of an op. Its root is the entry that
 /// comes last, so that is the one to drop for a better one.
@@ -103,7 +103,7 @@ struct Heap {
   Operation *op;
   Index row;
   size_t dim;
-  Order comesFirst;
+  Comparator comesFirst;
 };
 } // namespace
 
@@ -146,7 +146,7 @@ static bool hasSelectionTypes(Operation *op, size_t dim) {
 /// n log k steps and without scratch. Of equal values the earlier comes first.
 static void emitSelection(KernelBuilder &b, Operation *op, size_t dim,
                           function_ref<Value(const Index &)> readPosition,
-                          Order isBetter) {
+                          Comparator isBetter) {
   auto comesFirst = [&](ValueRange x, ValueRange y) -> Value {
     Value wins = isBetter(x, y), loses = isBetter(y, x);
     Value isTie = emitComparison(b, "eq", wins, loses);

@@ -5,4 +5,5 @@ ebb_add_library(EbbDialect
   Profiling.cpp
   Remote.cpp
   Rnn.cpp
+  RnnInterfaces.cpp
   DEPENDS EbbDialectIncGen)

@@ -54,6 +54,7 @@ void EbbDialect::initialize() {
 #define GET_OP_LIST
 #include "ebb/Dialect/EbbOps.cpp.inc"
       >();
+  attachRnnInterfaces(*getContext());
   addInterfaces<EbbInlinerInterface>();
 }
 
@@ -92,7 +93,7 @@ LogicalResult EbbDialect::verifyOperationAttribute(Operation *op,
                            << "' goes on a function, and names a device";
   }
   if (attr.getName() == kSpareBytesAttrName) {
-    if (isRnnOp(op) && isa<IntegerAttr>(attr.getValue()) &&
+    if (isa<TunableOpInterface>(op) && isa<IntegerAttr>(attr.getValue()) &&
         isDuration(attr.getValue()))
       return success();
     return op->emitError() << "'" << kSpareBytesAttrName

@@ -123,11 +123,6 @@ RnnPass ebb::getRnnPass(Operation *op) {
   return pass;
 }
 
-int64_t ebb::getOwnWorkspaceBytes(Operation *op) {
-  auto given = op->getAttrOfType<IntegerAttr>("workspace_bytes");
-  return given ? given.getInt() : getRnnPass(op).shape.getWorkspaceBound();
-}
-
 //===----------------------------------------------------------------------===//
 // The ops
 //===----------------------------------------------------------------------===//

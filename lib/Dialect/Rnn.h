@@ -13,9 +13,6 @@
 
 namespace mlir::ebb {
 
-/// What a fit adds to the workspace of an op, because the budget has room.
-constexpr StringLiteral kSpareBytesAttrName = "ebb.spare_bytes";
-
 /// One pass over a network. A value that it does not have is null.
 struct RnnPass {
   Operation *op = nullptr;
@@ -34,10 +31,11 @@ inline bool isRnnOp(Operation *op) {
   return isa<RnnForwardOp, RnnBackwardOp>(op);
 }
 
-/// These are for an `ebb.rnn_forward` or an `ebb.rnn_backward` that verifies.
+/// For an `ebb.rnn_forward` or an `ebb.rnn_backward` that verifies.
 RnnPass getRnnPass(Operation *op);
-/// Without the spare bytes.
-int64_t getOwnWorkspaceBytes(Operation *op);
+
+/// Gives the two ops the interfaces by which a fit knows them.
+void attachRnnInterfaces(MLIRContext &context);
 
 } // namespace mlir::ebb
 

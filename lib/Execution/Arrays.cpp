@@ -26,7 +26,7 @@ static TypeCode::Kind getKind(Type type) {
 
 ArrayView::operator RawArray() const {
   Type element = type.getElementType();
-  size_t size = getByteSize(RankedTensorType::get({}, element), Target::Ebb);
+  size_t size = getByteSize(RankedTensorType::get({}, element));
   return {{getKind(element), size}, type.getShape(), bytes};
 }
 

@@ -88,7 +88,7 @@ runtime::Status Executable::load(const runtime::Arena &target) {
 ArrayView Executable::getView(const Program::Array &array) const {
   return {array.type,
           {arena->getView() + array.offset,
-           static_cast<size_t>(getByteSize(array.type, Target::Ebb))}};
+           static_cast<size_t>(getByteSize(array.type))}};
 }
 
 SmallVector<ArrayView> Executable::getArguments() const {

@@ -8,8 +8,8 @@
 #include "Execution/JitBackend.h"
 
 #include "Analysis/Describe.h"
-#include "Analysis/Devices.h"
 #include "Execution/Executable.h"
+#include "Prepare/RemoteCalls.h"
 #include "Runtime/Remote/Switchboard.h"
 
 using namespace mlir;

@@ -8,7 +8,7 @@
 #ifndef EBB_LIB_EXECUTION_JITBACKEND_H
 #define EBB_LIB_EXECUTION_JITBACKEND_H
 
-#include "Analysis/Sites.h"
+#include "Profiling/Sites.h"
 #include "Runtime/Devices.h"
 #include "Runtime/Remote/Backend.h"
 #include "llvm/ADT/StringMap.h"

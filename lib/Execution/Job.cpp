@@ -10,6 +10,7 @@
 #include "Analysis/Devices.h"
 #include "Model/Sizes.h"
 
+#include "Prepare/RemoteCalls.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/raw_sha1_ostream.h"
@@ -89,8 +90,7 @@ static void addTensors(runtime::Callee &callee, StringRef role,
   for (auto [index, type] : llvm::enumerate(types))
     callee.tensors.push_back(
         {llvm::formatv("{0}/{1}{2}", callee.function, role, index),
-         llvm::formatv("{0}", type),
-         static_cast<size_t>(getByteSize(type, Target::Ebb))});
+         llvm::formatv("{0}", type), static_cast<size_t>(getByteSize(type))});
 }
 
 static runtime::Directory makeDirectory(ArrayRef<Task> tasks) {

@@ -7,7 +7,7 @@
 
 #include "Execution/Manifest.h"
 
-#include "llvm/Support/JSON.h"
+#include "Support/JSON.h"
 
 using namespace mlir::ebb;
 namespace json = llvm::json;
@@ -37,8 +37,7 @@ static json::Value toJSON(const Manifest::Array &array) {
                       {"shape", array.shape},
                       {"offset", array.offset}};
   if (!array.name.empty())
-    object["name"] =
-        json::isUTF8(array.name) ? array.name : json::fixUTF8(array.name);
+    object["name"] = toUTF8(array.name);
   if (array.most)
     object["most"] = *array.most;
   return object;
@@ -80,7 +79,7 @@ std::string Manifest::print() const {
 }
 
 llvm::Expected<Manifest> Manifest::parse(llvm::StringRef text) {
-  llvm::Expected<json::Value> value = json::parse(text);
+  llvm::Expected<json::Value> value = parseJSON(text);
   if (!value)
     return value.takeError();
   const json::Object *object = value->getAsObject();

@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <random>
+#include <unistd.h>
 
 using namespace mlir::ebb;
 using namespace mlir::ebb::formats;
@@ -68,13 +69,13 @@ Status formats::readFile(const std::string &path, size_t maxBytes,
 
 static std::error_code write(const fs::path &path, const char *mode,
                              std::string_view text) {
-  std::FILE *file = std::fopen(path.c_str(), mode);
+  std::FILE *file = path == "-" ? stdout : std::fopen(path.c_str(), mode);
   if (!file)
     return getErrno();
   std::error_code error;
   if (std::fwrite(text.data(), 1, text.size(), file) != text.size())
     error = getErrno();
-  if (std::fclose(file) != 0 && !error)
+  if ((file == stdout ? std::fflush(file) : std::fclose(file)) != 0 && !error)
     error = getErrno();
   return error;
 }
@@ -93,16 +94,26 @@ static std::error_code replace(const fs::path &path, std::string_view text) {
   return error;
 }
 
+Status formats::checkWritable(const std::string &path) {
+  std::error_code ignored;
+  if (path != "-" && fs::is_directory(path, ignored))
+    return describe("write", path,
+                    std::make_error_code(std::errc::is_a_directory));
+  if (path == "-" || access(path.c_str(), W_OK) == 0 ||
+      (errno == ENOENT && !path.empty() &&
+       access(getFolder(followLinks(path)).c_str(), W_OK) == 0))
+    return {};
+  return describe("write", path, getErrno());
+}
+
 Status formats::writeFile(const std::string &path, std::string_view text) {
+  // A rename would replace a read-only file too.
+  EBB_TRY(checkWritable(path));
   std::error_code ignored;
   fs::path target = followLinks(path);
-  if (!fs::exists(path, ignored))
-    return describe("write", path, replace(target, text));
-  if (isDescriptor(target) || !fs::is_regular_file(path, ignored))
+  if (path == "-" || isDescriptor(target) || fs::is_other(path, ignored))
     return describe("write", path, write(path, "ab", text));
-  // A rename would replace a read-only file too.
-  std::error_code error = write(path, "ab", "");
-  if (!error)
-    error = replace(target, text);
-  return describe("write", path, error);
+  if (access(getFolder(target).c_str(), W_OK) != 0)
+    return describe("write", path, write(path, "wb", text));
+  return describe("write", path, replace(target, text));
 }

@@ -28,8 +28,13 @@ std::string getFolder(const std::filesystem::path &path);
 /// Fails if there are more than `maxBytes`, so that an endless file is no hang.
 Status readFile(const std::string &path, size_t maxBytes, std::string &text);
 
-/// Replaces a regular file whole or not at all. Appends to a pipe, a device or
-/// an open descriptor, such as `/dev/stdout`.
+/// Fails if `path` plainly cannot be written, so that the user hears of it
+/// before any work is done. Changes nothing.
+Status checkWritable(const std::string &path);
+
+/// Replaces a regular file whole or not at all, and keeps its permissions. One
+/// in a read-only folder is written in place. Appends to a pipe, a device, an
+/// open descriptor such as `/dev/stdout`, or for `-` to standard output.
 Status writeFile(const std::string &path, std::string_view text);
 
 } // namespace mlir::ebb::formats

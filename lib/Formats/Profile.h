@@ -72,6 +72,35 @@ struct Profile {
   }
 };
 
+/// These two call `visit(name, field)` for each field of the file, so that
+/// reading and writing cannot disagree.
+template <typename SiteType, typename Visitor>
+void visitSiteFields(SiteType &site, Visitor &&visit) {
+  visit("id", site.id);
+  visit("is_computation", site.isComputation);
+  visit("name", site.name);
+  visit("line", site.line);
+  if (site.isComputation)
+    return;
+  visit("detail", site.detail);
+  visit("key", site.key);
+  visit("flops", site.flops);
+  visit("matrix_flops", site.matrixFlops);
+  visit("bytes", site.bytes);
+  visit("live_bytes", site.liveBytes);
+  visit("is_recomputed", site.isRecomputed);
+}
+
+template <typename TimingType, typename Visitor>
+void visitTimingFields(TimingType &timing, Visitor &&visit) {
+  visit("count", timing.count);
+  visit("total_ns", timing.total);
+  visit("self_ns", timing.self);
+  visit("least_ns", timing.least);
+  visit("most_ns", timing.most);
+}
+
+inline constexpr const char *kProfileFormat = "ebb-profile";
 /// Goes up only when an older reader would misread a file. A new field does not
 /// need that, since readers skip what they do not know.
 inline constexpr int kProfileVersion = 1;
@@ -80,12 +109,8 @@ std::string printProfile(const Profile &profile);
 /// One profile of several devices, the entry's first. Each entry names its own.
 std::string printProfile(const std::vector<Profile> &profiles,
                          const std::vector<Link> &links);
-Status parseProfile(std::string_view text, Profile &profile);
-/// Its errors name the file.
-Status readProfile(const std::string &path, Profile &profile);
-
-/// The table that a compiled program hands to `ebbStartTimer`.
-std::string printSites(const std::vector<Site> &sites);
+/// Reads the table that a compiled program hands to `ebbStartTimer`: a JSON
+/// list with the fields of each site.
 Status parseSites(std::string_view text, std::vector<Site> &sites);
 
 /// Returns `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD.

@@ -6,16 +6,14 @@ ebb_add_library(EbbModel
   Numerics.cpp
   OpModel.cpp
   Placement.cpp
-  Promises.cpp
-  RnnModel.cpp
   Sharding.cpp
   Sizes.cpp
   StableHLOAttributes.cpp
   StableHLOLoops.cpp
   StableHLOModel.cpp
   StableHLORows.cpp
-  Target.cpp
   UpstreamLoops.cpp
   UpstreamModel.cpp
+  UserMarks.cpp
   DEPENDS EbbDialectIncGen
-  LINK EbbDialect)
+  LINK EbbDialect EbbSupport)

@@ -7,11 +7,11 @@
 
 #include "Model/CustomCalls.h"
 
-#include "Model/Promises.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLOModel.h"
+#include "Model/UserMarks.h"
+#include "Support/JSON.h"
 #include "llvm/Support/Endian.h"
-#include "llvm/Support/JSON.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -57,11 +57,10 @@ static bool isRnnWithoutDropout(Operation *op) {
 
 static bool isAttentionWithoutDropout(Operation *op) {
   auto text = op->getAttrOfType<StringAttr>("backend_config");
-  if (!text || getCustomCallTarget(op).contains("Dropout") ||
-      text.getValue().count('[') + text.getValue().count('{') > 1000)
+  if (!text || getCustomCallTarget(op).contains("Dropout"))
     return false;
   std::optional<llvm::json::Value> config =
-      llvm::expectedToOptional(llvm::json::parse(text.getValue()));
+      llvm::expectedToOptional(parseJSON(text.getValue()));
   const llvm::json::Object *fields = config ? config->getAsObject() : nullptr;
   fields = fields ? fields->getObject("cudnn_fmha_backend_config") : nullptr;
   return fields && fields->getNumber("dropout_rate").value_or(0) == 0;
@@ -100,7 +99,7 @@ Mobility ebb::getCustomCallMobility(Operation *op) {
 static constexpr unsigned kBackwardWeights = 6, kBackwardReserve = 8;
 static constexpr unsigned kForwardWeights = 3;
 
-Value ebb::getClobberedReserve(Operation *op) {
+Value ebb::getOverwrittenReserve(Operation *op) {
   if (isRnnBackward(getCustomCallTarget(op)) &&
       op->getNumOperands() > kBackwardReserve)
     return op->getOperand(kBackwardReserve);

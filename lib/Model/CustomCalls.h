@@ -26,7 +26,7 @@ bool isRnnBackward(StringRef target);
 StringRef getRnnDescriptor(Operation *op);
 
 /// Returns the reserve that cuDNN's backward RNN call overwrites, or null.
-Value getClobberedReserve(Operation *op);
+Value getOverwrittenReserve(Operation *op);
 
 /// Returns the flops of the matrix products in a cuDNN call, or 0.
 double getCustomCallFlops(Operation *op);

@@ -9,7 +9,7 @@
 #define EBB_LIB_MODEL_DECISIONMARKS_H
 
 // These marks exist only in the copy of a module that a fit works on.
-// Transforms/ProtectDecisions.h has the reason for them, and examples.
+// Prepare/ProtectDecisions.h has the reason for them, and examples.
 
 #include "Model/OpModel.h"
 

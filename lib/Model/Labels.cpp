@@ -7,7 +7,7 @@
 
 #include "Model/Labels.h"
 
-#include "Model/Promises.h"
+#include "Model/UserMarks.h"
 
 using namespace mlir;
 using namespace mlir::ebb;

@@ -215,9 +215,7 @@ SmallVector<Value> ebb::getIndexOperands(Operation *op) {
     return {};
   // A gather in linalg is a `tensor.extract` at an element of an operand.
   bool gathers = getTraits(op).control == Control::Parallel &&
-                 op->walk([](tensor::ExtractOp) {
-                     return WalkResult::interrupt();
-                   }).wasInterrupted();
+                 containsOp(op, llvm::IsaPred<tensor::ExtractOp>);
   if (!gathers && !isa_and_nonnull<tensor::TensorDialect>(op->getDialect()))
     return {};
   return llvm::filter_to_vector(llvm::to_vector(operands), [&](Value value) {

@@ -7,10 +7,7 @@
 
 #include "Model/OpModel.h"
 
-#include "Dialect/Rnn.h"
-#include "Model/RnnModel.h"
 #include "Model/StableHLOModel.h"
-#include "Model/Target.h"
 #include "Model/UpstreamModel.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -18,9 +15,15 @@ using namespace mlir;
 using namespace mlir::ebb;
 
 const OpModel &OpModel::get(Operation *op) {
-  if (isRnnOp(op))
-    return getRnnModel();
+
   return isStableHLO(op) ? getStableHLOModel() : getUpstreamModel();
+}
+
+bool ebb::containsOp(Operation *root, function_ref<bool(Operation *)> matches) {
+  auto check = [&](Operation *op) {
+    return matches(op) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return root->walk(check).wasInterrupted();
 }
 
 bool ebb::isDisposable(Operation *op) {
@@ -39,7 +42,7 @@ bool ebb::isDisposable(Operation *op) {
 }
 
 BarrierBuilder::BarrierBuilder(Operation *module)
-    : usesStableHLO(containsStableHLO(module)) {}
+    : usesStableHLO(containsOp(module, isStableHLO)) {}
 
 Operation *BarrierBuilder::build(OpBuilder &builder, Location loc,
                                  ValueRange values) const {

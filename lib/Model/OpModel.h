@@ -122,7 +122,7 @@ public:
   /// and copies otherwise. Not for loops, which have `getCarries`.
   virtual OpOperand *getUpdatedOperand(OpResult result) const = 0;
   /// An operand that `op` overwrites without saying so.
-  virtual Value getClobberedOperand(Operation *op) const { return {}; }
+  virtual Value getOverwrittenOperand(Operation *op) const { return {}; }
   /// The earlier value that a view's `result` is, type and all.
   virtual Value getSelectedValue(OpResult result) const { return {}; }
   /// The op that waits for the work that `op` starts asynchronously.
@@ -166,6 +166,9 @@ protected:
 inline OpTraits getTraits(Operation *op) {
   return OpModel::get(op).getTraits(op);
 }
+
+/// Whether `root`, or any op within it, `matches`.
+bool containsOp(Operation *root, function_ref<bool(Operation *)> matches);
 
 /// Whether `op` can be erased if it is unused, and run again with its readers.
 /// It does not look into functions, so no call is.

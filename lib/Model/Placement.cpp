@@ -18,8 +18,8 @@ SmallVector<BlockArgument> ebb::findDonors(FunctionOpInterface entry) {
   SmallVector<BlockArgument> donors(types.size());
   auto lend = [&](BlockArgument argument, uint64_t result) {
     if (result >= types.size() || donors[result] ||
-        getByteSize(types[result], Target::XLA) !=
-            getByteSize(argument.getType(), Target::XLA) ||
+        getPackedByteSize(types[result]) !=
+            getPackedByteSize(argument.getType()) ||
         getDeclaredSpace(entry.getResultAttrDict(result)) !=
             getDeclaredSpace(entry.getArgAttrDict(argument.getArgNumber())))
       return false;

@@ -8,6 +8,7 @@
 #include "Model/Sharding.h"
 
 #include "Model/Sizes.h"
+#include "Support/AttributeText.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringExtras.h"
@@ -29,62 +30,24 @@ bool ebb::isCollective(Operation *op) {
   return name.consume_front("stablehlo.") && llvm::is_contained(names, name);
 }
 
-double ebb::getCollectiveSeconds(Operation *op) {
-  // Nominal figures for the NVLink of an H100; they are not measured.
-  constexpr double kBytesPerSecond = 450e9, kLatency = 10e-6;
-  if (!isCollective(op))
-    return 0;
+double ebb::getCollectiveBytes(Operation *op) {
   double bytes = 0;
   for (auto [operand, result] :
        llvm::zip(op->getOperandTypes(), op->getResultTypes()))
-    bytes += static_cast<double>(std::max(getByteSize(operand, Target::XLA),
-                                          getByteSize(result, Target::XLA)));
-  // It scatters the sums, and then gathers them.
-  if (op->getName().stripDialect() == "all_reduce")
-    bytes *= 2;
-  return kLatency + bytes / kBytesPerSecond;
-}
-
-static std::string print(Attribute attribute) {
-  std::string text;
-  if (attribute)
-    llvm::raw_string_ostream(text) << attribute;
-  return text;
-}
-
-/// Returns the items of the first list in `text` that starts with `opening`.
-static SmallVector<StringRef> splitList(StringRef text, char opening) {
-  text = text.split(opening).second;
-  SmallVector<StringRef> items;
-  size_t start = 0;
-  int depth = 0;
-  bool quoted = false;
-  for (auto [position, character] : llvm::enumerate(text)) {
-    // MLIR escapes a quote within a string as \22.
-    quoted ^= character == '"';
-    if (quoted)
-      continue;
-    depth += StringRef("<[{(").contains(character);
-    depth -= StringRef(">]})").contains(character);
-    if (depth >= 0 && (depth > 0 || character != ','))
-      continue;
-    if (StringRef item = text.slice(start, position).trim(); !item.empty())
-      items.push_back(item);
-    if (depth < 0)
-      return items;
-    start = position + 1;
-  }
-  return {};
+    bytes += static_cast<double>(
+        std::max(getPackedByteSize(operand), getPackedByteSize(result)));
+  // An all-reduce scatters the sums, and then gathers them.
+  return op->getName().stripDialect() == "all_reduce" ? 2 * bytes : bytes;
 }
 
 SmallVector<StringAttr> ebb::getShardings(Attribute attribute) {
-  std::string printed = print(attribute);
+  std::string printed = printAttribute(attribute);
   StringRef text = printed;
   if (!text.consume_front("#sdy.sharding"))
     return {};
   if (text.starts_with("<"))
     return {StringAttr::get(attribute.getContext(), text)};
-  return llvm::map_to_vector(splitList(text, '['), [&](StringRef item) {
+  return llvm::map_to_vector(splitList(text, "["), [&](StringRef item) {
     return StringAttr::get(attribute.getContext(), item);
   });
 }
@@ -98,7 +61,7 @@ Value ebb::skipConstraints(Value value) {
 }
 
 bool ebb::isUnreduced(Attribute attribute) {
-  return StringRef(print(attribute)).contains("unreduced=");
+  return StringRef(printAttribute(attribute)).contains("unreduced=");
 }
 
 /// Returns the text of the mesh that a sharding within `op` calls `mesh`.
@@ -107,8 +70,8 @@ static std::string resolveMesh(Operation *op, StringRef mesh) {
     return mesh.str();
   for (Operation &any : op->getParentOfType<ModuleOp>().getOps())
     if (auto name = any.getAttrOfType<StringAttr>("sym_name");
-        name && print(FlatSymbolRefAttr::get(name)) == mesh)
-      return print(any.getAttr("mesh"));
+        name && printAttribute(FlatSymbolRefAttr::get(name)) == mesh)
+      return printAttribute(any.getAttr("mesh"));
   return {};
 }
 
@@ -120,15 +83,15 @@ ManualAxes ManualAxes::get(Operation *region) {
   SmallVector<StringAttr> shardings =
       getShardings(region->getAttr("out_shardings"));
   llvm::append_range(shardings, getShardings(region->getAttr("in_shardings")));
-  std::string axesText = print(region->getAttr("manual_axes"));
-  SmallVector<StringRef> axes = splitList(axesText, '{');
+  std::string axesText = printAttribute(region->getAttr("manual_axes"));
+  SmallVector<StringRef> axes = splitList(axesText, "{");
   SmallVector<StringRef> parts =
-      splitList(shardings.empty() ? "" : shardings.front().getValue(), '<');
+      splitList(shardings.empty() ? "" : shardings.front().getValue(), "<");
   if (axes.empty() || parts.empty())
     return {};
 
   std::string mesh = resolveMesh(region, parts.front());
-  SmallVector<StringRef> meshAxes = splitList(mesh, '[');
+  SmallVector<StringRef> meshAxes = splitList(mesh, "[");
   int64_t numShards = 1;
   size_t numFound = 0;
   for (StringRef axis : meshAxes) {

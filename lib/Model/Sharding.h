@@ -28,8 +28,8 @@ constexpr StringLiteral kShardedNote =
 /// Whether `op` is a synchronous collective of StableHLO.
 bool isCollective(Operation *op);
 
-/// Returns the time that `op` spends on the links between devices.
-double getCollectiveSeconds(Operation *op);
+/// Returns what the collective `op` sends over the links between devices.
+double getCollectiveBytes(Operation *op);
 
 /// The devices of a `sdy.manual_computation`: a mesh, and the axes along which
 /// the region sees one shard. It is an attribute, so that ops can carry it.

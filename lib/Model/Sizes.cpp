@@ -26,36 +26,35 @@ static SmallVector<int64_t> getBoundedShape(RankedTensorType type) {
 }
 
 /// Returns 0 for a type whose width is unknown.
-static uint64_t getElementBits(Type type, Target target) {
+static uint64_t getElementBits(Type type, bool isPacked) {
   if (auto complex = dyn_cast<ComplexType>(type))
-    return 2 * getElementBits(complex.getElementType(), target);
+    return 2 * getElementBits(complex.getElementType(), isPacked);
   if (auto quantized = dyn_cast<quant::QuantizedType>(type))
-    return getElementBits(quantized.getStorageType(), target);
+    return getElementBits(quantized.getStorageType(), isPacked);
   if (auto vector = dyn_cast<VectorType>(type))
     return llvm::SaturatingMultiply<uint64_t>(
         vector.getNumElements(),
-        getElementBits(vector.getElementType(), target));
+        getElementBits(vector.getElementType(), isPacked));
   if (type.isIndex())
     return 64;
   if (!type.isIntOrFloat())
     return 0;
   uint64_t bits = llvm::PowerOf2Ceil(type.getIntOrFloatBitWidth());
-  // XLA packs narrow numbers, but not booleans.
-  return target == Target::XLA && bits > 1 ? bits : std::max<uint64_t>(bits, 8);
+  return isPacked && bits > 1 ? bits : std::max<uint64_t>(bits, 8);
 }
 
 /// Saturates rather than overflows.
-static uint64_t countBytes(Type type, Target target) {
+static uint64_t countBytes(Type type, bool isPacked) {
   if (auto tuple = dyn_cast<TupleType>(type)) {
     uint64_t bytes = 0;
     for (Type element : tuple.getTypes())
-      bytes = llvm::SaturatingAdd(bytes, countBytes(element, target));
+      bytes = llvm::SaturatingAdd(bytes, countBytes(element, isPacked));
     return bytes;
   }
   auto tensor = dyn_cast<RankedTensorType>(type);
   if (!tensor)
     return 0;
-  uint64_t bits = getElementBits(tensor.getElementType(), target);
+  uint64_t bits = getElementBits(tensor.getElementType(), isPacked);
   for (int64_t extent : getBoundedShape(tensor))
     bits = llvm::SaturatingMultiply<uint64_t>(bits, extent);
   return bits / 8 + (bits % 8 != 0);
@@ -77,18 +76,22 @@ LogicalResult ebb::checkSize(Type type,
       return emitError() << type
                          << " has a dynamic shape without a bound, so its size "
                             "is unknown; export the program for fixed shapes";
-    if (getElementBits(tensor.getElementType(), Target::Ebb) == 0)
+    if (getElementBits(tensor.getElementType(), /*isPacked=*/false) == 0)
       return emitError() << "the size of an element of " << type
                          << " is unknown";
   }
-  if (countBytes(type, Target::Ebb) > static_cast<uint64_t>(kMaxBytes))
+  if (countBytes(type, /*isPacked=*/false) > static_cast<uint64_t>(kMaxBytes))
     return emitError() << "the size of " << type << " overflows: the limit is "
                        << formatBytes(kMaxBytes);
   return success();
 }
 
-int64_t ebb::getByteSize(Type type, Target target) {
-  return static_cast<int64_t>(countBytes(type, target));
+int64_t ebb::getByteSize(Type type) {
+  return static_cast<int64_t>(countBytes(type, /*isPacked=*/false));
+}
+
+int64_t ebb::getPackedByteSize(Type type) {
+  return static_cast<int64_t>(countBytes(type, /*isPacked=*/true));
 }
 
 double ebb::countElements(Value value) {

@@ -8,7 +8,8 @@
 #ifndef EBB_LIB_MODEL_SIZES_H
 #define EBB_LIB_MODEL_SIZES_H
 
-#include "Model/Target.h"
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/IR/Value.h"
 
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Diagnostics.h"
@@ -26,7 +27,11 @@ LogicalResult checkSize(Type type,
 
 /// Returns the size of a type that passes `checkSize`. A bounded dimension
 /// counts at its bound. Tokens and scalars that are not tensors take nothing.
-int64_t getByteSize(Type type, Target target);
+/// An element takes at least a byte.
+int64_t getByteSize(Type type);
+
+/// Likewise, but numbers of under 8 bits share bytes. Booleans do not.
+int64_t getPackedByteSize(Type type);
 
 /// These two are for estimates of work, and accept any value. A negative
 /// `dimension` counts from the end, and one that is not there has extent 1.

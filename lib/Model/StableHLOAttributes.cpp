@@ -9,47 +9,24 @@
 
 #include "Model/Sizes.h"
 #include "Model/StableHLOModel.h"
+#include "Support/AttributeText.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
 
-static std::string print(Attribute attribute) {
-  std::string text;
-  if (attribute)
-    llvm::raw_string_ostream(text) << attribute;
-  llvm::erase_if(text, llvm::isSpace);
-  return text;
-}
-
-/// Returns the items between `opening` and the next closing bracket.
-static SmallVector<StringRef> getList(StringRef text, StringRef opening) {
-  SmallVector<StringRef> items;
-  StringRef rest = text.split(opening).second;
-  rest.take_front(rest.find_first_of("]>")).split(items, ',', -1, false);
-  return items;
-}
-
-static std::optional<int64_t> parseIndex(StringRef text) {
-  int64_t index = 0;
-  if (text.consumeInteger(10, index) || index < 0)
-    return std::nullopt;
-  return index;
-}
-
 double ebb::getContractedElements(Operation *op) {
-  std::string text = print(op->getAttr("dot_dimension_numbers"));
   double elements = 1;
-  for (StringRef item : getList(text, "lhs_contracting_dimensions=["))
-    if (std::optional<int64_t> dimension = parseIndex(item))
-      elements *= getExtent(op->getOperand(0), *dimension);
+  for (int64_t dimension : getField(op->getAttr("dot_dimension_numbers"),
+                                    "lhs_contracting_dimensions"))
+    elements *= getExtent(op->getOperand(0), dimension);
   return elements;
 }
 
 double ebb::getWindowElements(Operation *op) {
-  std::string text = print(op->getAttr("dimension_numbers"));
+  auto layouts = getConvLayouts(op->getAttr("dimension_numbers"));
   double elements = 1;
-  for (auto [dimension, role] : llvm::enumerate(getList(text, "]x[")))
+  for (auto [dimension, role] : llvm::enumerate(layouts[1]))
     if (role != "o")
       elements *= getExtent(op->getOperand(1), dimension);
   if (auto dilations = op->getAttrOfType<DenseI64ArrayAttr>("lhs_dilation"))
@@ -59,8 +36,8 @@ double ebb::getWindowElements(Operation *op) {
 }
 
 bool ebb::hasBatchDimensions(Operation *dotGeneral) {
-  std::string text = print(dotGeneral->getAttr("dot_dimension_numbers"));
-  return !getList(text, "lhs_batching_dimensions=[").empty();
+  Attribute numbers = dotGeneral->getAttr("dot_dimension_numbers");
+  return !getField(numbers, "lhs_batching_dimensions").empty();
 }
 
 OpOperand *ebb::getAliasedOperand(OpResult result) {
@@ -69,15 +46,13 @@ OpOperand *ebb::getAliasedOperand(OpResult result) {
   if (!aliases)
     return nullptr;
   for (Attribute alias : aliases) {
-    std::string text = print(alias);
-    SmallVector<StringRef> path = getList(text, "output_tuple_indices=[");
-    std::optional<int64_t> output = path.empty() ? 0 : parseIndex(path.front());
-    std::optional<int64_t> operand =
-        parseIndex(StringRef(text).split("operand_index=").second);
-    if (output == result.getResultNumber() && operand &&
-        *operand < op->getNumOperands() &&
-        op->getOperand(*operand).getType() == result.getType())
-      return &op->getOpOperand(*operand);
+    auto path = getField(alias, "output_tuple_indices");
+    if ((path.empty() ? 0 : path.front()) != result.getResultNumber())
+      continue;
+    for (uint64_t operand : getField(alias, "operand_index"))
+      if (operand < op->getNumOperands() &&
+          op->getOperand(operand).getType() == result.getType())
+        return &op->getOpOperand(operand);
   }
   return nullptr;
 }
@@ -106,22 +81,24 @@ Block *ebb::getChosenBranch(Operation *op) {
 }
 
 std::string ebb::getComparisonDirection(Operation *op) {
-  std::string text = print(op->getAttr("comparison_direction"));
-  return StringRef(text).rtrim('>').take_back(2).str();
+  return getEnumCase(op->getAttr("comparison_direction"));
 }
 
 bool ebb::isTotalOrder(Operation *op) {
-  return StringRef(print(op->getAttr("compare_type"))).contains("TOTALORDER");
+  return getEnumCase(op->getAttr("compare_type")) == "TOTALORDER";
 }
 
 SmallVector<int64_t> ebb::getBounds(RankedTensorType type) {
-  std::string text = print(type.getEncoding());
-  SmallVector<StringRef> items = getList(text, "bounds<");
-  if (items.empty())
-    items = getList(text, "bounds=[");
+  std::string text = printAttribute(type.getEncoding());
+  // It is `bounds<4, ?>`, or the older `type_extensions<bounds = [4, ?]>`.
+  StringRef list = StringRef(text).split("bounds").second;
+  SmallVector<StringRef> items =
+      splitList(list, list.contains('[') ? "[" : "<");
   if (static_cast<int64_t>(items.size()) != type.getRank())
     return {};
   return llvm::map_to_vector(items, [](StringRef item) {
-    return parseIndex(item).value_or(ShapedType::kDynamic);
+    int64_t bound = 0;
+    return item.getAsInteger(10, bound) || bound < 0 ? ShapedType::kDynamic
+                                                     : bound;
   });
 }

@@ -10,11 +10,11 @@
 #include "Model/CustomCalls.h"
 #include "Model/DecisionMarks.h"
 #include "Model/LoopModel.h"
-#include "Model/Promises.h"
 #include "Model/Sharding.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLOAttributes.h"
 #include "Model/StableHLORows.h"
+#include "Model/UserMarks.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -231,8 +231,9 @@ public:
     return nullptr;
   }
 
-  Value getClobberedOperand(Operation *op) const override {
-    return isStableHLOOp(op, "custom_call") ? getClobberedReserve(op) : Value();
+  Value getOverwrittenOperand(Operation *op) const override {
+    return isStableHLOOp(op, "custom_call") ? getOverwrittenReserve(op)
+                                            : Value();
   }
 
   Value getSelectedValue(OpResult result) const override {
@@ -302,8 +303,8 @@ public:
     if (!isStableHLOOp(op, "convolution"))
       return 0;
     // The runtime cuts its tiles to fit, so this only trades memory for speed.
-    int64_t bytes = getByteSize(op->getOperand(0).getType(), Target::Ebb) +
-                    getByteSize(op->getResult(0).getType(), Target::Ebb);
+    int64_t bytes = getByteSize(op->getOperand(0).getType()) +
+                    getByteSize(op->getResult(0).getType());
     return std::clamp<int64_t>(bytes / 8 / 1024, 1, 4096) * 1024;
   }
 

@@ -8,8 +8,8 @@
 #include "Model/UpstreamModel.h"
 
 #include "Model/DecisionMarks.h"
-#include "Model/Promises.h"
 #include "Model/Sizes.h"
+#include "Model/UserMarks.h"
 #include "ebb/Dialect/Ebb.h"
 #include "ebb/Dialect/Interfaces.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
@@ -76,9 +76,9 @@ static bool hasOwnEffect(Operation *op) {
 static Mobility getMobility(Operation *op) {
   if (isa<BarrierOp>(op))
     return Mobility::Once;
-  if (hasOwnEffect(op))
-    return Mobility::Effect;
   auto plannable = dyn_cast<PlannableOpInterface>(op);
+  if (hasOwnEffect(op) && !(plannable && plannable.hasOnlyBufferEffects()))
+    return Mobility::Effect;
   return !plannable || plannable.isRepeatable() ? Mobility::Repeatable
                                                 : Mobility::Once;
 }
@@ -139,6 +139,11 @@ public:
         return operand;
     auto op = dyn_cast<DestinationStyleOpInterface>(result.getOwner());
     return op ? op.getTiedOpOperand(result) : nullptr;
+  }
+
+  Value getOverwrittenOperand(Operation *op) const override {
+    auto plannable = dyn_cast<PlannableOpInterface>(op);
+    return plannable ? plannable.getOverwrittenOperand() : Value();
   }
 
   bool readsPart(Operation *op) const override {

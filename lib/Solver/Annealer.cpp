@@ -11,8 +11,8 @@
 
 #include "Solver/Annealer.h"
 
+#include "Solver/ParallelWalks.h"
 #include "Solver/Progress.h"
-#include "Solver/Scouts.h"
 
 #include <cmath>
 
@@ -30,18 +30,18 @@ struct Cooling {
 };
 
 /// How the moves of a search are spent.
-struct Allotment {
+struct MoveCounts {
   /// Each run starts afresh. One long run gains little on a small problem, and
   /// which temperature suits it cannot be foreseen.
   size_t numRuns;
-  /// Of one scout in one round.
+  /// Of one walk in one round.
   size_t movesEach;
 };
 
 /// The state of one run, from its start to its polished best plan.
 class Annealer {
 public:
-  Annealer(const Problem &problem, const Task &task, Scouts &scouts,
+  Annealer(const Problem &problem, const Task &task, ParallelWalks &walks,
            llvm::function_ref<void()> onRound);
 
   void cool(Cooling cooling);
@@ -63,12 +63,12 @@ private:
 
   const Problem &problem;
   const Task &task;
-  Scouts &scouts;
+  ParallelWalks &walks;
   Timeline &timeline;
   llvm::function_ref<void()> onRound;
   /// Of running each node once, in its first variant.
   Cost plainCost = 0;
-  Climate climate;
+  Acceptance acceptance;
   double minPrice, maxPrice;
   /// Of the plans that cost too much.
   Bytes leastRefusedPeak = std::numeric_limits<Bytes>::max();
@@ -81,9 +81,9 @@ private:
 static constexpr Cooling kForBudget = {0.1, 0.988},
                          kForLeastPeak = {0.4, 0.991};
 /// The temperatures of the runs, relative to the first.
-static constexpr double kHeats[] = {1, 2.5, 0.4, 6};
+static constexpr double kTemperatures[] = {1, 2.5, 0.4, 6};
 
-static Allotment allot(const Problem &problem, double effort) {
+static MoveCounts countMoves(const Problem &problem, double effort) {
   auto size = static_cast<double>(problem.nodes.size());
   double numMoves = effort * std::min({64 * size * size, 4800 * size, 1.1e6});
   // A move on a huge problem takes time in proportion to the root of its size.
@@ -91,7 +91,7 @@ static Allotment allot(const Problem &problem, double effort) {
   auto numRuns = static_cast<size_t>(std::clamp(
       numMoves / std::max(1000 * size, 4e4), 1.0, std::max(4.0, 2 * effort)));
   return {numRuns, static_cast<size_t>(numMoves) /
-                           (numRuns * kRounds * Scouts::kNumScouts) +
+                           (numRuns * kRounds * ParallelWalks::kNumWalks) +
                        1};
 }
 
@@ -104,10 +104,10 @@ static double getMeanSize(const Problem &problem) {
   return static_cast<double>(total) / static_cast<double>(count);
 }
 
-Annealer::Annealer(const Problem &problem, const Task &task, Scouts &scouts,
-                   llvm::function_ref<void()> onRound)
-    : problem(problem), task(task), scouts(scouts),
-      timeline(scouts.getTimeline()), onRound(onRound) {
+Annealer::Annealer(const Problem &problem, const Task &task,
+                   ParallelWalks &walks, llvm::function_ref<void()> onRound)
+    : problem(problem), task(task), walks(walks), timeline(walks.getTimeline()),
+      onRound(onRound) {
   for (const Node &node : problem.nodes)
     plainCost += node.variants.front().cost;
   best = {task.start, timeline.getPressure(0).peak, timeline.getCost()};
@@ -116,7 +116,7 @@ Annealer::Annealer(const Problem &problem, const Task &task, Scouts &scouts,
                static_cast<double>(best.cost + 1);
   minPrice = par / 300;
   maxPrice = par * 1000;
-  climate.price = par * (task.budget ? 100 : 10);
+  acceptance.price = par * (task.budget ? 100 : 10);
 }
 
 void Annealer::record(Bytes peak) {
@@ -131,11 +131,11 @@ double Annealer::runRound() {
   // Copying the plan at every improvement would take most of the time.
   size_t scale = problem.nodes.size() / 512;
   size_t recordEvery = scale * scale + 1, numTaken = 0;
-  Scouts::Report report = scouts.runRound(climate, [&](Bytes peak) {
+  ParallelWalks::Report report = walks.runRound(acceptance, [&](Bytes peak) {
     if (++numTaken % recordEvery == 0)
       recordIfBest(peak);
   });
-  recordIfBest(timeline.getPressure(climate.limit).peak);
+  recordIfBest(timeline.getPressure(acceptance.limit).peak);
   leastRefusedPeak = std::min(leastRefusedPeak, report.leastRefusedPeak);
   onRound();
   return report.shareWithinGoal;
@@ -144,37 +144,37 @@ double Annealer::runRound() {
 void Annealer::adaptPrice(bool wasWithinGoal) {
   // Near the cap, work is scarce whatever the memory.
   if (wasWithinGoal || isNearCap(timeline.getCost(), 8))
-    climate.price *= 1.1;
+    acceptance.price *= 1.1;
   else
-    climate.price /= task.budget && best.peak > *task.budget ? 1.15 : 1.05;
-  climate.price = std::clamp(climate.price, minPrice, maxPrice);
+    acceptance.price /= task.budget && best.peak > *task.budget ? 1.15 : 1.05;
+  acceptance.price = std::clamp(acceptance.price, minPrice, maxPrice);
 }
 
 void Annealer::cool(Cooling cooling) {
   auto optimum = task.rank(getLowerBound(problem), getLeastCost(problem));
-  climate.temperature = cooling.start * getMeanSize(problem);
+  acceptance.temperature = cooling.start * getMeanSize(problem);
   for (size_t round = 0;
        round < kRounds && task.rank(best.peak, best.cost) > optimum; ++round) {
-    climate.goal = climate.limit = task.budget.value_or(
+    acceptance.goal = acceptance.limit = task.budget.value_or(
         best.peak - (best.peak - problem.resident) / 8 - 1);
     // Heat keeps the plan a little over its limit. If that were over the budget
     // too, the price would fall as fast as the temperature, and never settle.
     if (task.budget)
-      climate.limit -= static_cast<Bytes>(2 * climate.temperature);
+      acceptance.limit -= static_cast<Bytes>(2 * acceptance.temperature);
     adaptPrice(runRound() > 0.25);
-    climate.temperature *= cooling.perRound;
+    acceptance.temperature *= cooling.perRound;
   }
 }
 
 void Annealer::polish() {
-  scouts.restart(best.plan);
-  climate.goal = climate.limit = task.rank(best.peak, best.cost).first;
-  climate.temperature = 0;
-  climate.strict = true;
+  walks.restart(best.plan);
+  acceptance.goal = acceptance.limit = task.rank(best.peak, best.cost).first;
+  acceptance.temperature = 0;
+  acceptance.strict = true;
   for (size_t round = 0; round < kPolishRounds; ++round)
     runRound();
   // Of equally good plans, the last has the shortest lifetimes.
-  Bytes peak = timeline.getPressure(climate.limit).peak;
+  Bytes peak = timeline.getPressure(acceptance.limit).peak;
   if (task.rank(peak, timeline.getCost()) <= task.rank(best.peak, best.cost))
     record(peak);
 }
@@ -185,24 +185,24 @@ Solution Annealer::takeBest() {
 }
 
 Solution solver::anneal(const Problem &problem, const Task &task) {
-  Allotment allotment = allot(problem, task.options.effort);
-  Scouts scouts(problem, task.start, task.options, allotment.movesEach);
+  MoveCounts counts = countMoves(problem, task.options.effort);
+  ParallelWalks walks(problem, task.start, task.options, counts.movesEach);
   size_t numRounds = 0;
   auto onRound = [&] {
     ++numRounds;
     if (task.options.progress)
-      task.options.progress->update(numRounds, allotment.numRuns *
-                                                   (kRounds + kPolishRounds));
+      task.options.progress->update(numRounds,
+                                    counts.numRuns * (kRounds + kPolishRounds));
   };
 
   Solution best;
   auto optimum = task.rank(getLowerBound(problem), getLeastCost(problem));
-  for (size_t run = 0; run < allotment.numRuns; ++run) {
+  for (size_t run = 0; run < counts.numRuns; ++run) {
     if (run > 0)
-      scouts.restart(task.start);
+      walks.restart(task.start);
     Cooling cooling = task.budget ? kForBudget : kForLeastPeak;
-    cooling.start *= kHeats[run % std::size(kHeats)];
-    Annealer annealer(problem, task, scouts, onRound);
+    cooling.start *= kTemperatures[run % std::size(kTemperatures)];
+    Annealer annealer(problem, task, walks, onRound);
     annealer.cool(cooling);
     annealer.polish();
     Solution found = annealer.takeBest();
@@ -212,6 +212,6 @@ Solution solver::anneal(const Problem &problem, const Task &task) {
     if (task.rank(best.peak, best.cost) <= optimum)
       break;
   }
-  best.numMoves = numRounds * Scouts::kNumScouts * allotment.movesEach;
+  best.numMoves = numRounds * ParallelWalks::kNumWalks * counts.movesEach;
   return best;
 }

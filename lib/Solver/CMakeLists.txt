@@ -5,10 +5,10 @@ add_library(EbbSolver STATIC
   MinCut.cpp
   Moves.cpp
   Offsets.cpp
+  ParallelWalks.cpp
   PlanCheck.cpp
   Progress.cpp
   ReadProblem.cpp
-  Scouts.cpp
   Search.cpp
   Timeline.cpp
   Walker.cpp

@@ -199,6 +199,7 @@ std::optional<Plan> Explorer::findCheapest(Bytes peakLimit, Cost costLimit) {
       if (states[index].step)
         plan.push_back(*states[index].step);
     std::reverse(plan.begin(), plan.end());
+    assignKinds(problem, plan);
     return plan;
   }
   return std::nullopt;

@@ -35,15 +35,15 @@ MoveTables::MoveTables(const Problem &problem)
   double ticketsPerWeight =
       16 * static_cast<double>(weights.size()) / std::max(total, 1.0);
   for (auto [value, weight] : weights)
-    valueTickets.insert(
-        valueTickets.end(),
+    weightedValues.insert(
+        weightedValues.end(),
         static_cast<size_t>(std::ceil(weight * ticketsPerWeight)), value);
 }
 
 Moves::Moves(const Problem &problem, const MoveTables &tables,
              Timeline &timeline, Random &random)
     : problem(problem), followers(tables.followers),
-      valueTickets(tables.valueTickets),
+      weightedValues(tables.weightedValues),
       nodesWithVariants(tables.nodesWithVariants), timeline(timeline),
       random(random), roles(problem.nodes.size()) {}
 
@@ -52,11 +52,11 @@ Moves::Moves(const Problem &problem, const MoveTables &tables,
 //===----------------------------------------------------------------------===//
 
 ValueId Moves::pickValue() {
-  return valueTickets[random.below(valueTickets.size())];
+  return weightedValues[random.below(weightedValues.size())];
 }
 
 bool Moves::recomputeAcross(StepId crowded) {
-  if (valueTickets.empty())
+  if (weightedValues.empty())
     return false;
   Time time = timeline.getTime(crowded);
   for (int attempt = 0; attempt < 48; ++attempt) {
@@ -72,7 +72,7 @@ bool Moves::recomputeAcross(StepId crowded) {
 }
 
 bool Moves::recomputeAnywhere() {
-  if (valueTickets.empty())
+  if (weightedValues.empty())
     return false;
   ValueId value = pickValue();
   llvm::ArrayRef<Timeline::Read> reads = timeline.getReads(value);

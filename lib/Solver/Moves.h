@@ -22,7 +22,7 @@ struct MoveTables {
   /// The inverse of `Node::after`.
   std::vector<llvm::SmallVector<NodeId, 1>> followers;
   /// The values of repeatable nodes and decisions; each appears by its weight.
-  std::vector<ValueId> valueTickets;
+  std::vector<ValueId> weightedValues;
   std::vector<NodeId> nodesWithVariants;
 };
 
@@ -58,9 +58,9 @@ public:
   /// Whether a move has failed for lack of a free time between two steps, since
   /// the last call.
   bool takeOutOfRoom() { return std::exchange(outOfRoom, false); }
-  /// Returns the labour of the moves since the last call; see `Timeline`.
-  size_t takeLabour() {
-    return timeline.takeLabour() + std::exchange(numInputsSeen, 0) / 4;
+  /// Returns the work of the moves since the last call; see `Timeline`.
+  size_t takeWorkDone() {
+    return timeline.takeWorkDone() + std::exchange(numInputsSeen, 0) / 4;
   }
 
 private:
@@ -117,7 +117,7 @@ private:
 
   const Problem &problem;
   llvm::ArrayRef<llvm::SmallVector<NodeId, 1>> followers;
-  llvm::ArrayRef<ValueId> valueTickets;
+  llvm::ArrayRef<ValueId> weightedValues;
   llvm::ArrayRef<NodeId> nodesWithVariants;
   Timeline &timeline;
   Random &random;

@@ -45,7 +45,8 @@ llvm::Error solver::checkPlan(const Problem &problem, const Plan &plan) {
       if (done[earlier] != total[earlier])
         return llvm::createStringError("step %zu must follow node %u", index,
                                        earlier);
-    ++done[step.node];
+    if ((done[step.node]++ == 0) != (step.kind == Step::Kind::Compute))
+      return llvm::createStringError("step %zu is of the wrong kind", index);
   }
   return llvm::Error::success();
 }
@@ -69,8 +70,13 @@ std::vector<Lifetime> solver::findLifetimes(const Problem &problem,
 }
 
 Measurement solver::measure(const Problem &problem, const Plan &plan) {
+  return measure(problem, plan, findLifetimes(problem, plan));
+}
+
+Measurement solver::measure(const Problem &problem, const Plan &plan,
+                            std::vector<Lifetime> lifetimes) {
   Measurement result;
-  result.lifetimes = findLifetimes(problem, plan);
+  result.lifetimes = std::move(lifetimes);
   std::vector<llvm::SmallVector<ValueId, 2>> dying(plan.size() + 1);
   for (const Lifetime &lifetime : result.lifetimes)
     dying[lifetime.last].push_back(lifetime.value);

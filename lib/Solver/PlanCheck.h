@@ -42,6 +42,10 @@ std::vector<Lifetime> findLifetimes(const Problem &problem, const Plan &plan);
 /// Returns the memory and the cost of a valid plan.
 Measurement measure(const Problem &problem, const Plan &plan);
 
+/// Likewise, for a plan whose lifetimes are known.
+Measurement measure(const Problem &problem, const Plan &plan,
+                    std::vector<Lifetime> lifetimes);
+
 } // namespace mlir::ebb::solver
 
 #endif // EBB_LIB_SOLVER_PLANCHECK_H

@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace mlir::ebb::solver {
@@ -85,9 +86,18 @@ struct Problem {
 };
 
 struct Step {
+  enum class Kind : uint8_t {
+    /// The first run of the node.
+    Compute,
+    /// A later run, whose results take the place of the earlier ones.
+    Recompute,
+  };
+
   NodeId node = 0;
   uint32_t variant = 0;
+  Kind kind = Kind::Compute;
 
+  /// The kind follows from the place in a plan, so it does not count.
   bool operator==(const Step &other) const {
     return node == other.node && variant == other.variant;
   }
@@ -96,6 +106,13 @@ struct Step {
 /// Runs each node at least once. A step reads the latest computation of each
 /// of its inputs.
 using Plan = std::vector<Step>;
+
+/// Gives each step the kind that follows from its place in `plan`.
+inline void assignKinds(const Problem &problem, Plan &plan) {
+  std::vector<Step::Kind> next(problem.nodes.size(), Step::Kind::Compute);
+  for (Step &step : plan)
+    step.kind = std::exchange(next[step.node], Step::Kind::Recompute);
+}
 
 /// Returns the plan that runs each node once, in the listed order.
 inline Plan getListedOrder(const Problem &problem) {

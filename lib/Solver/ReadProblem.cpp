@@ -8,10 +8,9 @@
 #include "Solver/ProblemFile.h"
 
 #include "Solver/PlanCheck.h"
+#include "Support/JSON.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/Support/JSON.h"
-#include "llvm/Support/Regex.h"
 
 #include <cmath>
 
@@ -360,6 +359,7 @@ void Reader::readStart(const Place &start) {
   });
   if (!error.empty())
     return;
+  assignKinds(problem, task.start);
   if (llvm::Error broken = checkPlan(problem, task.start))
     return fail(start, llvm::toString(std::move(broken)));
   Cost cost = 0;
@@ -422,36 +422,9 @@ llvm::Expected<ProblemFile> Reader::read(const Place &root) {
   return std::move(file);
 }
 
-/// LLVM's parser recurses without a limit.
-static llvm::Error checkDepth(StringRef text) {
-  constexpr int kMaxDepth = 64;
-  int depth = 0;
-  bool inString = false;
-  for (size_t index = 0; index < text.size(); ++index) {
-    char next = text[index];
-    inString ^= next == '"';
-    if (inString)
-      index += next == '\\';
-    else
-      depth += (next == '[' || next == '{') - (next == ']' || next == '}');
-    if (depth > kMaxDepth) {
-      StringRef before = text.take_front(index);
-      return llvm::createStringError("%zu:%zu: nested more than %d deep",
-                                     before.count('\n') + 1,
-                                     index - before.rfind('\n'), kMaxDepth);
-    }
-  }
-  return llvm::Error::success();
-}
-
 llvm::Expected<ProblemFile> solver::readProblem(StringRef text) {
-  text.consume_front("\xEF\xBB\xBF");
-  if (llvm::Error error = checkDepth(text))
-    return error;
-  llvm::Expected<json::Value> root = json::parse(text);
+  llvm::Expected<json::Value> root = parseJSON(text);
   if (!root)
-    return llvm::createStringError(
-        llvm::Regex(R"(^\[([0-9]+:[0-9]+), byte=[0-9]+\]:)")
-            .sub("\\1: broken JSON:", llvm::toString(root.takeError())));
+    return root.takeError();
   return Reader().read({&*root});
 }

@@ -74,6 +74,7 @@ Plan Timeline::getPlan() const {
   plan.reserve(getNumSteps());
   for (StepId step = getNext(kEntry); step != kExit; step = getNext(step))
     plan.push_back(getStep(step));
+  assignKinds(*problem, plan);
   return plan;
 }
 
@@ -109,7 +110,7 @@ Timeline::StepId Timeline::insert(Step step, StepId next, Time time) {
   for (Input input : node.inputs) {
     size_t index = findRead(input.value, time);
     log.positions.push_back(index);
-    labour += getLabour(reads[input.value].size() - index);
+    workDone += getLabour(reads[input.value].size() - index);
     insertAt(reads[input.value], index, Read{time, id, input.reusable});
     accountForRead(input.value, index, +1);
   }
@@ -130,7 +131,7 @@ void Timeline::erase(StepId step) {
     log.positions.push_back(index);
     accountForRead(input.value, index, -1);
     eraseAt(reads[input.value], index);
-    labour += getLabour(reads[input.value].size() - index);
+    workDone += getLabour(reads[input.value].size() - index);
   }
   log.positions.push_back(position);
   log.links.push_back({step, false});

@@ -89,9 +89,9 @@ public:
   /// How much the uncommitted edits added to the sum of size times lifetime.
   double getAreaChange() const { return totals.areaChange; }
 
-  /// Returns the labour of the edits since the last call, in units of about one
+  /// Returns the work of the edits since the last call, in units of about one
   /// input of a step.
-  size_t takeLabour() { return std::exchange(labour, 0); }
+  size_t takeWorkDone() { return std::exchange(workDone, 0); }
 
   Step getStep(StepId step) const { return slots[step].step; }
   Time getTime(StepId step) const { return slots[step].time; }
@@ -223,7 +223,7 @@ private:
   llvm::SmallVector<size_t, 0> staleSpans;
   Totals totals;
   UndoLog log;
-  size_t labour = 0;
+  size_t workDone = 0;
 };
 
 } // namespace mlir::ebb::solver

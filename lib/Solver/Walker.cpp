@@ -10,9 +10,9 @@
 using namespace mlir::ebb::solver;
 
 /// A move that touches a node with thousands of inputs, or a value with
-/// thousands of readers, takes as long as thousands of others. So a scout may
-/// spend this much labour on a move on average, and get this many walks ahead.
-static constexpr size_t kLabourPerMove = 128, kWalksAhead = 64;
+/// thousands of readers, takes as long as thousands of others. So a walk may
+/// spend this much work on a move on average, and get this many walks ahead.
+static constexpr size_t kWorkPerMove = 128, kWalksAhead = 64;
 
 Walker::Walker(const Problem &problem, const MoveTables &tables,
                const SearchOptions &options, Timeline start)
@@ -40,19 +40,19 @@ bool Walker::propose(Bytes limit) {
   return roll < 90 ? relieve(pressure) : moves.recomputeAnywhere();
 }
 
-bool Walker::isAcceptable(const Climate &climate, Cost oldCost,
+bool Walker::isAcceptable(const Acceptance &acceptance, Cost oldCost,
                           double allowance) {
   Cost cost = timeline.getCost();
   allowance +=
-      pressure.excess - climate.price * static_cast<double>(cost - oldCost);
+      pressure.excess - acceptance.price * static_cast<double>(cost - oldCost);
   if (allowance < 0 || timeline.getNumSteps() > maxSteps)
     return false;
-  Timeline::Pressure next = timeline.getPressure(climate.limit);
+  Timeline::Pressure next = timeline.getPressure(acceptance.limit);
   if (cost > options.maxCost && cost > oldCost) {
     leastRefusedPeak = std::min(leastRefusedPeak, next.peak);
     return false;
   }
-  if (next.excess > (climate.strict ? 0 : allowance))
+  if (next.excess > (acceptance.strict ? 0 : allowance))
     return false;
   // A move that gains nothing must shorten lifetimes, or the order would drift
   // away from the program's, which costs fusions and helps nobody.
@@ -63,57 +63,58 @@ bool Walker::isAcceptable(const Climate &climate, Cost oldCost,
   return true;
 }
 
-void Walker::scout(const Climate &climate, uint64_t seed, size_t numMoves,
-                   Trail &trail) {
-  trail.edits.clear();
-  trail.moves.clear();
-  trail.numWithinGoal = 0;
+void Walker::explore(const Acceptance &acceptance, uint64_t seed,
+                     size_t numMoves, Walk &walk) {
+  walk.edits.clear();
+  walk.moves.clear();
+  walk.numWithinGoal = 0;
   random = Random(Random(seed).next());
-  pressure = timeline.getPressure(climate.limit);
+  pressure = timeline.getPressure(acceptance.limit);
   leastRefusedPeak = std::numeric_limits<Bytes>::max();
-  size_t maxLabour =
-      (++trail.numWalks + kWalksAhead) * numMoves * kLabourPerMove;
+  size_t maxWorkDone =
+      (++walk.numWalks + kWalksAhead) * numMoves * kWorkPerMove;
   // What went before differs from thread to thread.
-  moves.takeLabour();
+  moves.takeWorkDone();
   for (size_t count = 0; count < numMoves; ++count) {
-    if (trail.labour > maxLabour) {
-      if (pressure.peak <= climate.goal)
-        trail.numWithinGoal += numMoves - count;
+    if (walk.workDone > maxWorkDone) {
+      if (pressure.peak <= acceptance.goal)
+        walk.numWithinGoal += numMoves - count;
       break;
     }
     Cost oldCost = timeline.getCost();
-    double allowance = climate.temperature * random.exponential();
-    double affordable = (allowance + pressure.excess) / climate.price;
+    double allowance = acceptance.temperature * random.exponential();
+    double affordable = (allowance + pressure.excess) / acceptance.price;
     moves.setCostLimit(oldCost +
                        static_cast<Cost>(std::min(affordable, 0x1p61)));
-    if (propose(climate.limit) && isAcceptable(climate, oldCost, allowance)) {
-      timeline.commit(&trail.edits);
-      trail.moves.push_back({trail.edits.size(), allowance});
+    if (propose(acceptance.limit) &&
+        isAcceptable(acceptance, oldCost, allowance)) {
+      timeline.commit(&walk.edits);
+      walk.moves.push_back({walk.edits.size(), allowance});
     } else {
       timeline.rollback();
     }
-    trail.numWithinGoal += pressure.peak <= climate.goal;
-    trail.labour += moves.takeLabour();
+    walk.numWithinGoal += pressure.peak <= acceptance.goal;
+    walk.workDone += moves.takeWorkDone();
   }
-  trail.finalEnergy =
-      pressure.excess + climate.price * static_cast<double>(timeline.getCost());
-  trail.leastRefusedPeak = leastRefusedPeak;
-  trail.outOfRoom = moves.takeOutOfRoom();
+  walk.finalEnergy = pressure.excess +
+                     acceptance.price * static_cast<double>(timeline.getCost());
+  walk.leastRefusedPeak = leastRefusedPeak;
+  walk.outOfRoom = moves.takeOutOfRoom();
 
-  for (const Timeline::Edit &edit : llvm::reverse(trail.edits))
+  for (const Timeline::Edit &edit : llvm::reverse(walk.edits))
     timeline.apply({edit.time, edit.step, !edit.inserts});
   timeline.commit();
 }
 
-void Walker::follow(const Climate &climate, const Trail &trail,
+void Walker::follow(const Acceptance &acceptance, const Walk &walk,
                     std::vector<Timeline::Edit> &journal,
                     llvm::function_ref<void(Bytes peak)> onMove) {
-  pressure = timeline.getPressure(climate.limit);
+  pressure = timeline.getPressure(acceptance.limit);
   size_t begin = 0;
-  for (auto [end, allowance] : trail.moves) {
+  for (auto [end, allowance] : walk.moves) {
     Cost oldCost = timeline.getCost();
-    if (moves.repeat(llvm::ArrayRef(trail.edits).slice(begin, end - begin)) &&
-        isAcceptable(climate, oldCost, allowance)) {
+    if (moves.repeat(llvm::ArrayRef(walk.edits).slice(begin, end - begin)) &&
+        isAcceptable(acceptance, oldCost, allowance)) {
       timeline.commit(&journal);
       onMove(pressure.peak);
     } else {

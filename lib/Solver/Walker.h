@@ -15,7 +15,7 @@ namespace mlir::ebb::solver {
 
 /// What decides whether a move is taken. The energy of a plan, in bytes, is its
 /// excess over a limit plus its cost at a price.
-struct Climate {
+struct Acceptance {
   Bytes limit = 0;
   /// The peak that the search is after. It has no say in a move.
   Bytes goal = 0;
@@ -28,7 +28,7 @@ struct Climate {
 
 /// The moves that one walk took. Each fills cache lines of its own, since
 /// threads write neighbouring ones.
-struct alignas(64) Trail {
+struct alignas(64) Walk {
   struct Move {
     /// Where its edits end.
     size_t end;
@@ -46,7 +46,7 @@ struct alignas(64) Trail {
   /// Whether a move failed for lack of a free time between two steps.
   bool outOfRoom = false;
   /// Of all the walks that have been noted here.
-  size_t numWalks = 0, labour = 0;
+  size_t numWalks = 0, workDone = 0;
 };
 
 /// A timeline that one thread edits.
@@ -56,13 +56,13 @@ public:
          const SearchOptions &options, Timeline start);
 
   /// Tries `numMoves` moves, notes those that it takes, and returns to where it
-  /// started. `trail` depends on nothing but that plan and the arguments. Skips
-  /// moves while the walks of `trail` have taken too much labour.
-  void scout(const Climate &climate, uint64_t seed, size_t numMoves,
-             Trail &trail);
-  /// Takes those moves of `trail` that are still valid and acceptable, appends
+  /// started. `walk` depends on nothing but that plan and the arguments. Skips
+  /// moves while the walks of `walk` have taken too much work.
+  void explore(const Acceptance &acceptance, uint64_t seed, size_t numMoves,
+               Walk &walk);
+  /// Takes those moves of `walk` that are still valid and acceptable, appends
   /// their edits to `journal`, and calls `onMove` after each.
-  void follow(const Climate &climate, const Trail &trail,
+  void follow(const Acceptance &acceptance, const Walk &walk,
               std::vector<Timeline::Edit> &journal,
               llvm::function_ref<void(Bytes peak)> onMove);
 
@@ -72,7 +72,8 @@ private:
   /// Makes a random move. Returns false if it found nothing to do.
   bool propose(Bytes limit);
   /// Judges the uncommitted move, and if it passes, updates `pressure`.
-  bool isAcceptable(const Climate &climate, Cost oldCost, double allowance);
+  bool isAcceptable(const Acceptance &acceptance, Cost oldCost,
+                    double allowance);
 
   const SearchOptions &options;
   Random random{0};

@@ -308,21 +308,6 @@ std::optional<StringRef> hlo::getAttrBody(Attribute attr, StringRef dialect,
   return body.ltrim();
 }
 
-Dims hlo::getField(Attribute attr, StringRef field) {
-  // No field's name ends in that of another field of the same attribute.
-  StringRef rest =
-      cast<OpaqueAttr>(attr).getAttrData().split((field + " = ").str()).second;
-  bool isList = rest.consume_front("[");
-  Dims dims;
-  int64_t dim = 0;
-  while (!rest.consumeInteger(10, dim)) {
-    dims.push_back(dim);
-    if (!isList || !rest.consume_front(", "))
-      break;
-  }
-  return dims;
-}
-
 /// Moves the parser past one token, which starts with `first`.
 static ParseResult skipToken(AsmParser &parser, char first) {
   switch (first) {

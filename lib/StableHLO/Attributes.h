@@ -14,6 +14,7 @@
 #ifndef EBB_LIB_STABLEHLO_ATTRIBUTES_H
 #define EBB_LIB_STABLEHLO_ATTRIBUTES_H
 
+#include "Support/AttributeText.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/DialectImplementation.h"
 
@@ -38,9 +39,6 @@ Attribute getTextAttr(MLIRContext *context, StringRef dialect,
 /// Returns the text after the mnemonic, if `attr` is such an attribute.
 std::optional<StringRef> getAttrBody(Attribute attr, StringRef dialect,
                                      StringRef mnemonic);
-
-/// Returns the numbers in a field of an attribute such as `#stablehlo.dot`.
-Dims getField(Attribute attr, StringRef field);
 
 bool isToken(Type type);
 

@@ -13,4 +13,5 @@ ebb_add_library(EbbStableHLO
   Syntax.cpp
   Verifiers.cpp
   VerifyShapes.cpp
-  VerifySignatures.cpp)
+  VerifySignatures.cpp
+  LINK EbbSupport)

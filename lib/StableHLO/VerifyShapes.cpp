@@ -280,9 +280,8 @@ LogicalResult hlo::verifyDotGeneral(Operation *op) {
 
 LogicalResult hlo::verifyConvolution(Operation *op) {
   // The parser has seen to it that the three layouts are equally long.
-  StringRef layouts =
-      op->getAttrOfType<OpaqueAttr>("dimension_numbers").getAttrData();
-  auto rank = static_cast<int64_t>(layouts.split(']').first.count(',') + 1);
+  auto rank = static_cast<int64_t>(
+      getConvLayouts(op->getAttr("dimension_numbers"))[0].size());
   for (Value value :
        {op->getOperand(0), op->getOperand(1), Value(op->getResult(0))})
     if (getRank(value) != rank)

@@ -1,33 +1,11 @@
 ebb_add_library(EbbTransforms
-  Budget.cpp
-  Fills.cpp
-  Fit.cpp
-  FitDevices.cpp
   FitPasses.cpp
-  FitSummary.cpp
-  HTML/Markup.cpp
-  HTML/ReportPage.cpp
-  InsertProfiling.cpp
-  LoadCosts.cpp
-  Loops/Alignment.cpp
-  Loops/LoopFitting.cpp
-  Loops/LoopMenu.cpp
-  Loops/Residuals.cpp
-  Loops/Reversal.cpp
-  Loops/Trips.cpp
+  MarkPasses.cpp
   Messages.cpp
-  Planner.cpp
   PrintPasses.cpp
-  ProtectDecisions.cpp
-  Report.cpp
   ReportPass.cpp
-  Rewriter.cpp
-  RnnSlots.cpp
-  Stages.cpp
-  StripPass.cpp
-  Tradeoff.cpp
   DEPENDS EbbDialectIncGen EbbPassesIncGen
-  LINK EbbAnalysis EbbDialect)
+  LINK EbbAnalysis EbbReport)
 
 # NDEBUG decides what a pass statistic holds, and libMLIR constructs it. So the
 # file that has statistics must agree with MLIR, whatever our build type.

@@ -7,18 +7,15 @@
 
 #include "ebb/Transforms/Passes.h"
 
-#include "Analysis/ResolveTarget.h"
-#include "Model/Promises.h"
+#include "Fit/FitDevices.h"
 #include "Model/Sharding.h"
+#include "Profiling/LoadCosts.h"
+#include "Report/FitHistory.h"
+#include "Report/FitReport.h"
+#include "Report/TradeoffReport.h"
 #include "Solver/Progress.h"
-#include "Transforms/FilesInterface.h"
-#include "Transforms/FitDevices.h"
-#include "Transforms/FitHistory.h"
-#include "Transforms/FitSummary.h"
-#include "Transforms/LoadCosts.h"
 #include "Transforms/Messages.h"
-#include "Transforms/ProgressInterface.h"
-#include "Transforms/Tradeoff.h"
+#include "Transforms/ToolInterface.h"
 #include "ebb/Dialect/Ebb.h"
 
 namespace mlir::ebb {
@@ -39,15 +36,13 @@ static InFlightDiagnostic refuse(ModuleOp module) {
 /// Reads the options that all the passes here have.
 static FailureOr<FitOptions> getOptions(ModuleOp module, StringRef target,
                                         StringRef entry, StringRef effort) {
-  FitOptions options;
+  FailureOr<Machine> machine = Machine::get(module, target);
+  if (failed(machine))
+    return failure();
+  FitOptions options = {*machine, entry.str()};
   if (llvm::Error error =
           solver::parseEffort(effort).moveInto(options.planner.effort))
     return refuse(module) << llvm::toString(std::move(error));
-  FailureOr<Target> resolved = resolveTarget(module, target);
-  if (failed(resolved))
-    return failure();
-  options.target = *resolved;
-  options.entry = entry;
   return options;
 }
 
@@ -82,20 +77,23 @@ struct SearchPass : Base {
     if (failed(options))
       return failure();
     options->planner.maxWork = this->maxWork;
+    options->pureTargets = *this->pure;
+    options->repeatCollectives = this->repeatCollectives;
     std::optional<MeasuredCosts> costs;
     if (!this->profile.empty()) {
       emitMessage(module.getContext(), [&](raw_ostream &os) {
-        costs = loadCosts(this->profile, module, *options,
-                          printsSummary() ? os : llvm::nulls());
+        costs =
+            loadCosts(this->profile, module, options->entry, options->machine,
+                      printsSummary() ? os : llvm::nulls());
       });
       if (!costs)
         return failure();
-      options->costs = &*costs;
+      options->machine.setMeasuredTimes(&*costs);
     }
     solver::Progress progress(this->getArgument(),
                               getProgressStream(module.getContext()));
     options->planner.progress = &progress;
-    PureMarks marks(module, *this->pure, this->repeatCollectives);
+
     return search(module, *options);
   }
 };
@@ -106,6 +104,7 @@ struct BudgetPass : SearchPass<Base> {
   using SearchPass<Base>::SearchPass;
 
   void addOutputs(formats::FileUses &files) const override {
+    files.addOutput("json=", this->json);
     files.addOutput("problem=", this->problem);
   }
 
@@ -115,26 +114,40 @@ struct BudgetPass : SearchPass<Base> {
       return refuse(module) << llvm::toString(budgets.takeError());
     options.bestEffort = this->bestEffort;
     options.keepsProblem = !this->problem.empty();
-    FailureOr<std::vector<FitSummary>> summaries =
+    MLIRContext *context = module.getContext();
+    if (ToolInterface *tool = ToolInterface::lookup(context))
+      options.measure = tool->measure;
+    FailureOr<std::vector<FitResult>> results =
         fitDevices(module, options, *budgets);
-    if (failed(summaries))
+    if (failed(results))
       return failure();
-    for (const FitSummary &summary : *summaries)
-      report(module, summary);
-    if (llvm::none_of(*summaries, std::mem_fn(&FitSummary::changed)))
+    bool isMet = true;
+    for (const FitResult &result : *results) {
+      if (!result.isMet)
+        emitMiss(result, this->maxWork, this->bestEffort);
+      isMet &= result.isMet;
+    }
+    auto writeJSON = [&](raw_ostream &os) { writeJSONFit(os, *results); };
+    if (failed(emitFile(context, this->json, writeJSON)) ||
+        !(isMet || this->bestEffort))
+      return failure();
+
+    for (const FitResult &result : *results)
+      report(module, result);
+    if (llvm::none_of(*results, std::mem_fn(&FitResult::changed)))
       this->markAllAnalysesPreserved();
-    return emitFile(module.getContext(), this->problem,
-                    [&](raw_ostream &os) { os << summaries->front().problem; });
+    return emitFile(context, this->problem,
+                    [&](raw_ostream &os) { os << results->front().problem; });
   }
 
-  void report(ModuleOp module, const FitSummary &summary) {
-    this->numRecomputed += countClones(summary);
-    this->bytesSaved += summary.before.peak - summary.after.peak;
-    this->template getAnalysis<FitHistory>().add(summary);
-    emitFitRemark(module.getLoc(), this->getArgument(), summary);
+  void report(ModuleOp module, const FitResult &result) {
+    this->numRecomputed += countClones(result);
+    this->bytesSaved += result.before.peak - result.after.peak;
+    this->template getAnalysis<FitHistory>().add(result);
+    emitFitRemark(module.getLoc(), this->getArgument(), result);
     if (this->printsSummary())
       emitMessage(module.getContext(), [&](raw_ostream &os) {
-        printSummary(os, summary);
+        printSummary(os, result);
         if (isSharded(module))
           os << "ebb-fit: the peak is " << kShardedNote << "\n";
       });
@@ -167,7 +180,10 @@ struct TradeoffPass : SearchPass<ebb::impl::TradeoffPassBase<TradeoffPass>> {
     markAllAnalysesPreserved();
     if (points < 2 || points > 1000)
       return refuse(module) << "points must be from 2 to 1000";
-    FailureOr<Tradeoff> tradeoff = findTradeoff(module, options, points);
+    std::unique_ptr<FitSession> session = FitSession::create(module, options);
+    if (!session)
+      return failure();
+    FailureOr<Tradeoff> tradeoff = findTradeoff(*session, points);
     if (failed(tradeoff))
       return failure();
     emitMessage(&getContext(),
@@ -189,13 +205,13 @@ struct SchedulePass : ebb::impl::SchedulePassBase<SchedulePass> {
     solver::Progress progress(getArgument(), getProgressStream(&getContext()));
     options->planner.progress = &progress;
     options->planner.recompute = false;
-    FailureOr<std::vector<FitSummary>> summaries =
+    FailureOr<std::vector<FitResult>> results =
         fitDevices(getOperation(), *options, {{}, Budget::getMinimum()});
-    if (failed(summaries))
+    if (failed(results))
       return signalPassFailure();
-    for (const FitSummary &summary : *summaries) {
-      getAnalysis<FitHistory>().add(summary);
-      emitFitRemark(getOperation().getLoc(), getArgument(), summary);
+    for (const FitResult &result : *results) {
+      getAnalysis<FitHistory>().add(result);
+      emitFitRemark(getOperation().getLoc(), getArgument(), result);
     }
   }
 };

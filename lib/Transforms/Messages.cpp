@@ -15,17 +15,7 @@ LogicalResult ebb::emitFile(MLIRContext *context, const std::string &path,
                             function_ref<void(raw_ostream &)> print) {
   if (path.empty())
     return success();
-  if (path == "-") {
-    print(llvm::outs());
-    llvm::outs().flush();
-    // A stream that is left with an error ends the process.
-    std::error_code error = llvm::outs().error();
-    llvm::outs().clear_error();
-    if (error)
-      return emitError(UnknownLoc::get(context))
-             << "cannot write '-': " << error.message();
-    return success();
-  }
+
   std::string text;
   llvm::raw_string_ostream os(text);
   print(os);

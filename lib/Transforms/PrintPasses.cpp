@@ -7,10 +7,9 @@
 
 #include "ebb/Transforms/Passes.h"
 
-#include "Analysis/BufferLiveness.h"
 #include "Analysis/Describe.h"
-#include "Analysis/Devices.h"
-#include "Analysis/ResolveTarget.h"
+#include "Analysis/WrittenBuffers.h"
+#include "Prepare/AsRun.h"
 #include "Transforms/Messages.h"
 #include "mlir/IR/AsmState.h"
 #include "llvm/ADT/StringExtras.h"
@@ -136,14 +135,16 @@ struct PrintLivenessPass
   }
 
   void print(raw_ostream &os, const ModuleOrdering &ordering) override {
-    BufferLiveness liveness(ordering);
+    WrittenBuffers written(ordering);
+    const BufferLiveness &liveness = written.getLiveness();
+    ArrayRef<BufferLiveness::Entry> buffers = liveness.getBuffers();
     AsmState state(getOperation());
-    DenseMap<Value, SmallVector<std::string>> aliases;
+    DenseMap<BufferId, SmallVector<std::string>> aliases;
     auto addAliases = [&](ValueRange values) {
       for (Value value : values)
-        for (Value buffer : liveness.getBuffers(value))
-          if (buffer != value)
-            aliases[buffer].push_back(getValueLabel(value, state));
+        for (BufferId id : written.getBuffers(value))
+          if (buffers[id].value != value)
+            aliases[id].push_back(getValueLabel(value, state));
     };
     for (const Computation &computation :
          ordering.getContexts().getComputations()) {
@@ -152,30 +153,31 @@ struct PrintLivenessPass
         addAliases(op.getResults());
     }
 
-    SmallVector<Value> compared;
-    for (Value buffer : liveness.getBuffers()) {
-      os << "buffer " << getValueLabel(buffer, state)
-         << (liveness.isResident(buffer) ? ", resident\n" : "\n");
-      if (aliases.contains(buffer))
-        os << "  aliases: " << llvm::join(aliases[buffer], ", ") << "\n";
-      for (BufferLiveness::Use use : liveness.getUses(buffer))
+    SmallVector<BufferId> compared;
+    for (auto [id, buffer] : llvm::enumerate(buffers)) {
+      os << "buffer " << getValueLabel(buffer.value, state)
+         << (buffer.isResident ? ", resident\n" : "\n");
+      if (aliases.contains(id))
+        os << "  aliases: " << llvm::join(aliases[id], ", ") << "\n";
+      for (BufferLiveness::Use use : buffer.uses)
         os << (use.handsOver ? "  handed over to " : "  used by ")
            << getLabel(use.op) << "\n";
-      if (getTag(getOwner(buffer)))
-        compared.push_back(buffer);
+      if (getTag(getOwner(buffer.value)))
+        compared.push_back(id);
     }
+
     if (compared.empty())
-      llvm::append_range(compared, liveness.getBuffers());
+      llvm::append_range(compared, llvm::seq<BufferId>(buffers.size()));
     constexpr size_t kMaxCompared = 256;
     if (compared.size() > kMaxCompared) {
       os << "too many buffers to compare each pair; tag the ops that matter\n";
       return;
     }
-    for (Value buffer : compared) {
-      os << getValueLabel(buffer, state) << " interferes with:";
-      for (Value other : compared)
-        if (liveness.interfere(buffer, other))
-          os << " " << getValueLabel(other, state);
+    for (BufferId id : compared) {
+      os << getValueLabel(buffers[id].value, state) << " interferes with:";
+      for (BufferId other : compared)
+        if (liveness.interfere(id, other))
+          os << " " << getValueLabel(buffers[other].value, state);
       os << "\n";
     }
   }
@@ -186,16 +188,15 @@ struct PrintPeaksPass : ebb::impl::PrintPeaksPassBase<PrintPeaksPass> {
 
   void runOnOperation() override {
     markAllAnalysesPreserved();
-    FailureOr<Target> resolved = resolveTarget(getOperation(), target);
-    if (failed(resolved))
+    FailureOr<Machine> machine = Machine::get(getOperation(), target);
+    if (failed(machine))
       return signalPassFailure();
     FailureOr<std::vector<Task>> tasks = findTasks(getOperation(), entry);
     if (failed(tasks))
       return signalPassFailure();
     for (const Task &task : *tasks) {
       std::unique_ptr<PeakMemory> memory =
-          PeakMemory::analyze(getOperation(), task.getName(), *resolved,
-                              /*costs=*/nullptr, task.device);
+          analyzeAsRun(getOperation(), task.getName(), *machine, task.device);
       if (!memory)
         return signalPassFailure();
       emitMessage(&getContext(), [&](raw_ostream &os) {

@@ -7,11 +7,10 @@
 
 #include "ebb/Transforms/Passes.h"
 
-#include "Analysis/ResolveTarget.h"
-#include "Transforms/FilesInterface.h"
-#include "Transforms/HTML/ReportPage.h"
+#include "Report/HTML/ReportPage.h"
+#include "Report/PeakReport.h"
 #include "Transforms/Messages.h"
-#include "Transforms/Report.h"
+#include "Transforms/ToolInterface.h"
 
 namespace mlir::ebb {
 #define GEN_PASS_DEF_REPORTPASS
@@ -34,14 +33,11 @@ struct ReportPass : ebb::impl::ReportPassBase<ReportPass> {
 
   void runOnOperation() override {
     markAllAnalysesPreserved();
-    FailureOr<Target> resolved = resolveTarget(getOperation(), target);
-    if (failed(resolved))
-      return signalPassFailure();
-    FailureOr<std::vector<Task>> tasks = findTasks(getOperation(), entry);
-    if (failed(tasks))
+    FailureOr<Machine> machine = Machine::get(getOperation(), target);
+    if (failed(machine))
       return signalPassFailure();
     FailureOr<std::vector<DevicePeak>> devices =
-        findDevicePeaks(getOperation(), *tasks, *resolved);
+        findDevicePeaks(getOperation(), entry, *machine);
     if (failed(devices))
       return signalPassFailure();
     const PeakMemory *memory = devices->front().memory.get();
@@ -50,7 +46,7 @@ struct ReportPass : ebb::impl::ReportPassBase<ReportPass> {
       if (devices->size() == 1)
         return printReport(os, *memory, explanation, top);
       for (const DevicePeak &peak : *devices) {
-        os << "on " << peak.task->device.getValue() << ", ";
+        os << "on " << peak.task.device.getValue() << ", ";
         printReport(os, *peak.memory, explainPeak(*peak.memory), top);
       }
     });

@@ -4,7 +4,7 @@ step = ebb.jit(train_step, budget="40GiB", donate_argnums=(0, 1))
 """
 
 from ebb._batch import largest_batch
-from ebb._errors import BudgetError, Error
+from ebb._core.errors import BudgetError, Error
 from ebb._jit import jit
 from ebb._report import Report, report
 

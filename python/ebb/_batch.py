@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from ebb._budget import Budget
-from ebb._errors import Error
-from ebb._fit import Fit, check_limit, explain_miss, get_budget, try_to_fit, warn_of_limit
+from ebb._configured import ConfiguredFunction
+from ebb._core.budget import Budget
+from ebb._core.errors import Error
+from ebb._core.search import Fit
+from ebb._fit import check_limit, explain_miss, get_budget, try_to_fit, warn_of_limit
 from ebb._program import Program
-from ebb._question import Question
 
 _MAX_BATCH = 2**31 - 1
 # A guess from two points is not trusted further out than this.
@@ -39,13 +40,13 @@ def largest_batch(
         raise TypeError("make_args is a function from a batch size to the tuple of arguments")
     if not isinstance(multiple_of, int) or not 1 <= multiple_of <= _MAX_BATCH:
         raise ValueError(f"multiple_of must be a positive integer, not {multiple_of!r}")
-    question = Question(fun, kwargs)
+    function = ConfiguredFunction(fun, kwargs)
 
     def lower(count: int) -> Program:
         args = make_args(count * multiple_of)
         if not isinstance(args, tuple | list):
             raise TypeError(f"make_args must return a tuple, not {type(args).__name__}")
-        return question.lower(tuple(args))
+        return function.lower(tuple(args))
 
     first = lower(1)
     budget = get_budget(first)

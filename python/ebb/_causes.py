@@ -9,10 +9,10 @@ from typing import Any
 import jax
 
 from ebb import _internals
-from ebb._budget import format_bytes
-from ebb._opt import run_opt
+from ebb._core import opt
+from ebb._core.budget import format_bytes
+from ebb._core.search import Trial
 from ebb._program import Program
-from ebb._search import Trial
 
 _SHOWN = 8
 _FILE_LOCATION = re.compile(r'^(#loc\d* = loc\()"([^"\n]*)":\d[\d: to]*\)$', re.MULTILINE)
@@ -105,7 +105,7 @@ def _is_temporary(buffer: dict[str, Any]) -> bool:
 
 
 def find_causes(program: Program, trial: Trial) -> Causes:
-    report = run_opt(hide_libraries(program, trial.plan.module)).report
+    report = opt.report(hide_libraries(program, trial.plan.module))
     sites: dict[str, list[dict[str, Any]]] = {}
     for buffer in filter(_is_temporary, report["buffers"]):
         source = buffer["source"]
@@ -117,7 +117,7 @@ def find_causes(program: Program, trial: Trial) -> Causes:
     return Causes(
         trial.compiled.argument_bytes,
         trial.compiled.result_bytes,
-        program.constant_bytes,
+        trial.plan.constant_bytes,
         trial.temporaries,
         _measure_arguments(program, trial.compiled.executable),
         dict(sizes.most_common()),

@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ebb import _ranks
-from ebb._errors import Error
-
-DESCRIBED = ("h100",)
+from ebb._core.errors import Error
 
 
 def _read_description(name: str) -> str:

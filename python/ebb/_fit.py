@@ -2,24 +2,14 @@
 
 import warnings
 import zlib
-from dataclasses import dataclass
 
-from ebb import _cache, _internals, _limits
-from ebb._budget import Budget, format_bytes, format_exact_bytes
+from ebb import _internals, _limits
 from ebb._causes import find_causes
-from ebb._errors import BudgetError, Error
+from ebb._core import cache
+from ebb._core.budget import Budget, format_bytes, format_exact_bytes
+from ebb._core.errors import BudgetError, Error
+from ebb._core.search import Fit
 from ebb._program import Program
-from ebb._search import Search, Trial
-
-
-@dataclass(frozen=True)
-class Fit:
-    trial: Trial
-    budget: int
-
-    @property
-    def is_met(self) -> bool:
-        return self.trial.is_within(self.budget)
 
 
 def get_budget(program: Program) -> Budget:
@@ -45,19 +35,13 @@ def try_to_fit(program: Program, budget: Budget) -> Fit:
     key = program.get_cache_key(budget)
     if budget.size is not None:
         check_limit(program, budget.size)
-    if result := _recall(program, key):
-        if budget.share is not None:
-            check_limit(program, result.budget)
-        return result
-    search = Search(program)
-    size = budget.size
+    result = _recall(program, key)
+    if not result:
+        result = program.search(budget)
+        if result.is_met:
+            cache.store(key, result)
     if budget.share is not None:
-        size = int(budget.share * search.find_plain_peak())
-        check_limit(program, size)
-    trial = search.find_least() if size is None else search.find_within(size)
-    result = Fit(trial, trial.peak if size is None else size)
-    if result.is_met:
-        _cache.store(key, trial.plan, result.budget)
+        check_limit(program, result.budget)
     return result
 
 
@@ -74,14 +58,14 @@ def warn_of_limit(program: Program, budget: int) -> None:
 
 
 def _recall(program: Program, key: str) -> Fit | None:
-    entry = _cache.load(key)
+    entry = cache.load(key)
     # Unless all ranks have the same entry, all of them search.
-    digest = entry and zlib.crc32(repr((entry[0].aim, entry[0].nanoseconds, entry[1])).encode())
+    digest = entry and zlib.crc32(repr((entry[0].nanoseconds, entry[1:])).encode())
     if len(set(program.devices.gather([entry is not None, digest or 0]))) > 1 or not entry:
         return None
-    plan, budget = entry
-    trial = program.compile(plan)
-    return Fit(trial, budget) if trial.is_within(budget) else None
+    plan, budget, answers = entry
+    result = Fit(program.compile(plan), budget, answers)
+    return result if result.is_met else None
 
 
 def _warn_of_unknown_names(program: Program) -> None:
@@ -116,11 +100,11 @@ def explain_miss(program: Program, miss: Fit, budget: Budget) -> BudgetError:
             f"The default budget leaves {format_bytes(budget.reserved)} for other arrays that are "
             "on the device."
         )
-    if trial.resident > miss.budget:
+    if miss.stopped_by == "resident":
         lines.append(
             f"The arguments, results and constants alone take {format_bytes(trial.resident)}, and "
             "a budget covers them too. A donated argument lends its buffer to a result."
         )
-    elif program.was_limited_by_work:
+    elif miss.stopped_by == "max-work":
         lines.append("max_work stopped the search; a higher one may go lower.")
     return BudgetError("\n".join(lines), trial.peak)

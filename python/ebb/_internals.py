@@ -24,7 +24,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding
 
-from ebb._errors import Error
+from ebb._core.errors import Error
 
 T = TypeVar("T")
 

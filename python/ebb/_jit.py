@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ebb._options import Names, parse_options
+from ebb._core.options import Names, parse_options
 from ebb._step import Step
 
 Function = Callable[..., Any]

@@ -8,7 +8,7 @@ from typing import Any
 
 import jax
 
-from ebb._budget import Budget, format_bytes, format_exact_bytes
+from ebb._core.budget import Budget, format_bytes, format_exact_bytes
 from ebb._devices import Devices, get_described_memory
 
 # Of the limit, for the gaps between buffers and for small arrays.

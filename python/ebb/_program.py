@@ -9,13 +9,13 @@ from typing import Any
 
 import jax
 
-from ebb import _cache, _internals, _refusal, _shardings
-from ebb._budget import format_bytes
+from ebb import _internals, _shardings
+from ebb._core import cache, opt, refusal, search
+from ebb._core.budget import Budget, format_bytes
+from ebb._core.errors import Error
+from ebb._core.options import Options
+from ebb._core.search import Fit, Plan, Trial
 from ebb._devices import Devices, describe
-from ebb._errors import Error
-from ebb._opt import hash_tool, run_opt
-from ebb._options import Options
-from ebb._search import Plan, Trial
 
 _log = logging.getLogger("ebb")
 
@@ -39,7 +39,7 @@ class Compilation:
 
 
 class Program:
-    """The `Subject` of a search."""
+    """A traced function, lowered for its devices."""
 
     def __init__(
         self,
@@ -62,7 +62,6 @@ class Program:
         self.compiler_options = self.devices.get_compiler_options(
             _internals.get_compiler_options(self.lowered) | (compiler_options or {})
         )
-        self.was_limited_by_work = False
 
     @cached_property
     def _printed(self) -> tuple[str, list[str]]:
@@ -96,66 +95,44 @@ class Program:
         return _shardings.find_result_shardings(self.lowered.compiler_ir())
 
     @cached_property
-    def _report(self) -> dict[str, Any]:
-        return run_opt(self.text).report
-
-    @cached_property
     def plain(self) -> Plan:
-        temporaries = self._report["temporary_bytes"]
-        return Plan(self.text, temporaries, temporaries, self._report["estimated_nanoseconds"])
+        return Plan.from_report(self.text, opt.report(self.text))
 
-    @property
-    def constant_bytes(self) -> int:
-        """XLA's figures leave these out."""
-        return self._report["constant_bytes"]
-
-    @property
-    def expected_resident(self) -> int | None:
+    def get_fit_flags(self, budget: Budget) -> list[str]:
         is_modelled = self.devices.platform == "gpu" and len(self.devices.all) == 1
-        return self._get_modelled_resident() if is_modelled else None
+        return search.get_flags(budget, self.options.fit, is_modelled)
 
-    def _get_modelled_resident(self) -> int:
-        return self._report["peak_bytes"] - self._report["temporary_bytes"]
-
-    def get_fit_pass(self, aim: int | None) -> str:
-        budget = "min" if aim is None else max(self._get_modelled_resident() + aim, 1)
-        return f"--ebb-fit=budget={budget} best-effort=true {self.options.fit}"
-
-    def fit(self, aim: int | None) -> Plan:
-        output = run_opt(self.text, self.get_fit_pass(aim))
-        self.was_limited_by_work |= "stopped the search" in output.messages
-        if "the module is unchanged" in output.messages:
-            return self.plain
-        temporaries = output.report["peak_bytes"] - self._get_modelled_resident()
-        return Plan(output.module, aim, max(temporaries, 0), output.report["estimated_nanoseconds"])
+    def search(self, budget: Budget) -> Fit:
+        return search.search(self.text, self.get_fit_flags(budget), self.compile)
 
     def compile(self, plan: Plan) -> Trial:
         name = f"{self.name}, {'as written' if plan.module == self.text else 'fitted'}"
-        refusal = "another rank ran out of memory"
+        reason = "another rank ran out of memory"
         try:
             lowered, executable = self.compile_module(self._parse(plan.module))
             own = [_COMPILED, *self._measure(executable)]
         except Exception as error:
-            if not _refusal.is_refusal(str(error)):
+            if not refusal.is_refusal(str(error)):
                 # The other ranks would wait for our figures.
                 self.devices.gather([_FAILED, 0, 0, 0])
                 raise
-            refusal = _refusal.summarize(str(error))
-            own = [_REFUSED, 0, 0, _refusal.get_stated_peak(str(error))]
+            reason = refusal.summarize(str(error))
+            own = [_REFUSED, 0, 0, refusal.get_stated_peak(str(error))]
         outcome, *sizes = max(self.devices.gather(own), key=lambda row: (row[0], sum(row[1:])))
         if outcome == _FAILED:
             raise Error(f"another rank failed to compile {self.name}; see its error")
         if outcome == _REFUSED:
-            _log.info("%s: XLA refuses it: %s", name, refusal)
-            return self._estimate(plan, refusal, sum(sizes))
+            _log.info("%s: XLA refuses it: %s", name, reason)
+            return self._estimate(plan, reason, sum(sizes))
 
         arguments, results, temporaries = sizes
         compilation = Compilation(lowered, executable, arguments, results)
-        trial = Trial(plan, arguments + results + self.constant_bytes, temporaries, compilation)
+        # XLA's figures leave the constants out.
+        trial = Trial(plan, arguments + results + plan.constant_bytes, temporaries, compilation)
         _log.info(
             "%s: XLA's peak is %s; its temporaries are %s, and the model's %s",
             name,
-            *map(format_bytes, (trial.peak, temporaries, plan.temporaries)),
+            *map(format_bytes, (trial.peak, temporaries, plan.temporary_bytes)),
         )
         return trial
 
@@ -166,13 +143,12 @@ class Program:
         results = figures.output_size_in_bytes - figures.alias_size_in_bytes
         return figures.argument_size_in_bytes, results, figures.temp_size_in_bytes
 
-    def _estimate(self, plan: Plan, refusal: str, stated_peak: int) -> Trial:
+    def _estimate(self, plan: Plan, reason: str, stated_peak: int) -> Trial:
         """Returns the trial of a module that XLA has no figures for."""
-        resident, arguments = self._get_modelled_resident(), self._report["argument_bytes"]
-        results = max(resident - arguments - self.constant_bytes, 0)
-        temporaries = max(stated_peak - resident, 0) if stated_peak else plan.temporaries
-        compilation = Compilation(self.lowered, None, arguments, results)
-        return Trial(plan, resident, temporaries, compilation, refusal, stated_peak)
+        peak = stated_peak or plan.resident + plan.temporary_bytes
+        resident = min(plan.resident, peak)
+        compilation = Compilation(self.lowered, None, plan.argument_bytes, plan.result_bytes)
+        return Trial(plan, resident, peak - resident, compilation, reason, not stated_peak)
 
     def compile_module(self, module: Any) -> tuple[Any, Any]:
         """Returns the lowering and the executable. JAX caches the work by `module`."""
@@ -187,8 +163,8 @@ class Program:
         return lowered, _internals.compile_without_pgle(lowered, options)
 
     def get_cache_key(self, budget: object) -> str:
-        return _cache.make_key(
-            [self.text, budget, self.options.fit, hash_tool()],
+        return cache.make_key(
+            [self.text, budget, self.options.fit, opt.hash_tool()],
             [jax.__version__, self.devices.name, self.devices.all[0].client.platform_version],
             [sorted(self.compiler_options.items()), os.environ.get("XLA_FLAGS")],
         )

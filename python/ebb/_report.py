@@ -7,14 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ebb._budget import format_bytes, format_exact_bytes
 from ebb._causes import find_causes, hide_libraries
+from ebb._configured import ConfiguredFunction
+from ebb._core.budget import Budget, format_bytes, format_exact_bytes
+from ebb._core.opt import run_opt
+from ebb._core.search import Fit, Trial
 from ebb._fit import fit
 from ebb._limits import explain_excess
-from ebb._opt import run_opt
 from ebb._program import Program
-from ebb._question import Question
-from ebb._search import Trial
 
 
 class Report:
@@ -30,12 +30,13 @@ class Report:
 
     __module__ = "ebb"
 
-    def __init__(self, program: Program, trial: Trial, budget: int | None, tradeoff: bool) -> None:
+    def __init__(self, program: Program, result: Fit | Trial, tradeoff: bool) -> None:
+        self._fit, trial = (result, result.trial) if isinstance(result, Fit) else (None, result)
         self._program, self._plan, self._tradeoff = program, trial.plan, tradeoff
         self._refusal = trial.refusal
         self._causes = find_causes(program, trial)
         self.peak_bytes: int = trial.peak
-        self.budget_bytes: int | None = budget
+        self.budget_bytes: int | None = self._fit.budget if self._fit else None
         self.arguments: dict[str, int] = self._causes.arguments
         self.call_sites: dict[str, int] = self._causes.call_sites
 
@@ -74,10 +75,14 @@ class Report:
     @cached_property
     def _page(self) -> str:
         program = self._program
-        passes = [f"--ebb-tradeoff={program.options.fit}"] if self._tradeoff else []
-        if self._is_fitted():
-            passes.append(program.get_fit_pass(self._plan.aim))
-        return run_opt(hide_libraries(program, program.text), *passes, page=True).page
+        flags = [f"--ebb-tradeoff={program.options.fit}"] if self._tradeoff else []
+        # The page shows the module before and after, so the search is played again.
+        answers = iter(self._fit.answers if self._fit else ())
+        if self._fit and self._is_fitted():
+            flags += program.get_fit_flags(program.options.budget or Budget(self._fit.budget))
+        flags.append("--ebb-report=top=0 html=page.html")
+        module = hide_libraries(program, program.text)
+        return run_opt(module, *flags, answer=lambda _: next(answers))["page.html"]
 
 
 def report(fun: Callable[..., Any], /, *args: Any, tradeoff: bool = False, **kwargs: Any) -> Report:
@@ -90,9 +95,8 @@ def report(fun: Callable[..., Any], /, *args: Any, tradeoff: bool = False, **kwa
       **kwargs: The options of `ebb.jit`, such as `device="h100"` or `donate_argnums`; the others go
         to `fun`. With a budget, or a function from `ebb.jit`, the report is on the fitted one.
     """
-    question = Question(fun, kwargs)
-    program = question.lower(args)
-    if not question.is_fitted:
-        return Report(program, program.compile(program.plain), None, tradeoff)
-    result = fit(program)
-    return Report(program, result.trial, result.budget, tradeoff)
+    function = ConfiguredFunction(fun, kwargs)
+    program = function.lower(args)
+    if not function.is_fitted:
+        return Report(program, program.compile(program.plain), tradeoff)
+    return Report(program, fit(program), tradeoff)

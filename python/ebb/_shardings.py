@@ -8,7 +8,7 @@ states what Shardy finds for the module as written.
 from typing import Any
 
 from ebb import _internals
-from ebb._errors import Error
+from ebb._core.errors import Error
 
 _NAME = "sdy.sharding"
 

@@ -12,8 +12,8 @@ from weakref import WeakKeyDictionary
 import jax
 
 from ebb import _internals
-from ebb._errors import Error
-from ebb._options import Options
+from ebb._core.errors import Error
+from ebb._core.options import Options
 from ebb._program import Program
 from ebb._selection import Arguments
 from ebb._stages import Compiler, make_traced

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-CHAIN = (ROOT / "test/Transforms/Inputs/chain.mlir").read_text()
+CHAIN = (ROOT / "test/Inputs/chain.mlir").read_text()
 TRANSFORMER = (ROOT / "examples/transformer.mlir").read_text()
 
 MARKUP = "</title></td></svg><script>document.title='x'</script><img src=x>&lt;\"'<!--"

@@ -75,7 +75,7 @@ def test_recomputed_by_line(ebb):
 
 
 def test_loops(ebb):
-    text = (ROOT / "test/Transforms/Inputs/scan.mlir").read_text()
+    text = (ROOT / "test/Inputs/scan.mlir").read_text()
     page = make_page(ebb, text, "--ebb-fit=budget=120KiB entry=step", options="entry=step")
     assert rows(page, "loops") == [["101.00 KiB", "<stdin>:13", "101.00 KiB", "0"]]
     assert float(rows(page, "recomputed")[0][0].rstrip("%")) > 5  # It runs in every trip.

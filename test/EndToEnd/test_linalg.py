@@ -86,7 +86,7 @@ def test_hooks_change_no_kernel_result_or_peak(ebb, run, seeds, subtests):
 @pytest.mark.parametrize("first", [[], CLEAN_UP], ids=["as fitted", "after cse"])
 @pytest.mark.parametrize(("budget", "share"), [("60%", 0.7), ("min", 0.2)])
 def test_scan_shrinks(ebb, run, first, budget, share):
-    text = (Path(__file__).parents[1] / "Transforms/Inputs/scan.mlir").read_text()
+    text = (Path(__file__).parents[1] / "Inputs/scan.mlir").read_text()
     before, after = run(text, *first), run(ebb.fit(text, budget, "entry=step"), *first)
     assert after.printed == before.printed
     assert after.peak <= share * before.peak

@@ -8,7 +8,7 @@
 #exp = #ebb.site<id = 7, name = "linalg.exp", line = "f.py:2", flops = 8>
 !v = tensor<8xf32>
 
-// CALLS: llvm.mlir.global private constant @ebb_sites("[\0A{\22id\22: 7,
+// CALLS: llvm.mlir.global private constant @ebb_sites("[{{.*}}\22id\22:7,
 // CALLS-NOT: \22id\22
 // CALLS-SAME: ]\00")
 

@@ -12,7 +12,9 @@ import jax.numpy as jnp
 import pytest
 
 import ebb
-from ebb import _cache, _program
+from ebb import _program
+from ebb._core import cache
+from ebb._core.search import Fit, Trial
 from steps import make_shapes, make_step, peak
 
 HERE = Path(__file__).parent
@@ -39,8 +41,8 @@ def step(weights, x):
 
 weights, x = steps.make_args(2048)
 x = jax.device_put(x, NamedSharding(Mesh(np.array(jax.devices()), "data"), P("data")))
-fits, fit = [], ebb._program.Program.fit
-ebb._program.Program.fit = lambda *args: fits.append(None) or fit(*args)
+fits, fit = [], ebb._program.Program.search
+ebb._program.Program.search = lambda *args: fits.append(None) or fit(*args)
 fitted = ebb.jit(step, budget="80%")
 steps.assert_close(fitted(weights, x), steps.make_step()(weights, 2 * x + 3 * x * x))
 assert "ebb.recomputed" in fitted.lower(weights, x).as_text()
@@ -49,8 +51,8 @@ print(len(fits))
 
 
 def test_a_fit_is_reused_unless_it_is_damaged(compiles, monkeypatch, tmp_path):
-    fits, fit = [], _program.Program.fit
-    monkeypatch.setattr(_program.Program, "fit", lambda *args: fits.append(None) or fit(*args))
+    fits, fit = [], _program.Program.search
+    monkeypatch.setattr(_program.Program, "search", lambda *args: fits.append(None) or fit(*args))
 
     def spoil(file):
         entry = json.loads(gzip.decompress(file.read_bytes()))
@@ -78,21 +80,22 @@ def put(sample, folder):
     return len(packed)
 
 
-def test_version_1_is_not_read(tmp_path):
-    """Its plans can give wrong gradients."""
-    put("cache-v1.json", tmp_path / "cache")
-    assert _cache.load("old") is None
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_earlier_version_is_not_read(tmp_path, version):
+    """The plans of version 1 can give wrong gradients."""
+    put(f"cache-v{version}.json", tmp_path / "cache")
+    assert cache.load("old") is None
 
 
-def test_version_2_is_read_and_the_oldest_is_evicted(monkeypatch, tmp_path):
-    size = put("cache-v2.json", tmp_path / "cache")
-    plan, budget = _cache.load("old")
-    assert (plan.aim, budget) == (4096, 8192)
+def test_version_3_is_read_and_the_oldest_is_evicted(monkeypatch, tmp_path):
+    size = put("cache-v3.json", tmp_path / "cache")
+    plan, budget, answers = found = cache.load("old")
+    assert (plan.temporary_bytes, budget, answers[0]["id"]) == (4000, 8192, 0)
 
-    monkeypatch.setattr(_cache, "_MAX_BYTES", 1.5 * size)
+    monkeypatch.setattr(cache, "_MAX_BYTES", 1.5 * size)
     os.utime(tmp_path / "cache/old.fit.gz", (0, 0))
-    _cache.store("new", plan, budget)
-    assert (_cache.load("old"), _cache.load("new")) == (None, (plan, budget))
+    cache.store("new", Fit(Trial(plan, 0, 0), budget, answers))
+    assert (cache.load("old"), cache.load("new")) == (None, found)
 
 
 def test_an_unwritable_cache_is_no_error(tmp_path):

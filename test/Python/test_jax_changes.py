@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import jax
@@ -157,8 +158,8 @@ def test_a_part_for_compiling_is_missed_before_anything_is_donated(monkeypatch, 
     # A module that fits as written would not need replacing.
     monkeypatch.setattr(
         ebb._program.Program,
-        "plain",
-        property(lambda self: ebb._search.Plan(self.text + "\n", 0, 0, 0)),
+        "search",
+        lambda self, budget: self.compile(replace(self.plain, module=self.text + "\n")),
     )
     step = ebb.jit(update, budget="1MB", keep="power", static_argnums=1, donate_argnums=0)
     with config.remat3(True), pytest.raises(ebb.Error, match=f"under JAX {jax.__version__}"):

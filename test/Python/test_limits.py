@@ -115,8 +115,8 @@ def test_the_default_budget_leaves_room_for_other_arrays(monkeypatch):
 
 
 def test_a_few_more_bytes_in_use_keep_the_cached_fit(monkeypatch, plain):
-    fits, fit = [], _program.Program.fit
-    monkeypatch.setattr(_program.Program, "fit", lambda *args: fits.append(None) or fit(*args))
+    fits, fit = [], _program.Program.search
+    monkeypatch.setattr(_program.Program, "search", lambda *args: fits.append(None) or fit(*args))
     counts = []
     for share in 0.151, 0.155, 0.205:
         report_memory(monkeypatch, plain, int(share * plain))

@@ -1,74 +1,64 @@
-"""The searches, against made-up compilers whose errors are known."""
+"""What needs no JAX: budgets, and the talk with `ebb-opt`. Also the search for a batch."""
 
-import math
+import json
+import os
 import random
-import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from ebb._batch import find_last_within
-from ebb._budget import parse_budget
-from ebb._opt import run_opt
-from ebb._search import Plan, Search, Trial
+from ebb._core import opt
+from ebb._core.budget import Budget, parse_budget
+from ebb._core.search import Trial, get_flags, search
 
-RESIDENT, FLOOR, TOP = 500_000, 100_000, 1_000_000
-
-
-class Fake:
-    """Plans come in steps. XLA takes `scale` times the model's figure, give or take `noise`."""
-
-    def __init__(self, scale, noise, is_modelled, capacity=math.inf):
-        self.scale, self.noise, self.capacity, self.compiles = scale, noise, capacity, 0
-        self.expected_resident = RESIDENT if is_modelled else None
-        self.plain = Plan("plain", TOP, TOP, 1000)
-
-    def fit(self, aim):
-        size = max((aim or 0) // 5000 * 5000, FLOOR)
-        return Plan(str(size), aim, size, 2000 - 1000 * size // TOP)
-
-    def compile(self, plan):
-        self.compiles += 1
-        error = random.Random(plan.module).uniform(-self.noise, self.noise)
-        trial = Trial(plan, RESIDENT, int(plan.temporaries * self.scale * (1 + error)))
-        refused = Trial(plan, RESIDENT, plan.temporaries, refusal="too large")
-        return trial if trial.peak <= self.capacity else refused
+ROOT = Path(__file__).parents[2]
+MODULE = (ROOT / "examples/transformer.mlir").read_text()
+FAST = "effort=fast"
 
 
-def test_a_budget_in_reach_is_met_and_used():
-    counts = []
-    for seed in range(300):
-        pick = random.Random(seed)
-        fake = Fake(2 ** pick.uniform(-1, 1), pick.choice([0, 0.03]), pick.random() < 0.5)
-        room = int(fake.scale * pick.uniform(1.04 * FLOOR, 0.96 * TOP))
-        trial = Search(fake).find_within(RESIDENT + room)
-        assert 0.88 * room <= trial.temporaries <= room, seed
-        counts.append(fake.compiles)
-    assert sum(counts) / len(counts) <= 3
+def test_the_core_imports_no_jax():
+    program = """if True:
+        import importlib, pkgutil, sys, types
+
+        sys.modules["jax"] = None
+        sys.modules["ebb"] = types.ModuleType("ebb")
+        sys.modules["ebb"].__path__ = ["ebb"]
+        for module in pkgutil.iter_modules(["ebb/_core"]):
+            print(importlib.import_module(f"ebb._core.{module.name}").__name__)
+    """
+    names = subprocess.check_output([sys.executable, "-B", "-c", program], cwd=ROOT / "python")
+    assert b"ebb._core.search" in names
 
 
-def test_a_refusal_is_a_miss_to_correct():
-    counts = []
-    for seed in range(300):
-        pick = random.Random(seed)
-        scale = 2 ** pick.uniform(-1, 1)
-        room = int(scale * pick.uniform(1.04 * FLOOR, 0.96 * TOP))
-        capacity = RESIDENT + room * pick.choice([1, 1.05, 1.5])
-        fake = Fake(scale, pick.choice([0, 0.03]), pick.random() < 0.5, capacity)
-        trial = Search(fake).find_within(RESIDENT + room)
-        assert not trial.refusal and 0.85 * room <= trial.temporaries <= room, seed
-        counts.append(fake.compiles)
-    assert sum(counts) / len(counts) <= 4
+def test_one_process_corrects_its_aim_by_the_callers_figures(monkeypatch):
+    started, start, compiled = [], opt.Popen, []
+    monkeypatch.setattr(opt, "Popen", lambda *a, **k: started.append(a) or start(*a, **k))
+
+    def compile_plan(plan):
+        compiled.append(plan.module)
+        return Trial(plan, plan.resident, int(1.3 * plan.temporary_bytes))
+
+    fit = search(MODULE, get_flags(Budget(4 * 2**30), FAST, True), compile_plan)
+    assert fit.is_met and fit.trial.peak > 0.85 * fit.budget and fit.stopped_by == "budget"
+    assert len(started) == 1 and 1 < len(compiled) == len(set(compiled))
+
+    # The same answers lead to the same module.
+    answers, asked = iter(fit.answers), []
+    flags = get_flags(Budget(fit.budget), FAST, True)
+    opt.run_opt(MODULE, *flags, answer=lambda line: asked.append(line["module"]) or next(answers))
+    assert asked == compiled
 
 
-@pytest.mark.parametrize("scale", [0.5, 1, 2])
-def test_a_program_that_fits_is_left_alone(scale):
-    fake = Fake(scale, 0, True)
-    assert Search(fake).find_within(RESIDENT + int(1.1 * scale * TOP)).plan is fake.plain
-
-
-@pytest.mark.parametrize("budget", [1, RESIDENT, RESIDENT + FLOOR - 1])
-def test_a_miss_gives_the_lowest(budget):
-    assert Search(Fake(1, 0, False)).find_within(budget).peak == RESIDENT + FLOOR
+def test_an_error_of_the_caller_leaves_no_process(monkeypatch):
+    started, start = [], opt.Popen
+    monkeypatch.setattr(opt, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[0])
+    with pytest.raises(ZeroDivisionError):
+        search(MODULE, get_flags(Budget(share=0.5), FAST, False), lambda plan: 1 / 0)
+    with pytest.raises(ProcessLookupError):
+        os.kill(started[0].pid, 0)
 
 
 def test_the_search_for_a_batch():
@@ -89,9 +79,8 @@ def test_the_search_for_a_batch():
 @pytest.mark.parametrize("text", ["40GiB", "40GB", "40 GB", "40g", "1.5e9", "2.5Mi", "7kB", "99b"])
 def test_budgets_are_read_as_ebb_opt_reads_them(text):
     module = "func.func @main(%x: tensor<1125899906842624xi8>) { return }"
-    messages = run_opt(module, f"--ebb-fit=budget='{text}' best-effort=true").messages
-    found = re.search(r"budget of (?:[^(:]*\()?(\d+)", messages)
-    assert parse_budget(text).size == int(found[1])
+    files = opt.run_opt(module, f"--ebb-fit=budget='{text}' best-effort=true json=fit.json")
+    assert parse_budget(text).size == json.loads(files["fit.json"])["budget_bytes"]
 
 
 def test_a_computed_budget_is_rounded():

@@ -12,6 +12,8 @@ function(ebb_add_unittest name)
   set_target_properties(${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+  target_compile_definitions(${name} PRIVATE
+    EBB_INPUTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/Inputs")
   target_link_libraries(${name} PRIVATE ${ARG_LINK} GTest::gtest_main)
   foreach(library IN LISTS ARG_LINK)
     get_target_property(header ${library} PRECOMPILE_HEADERS_REUSE_FROM)
@@ -31,19 +33,17 @@ function(ebb_add_unittest name)
 endfunction()
 
 ebb_add_unittest(SolverTest
-  OffsetsTest.cpp OptimalityTest.cpp PlanCheckTest.cpp ProblemFileTest.cpp
-  SearchTest.cpp TimelineTest.cpp
+  Solver/OffsetsTest.cpp Solver/OptimalityTest.cpp Solver/PlanCheckTest.cpp
+  Solver/ProblemFileTest.cpp Solver/SearchTest.cpp Solver/TimelineTest.cpp
   LINK EbbSolver)
-ebb_add_unittest(PassesTest BudgetTest.cpp EmbeddingTest.cpp OrderingTest.cpp
+ebb_add_unittest(PassesTest
+  Analysis/OrderingTest.cpp Fit/AimSearchTest.cpp Fit/BudgetTest.cpp
+  Profiling/ReadProfileTest.cpp Target/CardTest.cpp Transforms/EmbeddingTest.cpp
   LINK EbbTransforms)
-ebb_add_unittest(ExecutionTest ExecutableTest.cpp LINK EbbExecution)
-ebb_add_unittest(CudaTest CudaStreamTest.cpp LINK EbbCuda CudaDoubles)
-ebb_add_unittest(ProfilingTest ProfileFormatTest.cpp ProfilerTest.cpp
+ebb_add_unittest(ExecutionTest Execution/ExecutableTest.cpp LINK EbbExecution)
+ebb_add_unittest(CudaTest Runtime/CudaStreamTest.cpp LINK EbbCuda CudaDoubles)
+ebb_add_unittest(ProfilingTest Formats/FilesTest.cpp Runtime/ProfilerTest.cpp
   LINK EbbRuntime)
-target_compile_definitions(ProfilingTest PRIVATE
-  EBB_INPUTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/Inputs")
-
-ebb_add_unittest(RemoteTest RemoteCallTest.cpp TransferLogTest.cpp
+ebb_add_unittest(RemoteTest
+  Runtime/RemoteCallTest.cpp Runtime/TransferLogTest.cpp
   LINK EbbRemote)
-target_compile_definitions(RemoteTest PRIVATE
-  EBB_INPUTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/Inputs")

@@ -111,8 +111,7 @@ LogicalResult ebb::printMessage(Diagnostic &diagnostic,
   return success();
 }
 
-DiagnosticPrinter::DiagnosticPrinter(llvm::SourceMgr &sources,
-                                     MLIRContext &context,
+DiagnosticPrinter::DiagnosticPrinter(const Input &input, MLIRContext &context,
                                      const MlirOptMainConfig &config)
     : printer(sources, &context),
       editor(&context, [&context, &config](Diagnostic &diagnostic) {
@@ -121,5 +120,7 @@ DiagnosticPrinter::DiagnosticPrinter(llvm::SourceMgr &sources,
         return success(succeeded(printMessage(diagnostic, config)) ||
                        !isShown(diagnostic.getSeverity(), config));
       }) {
+  sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBuffer(input.contents, input.name), SMLoc());
   sources.setDiagHandler(printTrimmed, &sources);
 }

@@ -8,8 +8,10 @@
 #ifndef EBB_TOOLS_COMMON_DIAGNOSTICS_H
 #define EBB_TOOLS_COMMON_DIAGNOSTICS_H
 
+#include "Input.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/SourceMgr.h"
 
 namespace mlir::ebb {
 
@@ -24,8 +26,11 @@ LogicalResult printMessage(Diagnostic &diagnostic,
 /// `printMessage`.
 class DiagnosticPrinter {
 public:
-  DiagnosticPrinter(llvm::SourceMgr &sources, MLIRContext &context,
+  DiagnosticPrinter(const Input &input, MLIRContext &context,
                     const MlirOptMainConfig &config);
+
+  /// Holds the text of the input.
+  llvm::SourceMgr sources;
 
 private:
   SourceMgrDiagnosticHandler printer;

@@ -7,11 +7,10 @@
 
 #include "Input.h"
 
-#include "TextScan.h"
+#include "Nesting.h"
 #include "ebb/StableHLO/BooleanConstants.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "llvm/Support/ConvertUTF.h"
-#include "llvm/Support/Endian.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/WithColor.h"
 
@@ -38,46 +37,6 @@ static LogicalResult reportError(const Input &input, size_t offset,
   return failure();
 }
 
-/// Without a byte-order mark, UTF-16 shows by the zero halves of the ASCII
-/// characters that a module starts with.
-static std::optional<llvm::endianness> detectUTF16(StringRef bytes) {
-  if (bytes.size() < 2)
-    return std::nullopt;
-  auto startsWithASCII = [&](size_t zero) {
-    return bytes.size() >= 4 && !bytes[zero] && !bytes[zero + 2] &&
-           bytes[1 - zero] && bytes[3 - zero];
-  };
-  if (bytes.starts_with("\xFF\xFE") || startsWithASCII(1))
-    return llvm::endianness::little;
-  if (bytes.starts_with("\xFE\xFF") || startsWithASCII(0))
-    return llvm::endianness::big;
-  return std::nullopt;
-}
-
-static LogicalResult decodeUTF16(StringRef bytes, llvm::endianness order,
-                                 std::string &text) {
-  SmallVector<llvm::UTF16, 0> units(bytes.size() / 2);
-  for (size_t i = 0; i < units.size(); ++i)
-    units[i] = llvm::support::endian::read16(bytes.substr(2 * i).data(), order);
-  return success(bytes.size() % 2 == 0 &&
-                 llvm::convertUTF16ToUTF8String(units, text));
-}
-
-/// Drops byte-order marks from the start, and makes every line end a `\n`.
-static void normalize(std::string &text) {
-  StringRef rest = text;
-  while (rest.consume_front("\xEF\xBB\xBF"))
-    ;
-  size_t size = 0;
-  for (size_t i = 0; i < rest.size(); ++i) {
-    if (rest[i] != '\r')
-      text[size++] = rest[i];
-    else if (i + 1 == rest.size() || rest[i + 1] != '\n')
-      text[size++] = '\n';
-  }
-  text.resize(size);
-}
-
 static LogicalResult readBytecode(Input &input, StringRef bytes) {
   // The name of the producer follows the magic number and the version.
   if (bytes.take_front(32).contains("StableHLO_v"))
@@ -97,20 +56,33 @@ static LogicalResult readBytecode(Input &input, StringRef bytes) {
 }
 
 static LogicalResult readText(Input &input, StringRef bytes) {
-  std::optional<llvm::endianness> order = detectUTF16(bytes);
-  if (!order)
-    input.contents = bytes;
-  else if (failed(decodeUTF16(bytes, *order, input.contents)))
+  ArrayRef<char> raw(bytes.data(), bytes.size());
+  if (!llvm::hasUTF16ByteOrderMark(raw))
+    input.contents =
+        bytes.drop_front(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+  else if (!llvm::convertUTF16ToUTF8String(raw, input.contents))
     return reportError(
         input, 0, "the input starts as UTF-16 text, but is cut off or binary");
-  normalize(input.contents);
+
+  if (size_t zero = input.contents.find('\0'); zero != std::string::npos)
+    return reportError(input, zero,
+                       "the input is binary, or UTF-16 without a byte-order "
+                       "mark; save it as UTF-8");
+  if (size_t code = input.contents.find("\x1b["); code != std::string::npos)
+    return reportError(input, code,
+                       "the input has a terminal's colour codes in it");
 
   if (StringRef(input.contents).ltrim().starts_with("HloModule "))
     return reportError(input, 0,
                        "this is XLA's HLO, not MLIR; " + kHowToGetText);
-  TextScan scan = scanText(input.contents);
+  Nesting scan = checkNesting(input.contents);
   if (scan.problem)
     return reportError(input, scan.problem->offset, scan.problem->message);
+  if (!scan.hasOps && !scan.hasAliases)
+    return reportError(input, 0, "the input is empty");
+  if (!scan.hasOps)
+    return reportError(input, input.contents.size(),
+                       "the input ends before its first op; is it cut off?");
   if (scan.unclosed)
     input.hint = getPosition(input, *scan.unclosed) + ": note: this '" +
                  input.contents[*scan.unclosed] +

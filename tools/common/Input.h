@@ -18,7 +18,7 @@ namespace mlir::ebb {
 /// A module's bytes, as MLIR's parser wants them.
 struct Input {
   std::string name;
-  /// Bytecode, or else UTF-8 with plain line ends.
+  /// Bytecode, or else UTF-8.
   std::string contents;
   bool hasLocations = false;
   /// A likely cause, to be printed if the contents turn out not to parse.

@@ -12,12 +12,10 @@
 
 namespace mlir::ebb {
 
-/// Prints an error and fails if `path` plainly cannot be written, so that the
-/// user hears of it before the passes run. Changes nothing.
+/// These two are `formats::checkWritable` and `formats::writeFile`, but print
+/// the error.
 LogicalResult checkOutput(StringRef path);
 
-/// Has `write` write to `path`, or to standard output for `-`. A regular file
-/// is replaced only once the new one is complete, and keeps its permissions.
 LogicalResult writeOutput(StringRef path,
                           function_ref<void(raw_ostream &)> write);
 

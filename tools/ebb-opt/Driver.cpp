@@ -10,12 +10,9 @@
 #include "Diagnostics.h"
 #include "Input.h"
 #include "Output.h"
-#include "Transforms/FilesInterface.h"
+#include "Transforms/ToolInterface.h"
 #include "ebb/StableHLO/BooleanConstants.h"
-#include "mlir/IR/AsmState.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Support/Timing.h"
-#include "mlir/Tools/ParseUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Process.h"
@@ -32,28 +29,40 @@ static void setDefault(StringRef name, bool value) {
     option->addOccurrence(0, name, value ? "true" : "false");
 }
 
-/// Whether a flag for compiler developers is given that only MLIR's own driver
-/// implements. That one lets nobody else print its diagnostics.
-static bool needsStockDriver(const MlirOptMainConfig &config) {
-  return config.shouldVerifyDiagnostics() ||
-         !config.inputSplitMarker().empty() || config.shouldVerifyRoundtrip() ||
-         config.shouldEmitBytecode() || config.bytecodeVersionToEmit() ||
-         config.shouldEmitRemarks() || config.shouldRunReproducer() ||
-         !config.getReproducerFilename().empty() ||
-         !config.getIrdlFile().empty();
-}
+namespace {
+/// Lets the builtin dialect own the printer, which must not outlive the
+/// context.
+struct PrinterInterface : DialectInterface::Base<PrinterInterface> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PrinterInterface)
 
-/// Returns `config` for MLIR's driver, with summaries and reports printed as
-/// ours does. Only the setup of the pipeline gets to see that driver's context.
-static MlirOptMainConfig withMessages(const MlirOptMainConfig &config) {
-  MlirOptMainConfig result = config;
-  result.setPassPipelineSetupFn([&config](PassManager &passes) {
-    passes.getContext()->getDiagEngine().registerHandler(
-        [&config](Diagnostic &any) { return printMessage(any, config); });
-    return config.setupPassPipeline(passes);
-  });
-  return result;
-}
+  PrinterInterface(Dialect *dialect, const Input &input,
+                   const MlirOptMainConfig &config)
+      : Base(dialect), printer(input, *dialect->getContext(), config) {}
+
+  DiagnosticPrinter printer;
+};
+
+/// `MlirOptMain` makes its own context, and then adds its own printer. The
+/// first chance to add a later one is when the parser loads a dialect.
+struct OnDialectLoad final : DialectExtensionBase {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(OnDialectLoad)
+
+  explicit OnDialectLoad(function_ref<void(MLIRContext *)> callback)
+      : DialectExtensionBase({}), callback(callback) {}
+
+  void apply(MLIRContext *context,
+             MutableArrayRef<Dialect *> loaded) const override {
+    if (!llvm::is_contained({"builtin", "irdl"},
+                            loaded.front()->getNamespace()))
+      callback(context);
+  }
+  std::unique_ptr<DialectExtensionBase> clone() const override {
+    return std::make_unique<OnDialectLoad>(*this);
+  }
+
+  function_ref<void(MLIRContext *)> callback;
+};
+} // namespace
 
 /// Returns the files that the flags name; the passes add their own.
 static formats::FileUses listFiles(StringRef inputPath, StringRef outputPath,
@@ -76,67 +85,43 @@ static formats::FileUses listFiles(StringRef inputPath, StringRef outputPath,
   return files;
 }
 
-/// Returns `config`, with passes that know of `files`.
-static MlirOptMainConfig withFiles(const MlirOptMainConfig &config,
-                                   const formats::FileUses &files) {
-  MlirOptMainConfig result = config;
-  result.setPassPipelineSetupFn([&config, &files](PassManager &passes) {
-    passes.getContext()
-        ->getLoadedDialect<BuiltinDialect>()
-        ->addInterface<FilesInterface>(files);
+/// Runs MLIR's driver, with ebb's diagnostics and the tool's interface.
+static LogicalResult process(raw_ostream &os, const Input &input,
+                             DialectRegistry &registry,
+                             const MlirOptMainConfig &config,
+                             const formats::FileUses &files, Measure *measure) {
+  auto addPrinter = [&](MLIRContext *context) {
+    Dialect *builtin = context->getLoadedDialect<BuiltinDialect>();
+    if (!config.shouldVerifyDiagnostics() && !isa<PrinterInterface>(builtin))
+      builtin->addInterface<PrinterInterface>(input, config);
+  };
+  registry.addExtension(TypeID::get<OnDialectLoad>(),
+                        std::make_unique<OnDialectLoad>(addPrinter));
+
+  bool wasParsed = false;
+  MlirOptMainConfig own = config;
+  own.setPassPipelineSetupFn([&](PassManager &passes) {
+    wasParsed = true;
+    MLIRContext *context = passes.getContext();
+    addPrinter(context);
+    // A summary is not one of the diagnostics that a test expects.
+    context->getDiagEngine().registerHandler(
+        [&](Diagnostic &any) { return printMessage(any, config); });
+    context->getLoadedDialect<BuiltinDialect>()->addInterface<ToolInterface>(
+        files, measure);
     return config.setupPassPipeline(passes);
   });
+  LogicalResult result = MlirOptMain(
+      os, llvm::MemoryBuffer::getMemBuffer(input.contents, input.name),
+      registry, own);
+  if (failed(result) && !wasParsed && !input.hint.empty())
+    llvm::errs() << input.hint << '\n';
   return result;
 }
 
-/// Parses the input, runs the passes and prints the result.
-static LogicalResult process(raw_ostream &os, const Input &input,
-                             DialectRegistry &registry,
-                             const MlirOptMainConfig &config) {
-  auto buffer = llvm::MemoryBuffer::getMemBuffer(input.contents, input.name);
-  if (needsStockDriver(config))
-    return MlirOptMain(os, std::move(buffer), registry, withMessages(config));
-
-  MLIRContext context(registry);
-  context.allowUnregisteredDialects(config.shouldAllowUnregisteredDialects());
-  tracing::InstallDebugHandler debugHandler(context, config.getDebugConfig());
-  auto sources = std::make_shared<llvm::SourceMgr>();
-  sources->AddNewSourceBuffer(std::move(buffer), SMLoc());
-  DiagnosticPrinter diagnostics(*sources, context, config);
-
-  DefaultTimingManager timer;
-  applyDefaultTimingManagerCLOptions(timer);
-  TimingScope total = timer.getRootScope();
-
-  TimingScope parsing = total.nest("Parser");
-  FallbackAsmResourceMap resources;
-  OwningOpRef<Operation *> op = parseSourceFileForTool(
-      sources,
-      ParserConfig(&context, config.shouldVerifyOnParsing(), &resources),
-      !config.shouldUseExplicitModule());
-  parsing.stop();
-  if (!op) {
-    if (!input.hint.empty())
-      llvm::errs() << input.hint << '\n';
-    return failure();
-  }
-
-  PassManager passes(op->getName(), PassManager::Nesting::Implicit);
-  passes.enableVerifier(config.shouldVerifyPasses());
-  if (failed(applyPassManagerCLOptions(passes)))
-    return failure();
-  passes.enableTiming(total);
-  if (failed(config.setupPassPipeline(passes)) || failed(passes.run(*op)))
-    return failure();
-
-  TimingScope printing = total.nest("Output");
-  AsmState state(*op, OpPrintingFlags(), /*locationMap=*/nullptr, &resources);
-  op->print(os, state);
-  return success();
-}
-
 LogicalResult mlir::ebb::runDriver(StringRef inputPath, StringRef outputPath,
-                                   DialectRegistry &registry) {
+                                   DialectRegistry &registry,
+                                   Measure *measure) {
   MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
   if (config.shouldShowDialects() || config.shouldListPasses())
     return MlirOptMain(llvm::outs(), llvm::MemoryBuffer::getMemBuffer(""),
@@ -161,8 +146,11 @@ LogicalResult mlir::ebb::runDriver(StringRef inputPath, StringRef outputPath,
 
   std::string output;
   llvm::raw_string_ostream os(output);
-  if (failed(process(os, *input, registry, withFiles(config, files))))
+  if (failed(process(os, *input, registry, config, files, measure)))
     return failure();
+  // MLIR's driver adds an empty line, which JAX's text does not have.
+  if (!config.shouldEmitBytecode() && StringRef(output).ends_with("\n\n"))
+    output.pop_back();
   return writeOutput(outputPath, [&](raw_ostream &file) {
     if (config.shouldEmitBytecode())
       file << output;

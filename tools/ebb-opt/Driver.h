@@ -16,10 +16,13 @@ class DialectRegistry;
 
 namespace mlir::ebb {
 
+class Measure;
+
 /// Reads `inputPath`, runs the passes of the parsed command line, and writes
 /// `outputPath`. On failure it has printed an error, and written nothing.
+/// `measure` is as in `ToolInterface`.
 LogicalResult runDriver(StringRef inputPath, StringRef outputPath,
-                        DialectRegistry &registry);
+                        DialectRegistry &registry, Measure *measure);
 
 } // namespace mlir::ebb
 

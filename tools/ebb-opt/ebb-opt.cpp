@@ -6,7 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Driver.h"
-#include "Transforms/ProgressInterface.h"
+#include "PipeMeasure.h"
 #include "ebb/Conversion/Passes.h"
 #include "ebb/Dialect/Bufferization.h"
 #include "ebb/Dialect/Ebb.h"
@@ -17,6 +17,7 @@
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 
 int main(int argc, char **argv) {
@@ -27,15 +28,24 @@ int main(int argc, char **argv) {
   registry.insert<mlir::ebb::EbbDialect>();
   mlir::ebb::registerBufferizationExternalModels(registry);
   mlir::ebb::registerStableHLODialects(registry);
-  registry.addExtension(
-      +[](mlir::MLIRContext *, mlir::BuiltinDialect *builtin) {
-        builtin->addInterfaces<mlir::ebb::ProgressInterface>();
-      });
+
   mlir::registerAllPasses();
   mlir::ebb::registerEbbPasses();
   mlir::ebb::registerEbbConversionPasses();
 
+  using Accuracy = mlir::ebb::AimSearch::Accuracy;
+  llvm::cl::opt<Accuracy> askCaller(
+      "ask-caller", llvm::cl::Hidden,
+      llvm::cl::desc("Have the calling process measure each candidate of "
+                     "--ebb-fit, as ebb.jit does"),
+      llvm::cl::values(
+          clEnumValN(Accuracy::Near, "near",
+                     "ebb's figures are close to the caller's"),
+          clEnumValN(Accuracy::Far, "far", "They may be far off")));
   auto [input, output] = mlir::registerAndParseCLIOptions(
       argc, argv, "ebb optimizer driver", registry);
-  return mlir::asMainReturnCode(mlir::ebb::runDriver(input, output, registry));
+  mlir::ebb::PipeMeasure measure(askCaller);
+  return mlir::asMainReturnCode(
+      mlir::ebb::runDriver(input, output, registry,
+                           askCaller.getNumOccurrences() ? &measure : nullptr));
 }

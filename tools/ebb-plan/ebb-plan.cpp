@@ -5,13 +5,13 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Fit/Budget.h"
 #include "Formats/FileUses.h"
 #include "Output.h"
 #include "Solver/GreedyOrder.h"
 #include "Solver/PlanCheck.h"
 #include "Solver/ProblemFile.h"
 #include "Solver/Progress.h"
-#include "Transforms/Budget.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -14,6 +14,7 @@
 #include "Formats/FileUses.h"
 #include "Formats/Files.h"
 #include "Output.h"
+#include "Prepare/RemoteCalls.h"
 #include "Runtime/Devices.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FileUtilities.h"

@@ -8,7 +8,7 @@
 #ifndef EBB_TOOLS_EBB_RUN_PROFILING_H
 #define EBB_TOOLS_EBB_RUN_PROFILING_H
 
-#include "Analysis/Sites.h"
+#include "Profiling/Sites.h"
 #include "Runtime/ProfileOutput.h"
 #include "llvm/Support/CommandLine.h"
 

@@ -155,12 +155,11 @@ static LogicalResult withModule(StringRef path, MLIRContext &context,
   FailureOr<Input> input = readInput(path);
   if (failed(input))
     return failure();
-  llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBuffer(input->contents, input->name), SMLoc());
+
   MlirOptMainConfig config;
-  DiagnosticPrinter diagnostics(sources, context, config);
-  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  DiagnosticPrinter diagnostics(*input, context, config);
+  OwningOpRef<ModuleOp> module =
+      parseSourceFile<ModuleOp>(diagnostics.sources, &context);
   if (!module) {
     if (!input->hint.empty())
       llvm::errs() << input->hint << '\n';

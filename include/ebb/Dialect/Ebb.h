@@ -8,6 +8,7 @@
 #ifndef EBB_DIALECT_EBB_H
 #define EBB_DIALECT_EBB_H
 
+#include "ebb/Dialect/Interfaces.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Dialect.h"
 #include "mlir/IR/OpDefinition.h"

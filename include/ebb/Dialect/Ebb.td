@@ -8,6 +8,7 @@
 #ifndef EBB_DIALECT_EBB_TD
 #define EBB_DIALECT_EBB_TD
 
+include "ebb/Dialect/Interfaces.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
@@ -33,6 +34,8 @@ def Ebb_Dialect : Dialect {
         "ebb.recomputed";
     static constexpr ::llvm::StringLiteral kCostAttrName = "ebb.cost";
     static constexpr ::llvm::StringLiteral kDeviceAttrName = "ebb.device";
+    static constexpr ::llvm::StringLiteral kSpareBytesAttrName =
+        "ebb.spare_bytes";
     static constexpr ::llvm::StringLiteral kArenaBytesAttrName =
         "ebb.arena_bytes";
     static constexpr ::llvm::StringLiteral kPlacesAttrName = "ebb.places";

@@ -17,8 +17,8 @@ def Ebb_PlannableOpInterface : OpInterface<"PlannableOpInterface"> {
     memory, and which buffers it shares. Every method has a default.
 
     Effects still come from `MemoryEffectOpInterface`. An op that is not free of
-    them keeps its place among the other effects and runs once, whatever it
-    answers here.
+    them keeps its place among the other effects and runs once, unless it answers
+    `hasOnlyBufferEffects`.
   }];
 
   let methods = [
@@ -48,6 +48,55 @@ def Ebb_PlannableOpInterface : OpInterface<"PlannableOpInterface"> {
         operand, and any other op a new buffer.
       }], "::mlir::OpOperand *", "getUpdatedOperand",
       (ins "::mlir::OpResult":$result), "", "return nullptr;">,
+    InterfaceMethod<[{
+        An operand whose contents the op destroys, or null. All the readers of
+        that operand then run once, and in the written order.
+      }], "::mlir::Value", "getOverwrittenOperand", (ins), "", "return {};">,
+    InterfaceMethod<[{
+        Whether the effects that the op declares only allocate its results and
+        overwrite that operand. They then do not hold the op in its place.
+      }], "bool", "hasOnlyBufferEffects", (ins), "", "return false;">,
+  ];
+}
+
+def Ebb_RuntimeCallOpInterface : OpInterface<"RuntimeCallOpInterface"> {
+  let cppNamespace = "::mlir::ebb";
+  let description = [{
+    Marks an op that becomes a call of ebb's runtime. The call takes the address
+    of each operand. XLA cannot run it, so the default target is `ebb`.
+  }];
+}
+
+def Ebb_RemoteCallOpInterface : OpInterface<"RemoteCallOpInterface"> {
+  let cppNamespace = "::mlir::ebb";
+  let description = [{
+    An op that starts a function on a named device, and goes on at once. Its
+    operands and results take memory until the caller waits.
+  }];
+  let methods = [
+    InterfaceMethod<"The function that it starts.",
+      "::mlir::FlatSymbolRefAttr", "getCalleeAttr">,
+    InterfaceMethod<"Makes it start another function of the same type.",
+      "void", "setCalleeAttr", (ins "::mlir::FlatSymbolRefAttr":$callee)>,
+    InterfaceMethod<"The device that runs the function.",
+      "::mlir::StringAttr", "getDeviceAttr">,
+    InterfaceMethod<"The op of the same block before which the caller waits.",
+      "::mlir::Operation *", "getWait">,
+  ];
+}
+
+def Ebb_TunableOpInterface : OpInterface<"TunableOpInterface"> {
+  let cppNamespace = "::mlir::ebb";
+  let description = [{
+    An op that has faster algorithms if it gets more workspace. A fit plans for
+    the least, and then offers what the budget has left as `ebb.spare_bytes`.
+    The op counts those in its `getWorkspaceBytes`.
+  }];
+  let methods = [
+    InterfaceMethod<"The workspace without the spare bytes.",
+      "int64_t", "getLeastWorkspaceBytes">,
+    InterfaceMethod<"Ops with equal keys share an algorithm, and grow together.",
+      "::mlir::Attribute", "getAlgorithmKey">,
   ];
 }
 

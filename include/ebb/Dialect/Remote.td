@@ -13,6 +13,7 @@ include "mlir/IR/SymbolInterfaces.td"
 // It is no CallOpInterface, since what uses that takes a callee's arguments and
 // results to be the caller's own values, and its work to be over on return.
 def Ebb_RemoteCallOp : Ebb_Op<"remote_call", [
+    Ebb_RemoteCallOpInterface, Ebb_RuntimeCallOpInterface,
     DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Starts a function on another device";
   let description = [{

@@ -18,7 +18,7 @@ def Ebb_RnnCell : I32EnumAttr<"RnnCell", "the cell of a recurrent network", [
 
 // The effects keep CSE from giving two backward passes one reserve.
 class Ebb_RnnOp<string mnemonic> : Ebb_Op<mnemonic, [
-    AttrSizedOperandSegments,
+    AttrSizedOperandSegments, Ebb_RuntimeCallOpInterface,
     DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   dag network = (ins
     Ebb_RnnCell:$cell,

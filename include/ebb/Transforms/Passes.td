@@ -38,6 +38,8 @@ defvar budgetOptions = [
       "The most memory to use: 40GiB, 40GB, 1.5e9, 60% or min">,
   Option<"bestEffort", "best-effort", "bool", "false",
       "If the budget cannot be met, warn and give the least peak found">,
+  Option<"json", "json", "std::string", [{""}],
+      "Write the result to this file as JSON, also on a miss; - is stdout">,
   Option<"problem", "problem", "std::string", [{""}],
       "Also write the solver's problem to this file, for ebb-plan">,
 ] # searchOptions;

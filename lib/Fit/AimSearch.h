@@ -1,0 +1,144 @@
+//===- AimSearch.h - The loop that corrects the aim -------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Three figures differ for one plan. The solver's is that of the plan. ebb's
+// analysis of the rewritten module can be higher, since barriers change what is
+// fused. And the budget may be held against a third, such as XLA's. So the peak
+// that the solver is asked for, the *aim*, is corrected until the last is
+// right.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_FIT_AIMSEARCH_H
+#define EBB_LIB_FIT_AIMSEARCH_H
+
+#include "Fit/FitResult.h"
+
+namespace mlir::ebb {
+
+struct Candidate;
+
+/// What to plan for. All figures are peaks by ebb's own analysis.
+struct Aim {
+  /// What the rewritten module should stay within. Nothing for the least peak.
+  std::optional<int64_t> goal;
+  /// What the choices are made for. Nothing keeps those of the least peak.
+  std::optional<int64_t> forChoices = {};
+  /// What the solver is asked for. Nothing leaves that to `Planner::getAim`.
+  std::optional<int64_t> forSteps = {};
+  /// A plan to start from, if its choices turn out the same.
+  std::shared_ptr<const Candidate> start = {};
+};
+
+/// One module that the search has tried.
+struct Trial {
+  /// The peak of a trial whose aim was below what any plan takes.
+  static constexpr int64_t kNoPlan = INT64_MAX;
+
+  std::shared_ptr<const Candidate> candidate;
+  /// By ebb's analysis of the rewritten module.
+  int64_t peak = kNoPlan;
+  solver::Cost nanoseconds = 0;
+  /// The solver's own figure, and whether that is within what it was asked for.
+  int64_t plannedPeak = 0;
+  bool reachedAim = false;
+  bool hadChoices = false;
+  /// Whether it is the module as written.
+  bool isPlain = false;
+
+  std::optional<int64_t> goal;
+  /// Nothing if it was not worth measuring.
+  std::optional<Reading> reading;
+};
+
+/// Answers one budget: plans, measures, and corrects the aim until the module
+/// is within the budget and uses most of it. Arguments and results are beyond a
+/// plan's reach, so the corrections scale the temporaries alone.
+class AimSearch {
+public:
+  /// How ebb's analysis stands to the measure that the budget is held against.
+  enum class Accuracy : uint8_t {
+    /// It is that measure.
+    Exact,
+    /// A few percent off, as for XLA on one GPU.
+    Near,
+    /// Off by an unknown factor, as for a CPU or under automatic sharding.
+    Far,
+  };
+
+  /// What is searched. Both fail only after they have emitted an error.
+  class Subject {
+  public:
+    virtual FailureOr<Trial> plan(const Aim &aim) = 0;
+    /// This may be slow, and may be asked about the same module again.
+    virtual FailureOr<Reading> measure(const Trial &trial) = 0;
+
+  protected:
+    ~Subject() = default;
+  };
+
+  /// `resident` is the part of the peak of `plain` that no plan changes.
+  AimSearch(Subject &subject, Accuracy accuracy, Trial plain, int64_t resident)
+      : subject(subject), accuracy(accuracy), plain(std::move(plain)),
+        resident(resident) {}
+
+  /// Returns the measured peak of the module as written. That is an estimate if
+  /// the compiler refuses the module and states no size.
+  FailureOr<int64_t> findPlainPeak();
+  FailureOr<Trial> findLeast();
+  /// Returns the fastest trial found within `bytes`, or else the lowest.
+  FailureOr<Trial> findWithin(int64_t bytes);
+
+private:
+  /// Plans, and measures the result if that can tell something new.
+  FailureOr<Trial> tryAim(const Aim &aim);
+  bool isWorthMeasuring(const Trial &trial) const;
+  LogicalResult measure(Trial &trial);
+
+  /// Each of these returns the next aim, or nothing to end the search.
+  std::optional<Aim> correct(const Aim &aim, const Trial &trial);
+  /// After the rewritten module missed the goal by ebb's own analysis.
+  std::optional<Aim> replan(Aim aim, const Trial &trial);
+  /// After it met the goal, but the measure is over the budget.
+  std::optional<Aim> tighten(Aim aim, const Trial &trial);
+  /// After some trial was within the budget.
+  std::optional<Aim> loosen();
+  /// When nothing else helps: the least peak, and then a few goals above it.
+  std::optional<Aim> tryFloor();
+  Aim aimAt(int64_t goal);
+
+  int64_t guessLooserGoal() const;
+  const Trial &getBest() const;
+  bool isWithin(const Trial &trial) const {
+    return !trial.reading->isRefused && trial.reading->getPeak() <= budget;
+  }
+  bool hasFit() const { return !measured.empty() && isWithin(getBest()); }
+  double getTemporaries(const Trial &trial) const {
+    return static_cast<double>(std::max<int64_t>(trial.peak - resident, 1));
+  }
+
+  Subject &subject;
+  Accuracy accuracy;
+  Trial plain;
+  int64_t resident;
+  /// 0 for the least peak.
+  int64_t budget = 0;
+
+  std::vector<Trial> measured;
+  /// Set once the search has turned to the least peak.
+  std::optional<Trial> least;
+  /// The highest goal that planning from the written order did not reach.
+  int64_t unreached = 0;
+  int64_t lastLooserGoal = 0;
+  /// For the present goal.
+  unsigned numReplans = 0, numRechoices = 0;
+  unsigned numMisses = 0, numProbes = 0, numLoosenings = 0;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_FIT_AIMSEARCH_H

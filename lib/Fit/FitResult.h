@@ -1,0 +1,119 @@
+//===- FitResult.h - What a fit found ---------------------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_FIT_FITRESULT_H
+#define EBB_LIB_FIT_FITRESULT_H
+
+#include "Analysis/PeakMemory.h"
+
+#include <map>
+
+namespace mlir::ebb {
+
+/// The figures of a module on its device, by ebb's own analysis.
+struct Footprint {
+  int64_t peak = 0;
+  solver::Cost nanoseconds = 0;
+  double matrixFlops = 0;
+
+  static Footprint get(const PeakMemory &memory) {
+    return {memory.getPeak(), memory.getEntry().measurement.cost,
+            memory.getEntry().matrixFlops};
+  }
+
+  /// Both are shares of the figure of `base`.
+  double getExtraTime(const Footprint &base) const {
+    return getExtra(static_cast<double>(nanoseconds),
+                    static_cast<double>(base.nanoseconds));
+  }
+  double getExtraMatrixFlops(const Footprint &base) const {
+    return getExtra(matrixFlops, base.matrixFlops);
+  }
+
+private:
+  static double getExtra(double figure, double base) {
+    return base > 0 ? figure / base - 1 : 0;
+  }
+};
+
+/// The peak of a module by the measure that the budget is held against.
+struct Reading {
+  /// No plan changes the first.
+  int64_t resident = 0, temporaries = 0;
+  /// Whether the compiler would not compile the module for its size.
+  bool isRefused = false;
+  /// Whether it also stated no size, so that these figures are ebb's own.
+  bool isEstimate = false;
+  /// What the one who measured calls the module.
+  int64_t id = 0;
+
+  int64_t getPeak() const { return resident + temporaries; }
+};
+
+/// What was done to a pair of loops.
+struct LoopChange {
+  std::string sourceLine;
+  int64_t bytesBefore, bytesAfter;
+  /// How many times the forward loop runs again.
+  size_t numLevels;
+};
+
+/// What a fit did.
+struct Changes {
+  /// How many more times instructions run, by the name of their root op, and by
+  /// its source line.
+  std::map<std::string, size_t> clonesByName, clonesByLine;
+  SmallVector<LoopChange> loops;
+  /// How many ops got a larger workspace; see SpareWorkspace.h.
+  size_t numGrownWorkspaces = 0;
+};
+
+struct FitResult {
+  /// Why the search went no lower.
+  enum class Stop : uint8_t {
+    /// The budget is met.
+    Budget,
+    /// The arguments, results and constants alone are over the budget.
+    Resident,
+    /// A lower peak would take more work than `max-work` allows.
+    MaxWork,
+    /// It found no plan with a lower peak.
+    LeastPeak,
+  };
+
+  /// The names of the machine and of the entry.
+  StringRef target, entry;
+  /// Where the entry runs. Empty for a module on one device.
+  std::string devices;
+  /// Nothing for the least peak.
+  std::optional<int64_t> budget;
+  /// The same in terms of ebb's own figures, which an outside measure can
+  /// shift.
+  std::optional<int64_t> modelBudget;
+
+  bool isMet = false;
+  Stop stop = Stop::Budget;
+  bool limitedByWork = false;
+  /// Whether the module changed, and whether by a plan rather than only in its
+  /// spare workspaces.
+  bool changed = false, planned = false;
+  Changes changes;
+
+  Footprint before, after;
+  /// What an outside measure gave for the result.
+  std::optional<Reading> reading;
+  /// As `sampleMemory` gives it.
+  std::vector<int64_t> memoryBefore;
+  /// After a miss, the analysis of the lowest module found.
+  std::shared_ptr<const PeakMemory> lowest;
+  /// With `keepsProblem`, the search that planned the entry, as JSON.
+  std::string problem;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_FIT_FITRESULT_H

@@ -1,0 +1,255 @@
+//===- FitSession.cpp - Fits one module to many budgets -------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Fit/FitSession.h"
+
+#include "Analysis/Describe.h"
+#include "Analysis/MemoryCurve.h"
+#include "Fit/Rewriter.h"
+#include "Fit/SpareWorkspace.h"
+#include "Model/UserMarks.h"
+#include "Prepare/AsRun.h"
+#include "Prepare/ProtectDecisions.h"
+#include "Prepare/ShardRegions.h"
+#include "Solver/ProblemFile.h"
+#include "Solver/Progress.h"
+#include "ebb/Dialect/Ebb.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+/// A module with its analysis, and unless it is the written one, its plan.
+struct mlir::ebb::Candidate {
+  OwningOpRef<ModuleOp> module;
+  std::unique_ptr<PeakMemory> memory;
+  std::shared_ptr<PreparedModule> source;
+  ModulePlan plan;
+};
+
+static FailureOr<Trial> analyze(std::shared_ptr<Candidate> candidate,
+                                const FitOptions &options) {
+  candidate->memory =
+      analyzeAsRun(*candidate->module, options.entry, options.machine);
+  if (!candidate->memory)
+    return failure();
+  Footprint footprint = Footprint::get(*candidate->memory);
+  Trial trial;
+  trial.peak = footprint.peak;
+  trial.nanoseconds = footprint.nanoseconds;
+  trial.plannedPeak = candidate->plan.entry.peak;
+  trial.isPlain = !candidate->source;
+  trial.candidate = std::move(candidate);
+  return trial;
+}
+
+/// Returns a copy of the module without what only a fit understands.
+static OwningOpRef<ModuleOp> finish(const Candidate &candidate) {
+  OwningOpRef<ModuleOp> module = candidate.module.get().clone();
+  closeShardRegions(*module);
+  unmarkPure(*module);
+  return module;
+}
+
+static Changes listChanges(const Candidate &candidate) {
+  Changes changes = candidate.source->getChanges();
+  for (const auto &[block, part] : candidate.plan.parts) {
+    const InstructionGraph &graph =
+        candidate.source->getMemory().getSchedule(block).graph;
+    for (solver::Step step : part.steps) {
+      if (step.kind != solver::Step::Kind::Recompute)
+        continue;
+      Operation *root = graph.instructions[step.node].root;
+      ++changes.clonesByName[root->getName().getStringRef().str()];
+      ++changes.clonesByLine[getSourceLine(root->getLoc())];
+    }
+  }
+  return changes;
+}
+
+std::unique_ptr<FitSession> FitSession::create(ModuleOp module,
+                                               const FitOptions &options) {
+  std::unique_ptr<FitSession> session(new FitSession(options));
+  auto written = std::make_shared<Candidate>();
+  written->module = module = module.clone();
+  eraseHooks(module);
+  markPure(module, options.pureTargets, options.repeatCollectives);
+  if (options.machine.getHabits().usesRuntime) {
+    FailureOr<bool> hadAny = shrinkWorkspaces(module, options.entry);
+    if (failed(hadAny))
+      return nullptr;
+    session->hadSpareBytes = *hadAny;
+  }
+  FailureOr<Trial> plain = analyze(std::move(written), options);
+  if (failed(plain))
+    return nullptr;
+  session->plain = *plain;
+  session->options.planner.baseCost = plain->nanoseconds;
+  return session;
+}
+
+FailureOr<Trial> FitSession::rewrite(std::shared_ptr<PreparedModule> source,
+                                     ModulePlan plan) const {
+  for (const auto &[block, part] : plan.parts)
+    if (llvm::Error error = solver::checkPlan(*part.problem, part.steps))
+      return emitError(block->getParentOp()->getLoc())
+             << "internal error: the plan is not valid: "
+             << llvm::toString(std::move(error));
+  auto candidate = std::make_shared<Candidate>();
+  candidate->module =
+      applyPlan(source->getMemory(), plan, options.planner.recompute);
+  candidate->source = std::move(source);
+  candidate->plan = std::move(plan);
+  if (failed(checkAndUnmarkDecisions(*candidate->module)))
+    return failure();
+  return analyze(std::move(candidate), options);
+}
+
+FailureOr<Trial> FitSession::plan(const Aim &aim) {
+  if (!aim.goal && least)
+    return *least;
+  if (aim.goal && *aim.goal < plain.candidate->memory->getResidentBytes())
+    return Trial();
+  if (!prepared)
+    prepared = PreparedModule::create(*plain.candidate->module, options.entry,
+                                      options.machine, options.planner);
+  if (!prepared)
+    return failure();
+
+  bool wasLimited = false;
+  std::shared_ptr<PreparedModule> source =
+      aim.goal && !aim.forChoices
+          ? least->candidate->source
+          : prepared->choose(aim.forChoices, wasLimited);
+  if (!source)
+    return failure();
+  Planner &planner = source->getPlanner();
+  if (!aim.goal) {
+    ModulePlan plan = planner.planLeastPeak();
+    limitedByWork = wasLimited || plan.entry.limitedByCost;
+    FailureOr<Trial> trial = rewrite(source, std::move(plan));
+    if (succeeded(trial))
+      least = *trial;
+    return trial;
+  }
+
+  int64_t peak = aim.forSteps.value_or(planner.getAim(*aim.goal));
+  bool canResume = aim.start && aim.start->source == source;
+  FailureOr<Trial> trial = Trial();
+  if (peak >= planner.getLowerBound())
+    trial = rewrite(source, planner.planWithin(
+                                peak, canResume ? &aim.start->plan : nullptr));
+  if (failed(trial))
+    return failure();
+  trial->reachedAim = trial->candidate && trial->plannedPeak <= peak;
+  trial->hadChoices = prepared->hasChoices();
+  return trial;
+}
+
+FailureOr<Reading> FitSession::measure(const Trial &trial) {
+  const PeakMemory &memory = *trial.candidate->memory;
+  if (!options.measure)
+    return Reading{memory.getResidentBytes(),
+                   trial.peak - memory.getResidentBytes()};
+  OwningOpRef<ModuleOp> fitted =
+      trial.isPlain ? nullptr : finish(*trial.candidate);
+  return options.measure->measure(*fitted, memory);
+}
+
+FailureOr<Trial> FitSession::search(Budget budget, FitResult &result) {
+  const PeakMemory &present = *plain.candidate->memory;
+  AimSearch search(*this,
+                   options.measure ? options.measure->getAccuracy()
+                                   : AimSearch::Accuracy::Exact,
+                   plain, present.getResidentBytes());
+  FailureOr<int64_t> plainPeak = plain.peak;
+  if (budget.isPercent() && failed(plainPeak = search.findPlainPeak()))
+    return failure();
+  result.budget = budget.resolve(*plainPeak);
+  if (!result.budget)
+    return search.findLeast();
+  if (*result.budget < present.getArgumentBytes() && !options.bestEffort)
+    return plain;
+  return search.findWithin(*result.budget);
+}
+
+/// The plan had the least workspaces. This gives them what is left.
+LogicalResult FitSession::useSpareMemory(FittedModule &fitted) const {
+  if (!options.machine.getHabits().usesRuntime ||
+      !containsOp(*plain.candidate->module, llvm::IsaPred<TunableOpInterface>))
+    return success();
+  FitResult &result = fitted.result;
+  if (!fitted.module)
+    fitted.module = finish(*plain.candidate);
+  FailureOr<GrownWorkspaces> grown =
+      growWorkspaces(*fitted.module, options.entry, result.budget.value_or(0));
+  if (failed(grown))
+    return failure();
+  result.after.peak = grown->peak;
+  result.changes.numGrownWorkspaces = grown->numOps;
+  result.changed |= hadSpareBytes || grown->numOps > 0;
+  if (!result.changed)
+    fitted.module = nullptr;
+  return success();
+}
+
+static FitResult::Stop findStop(const FitResult &result, int64_t resident) {
+  if (result.budget && result.isMet)
+    return FitResult::Stop::Budget;
+  if (result.budget && *result.budget < resident)
+    return FitResult::Stop::Resident;
+  return result.limitedByWork ? FitResult::Stop::MaxWork
+                              : FitResult::Stop::LeastPeak;
+}
+
+FailureOr<FittedModule> FitSession::fit(Budget budget) {
+  FittedModule fitted;
+  FitResult &result = fitted.result;
+  FailureOr<Trial> best = search(budget, result);
+  // A module that fits as written has a problem to show all the same.
+  FailureOr<Trial> shown = best;
+  if (options.keepsProblem && succeeded(best) && best->isPlain)
+    shown = plan(best->peak <= result.budget ? Aim{result.budget, result.budget}
+                                             : Aim{});
+  if (options.planner.progress)
+    options.planner.progress->clear();
+  if (failed(shown))
+    return failure();
+  if (options.keepsProblem && shown->candidate) {
+    const Candidate &candidate = *shown->candidate;
+    llvm::raw_string_ostream os(result.problem);
+    solver::writeProblem(os, candidate.source->getPlanner().getEntryProblem(),
+                         candidate.plan.task, candidate.plan.entry);
+  }
+
+  const PeakMemory &present = *plain.candidate->memory;
+  const PeakMemory &memory = *best->candidate->memory;
+  result.target = options.machine.getName();
+  result.entry = present.getContexts().getEntry().getName();
+  result.before = Footprint::get(present);
+  result.after = Footprint::get(memory);
+  result.memoryBefore = sampleMemory(present);
+  result.modelBudget = options.measure ? best->goal : result.budget;
+  if (options.measure)
+    result.reading = best->reading;
+
+  Reading reading = best->reading.value_or(Reading{present.getResidentBytes()});
+  result.isMet = !reading.isRefused &&
+                 reading.getPeak() <= result.budget.value_or(INT64_MAX);
+  result.limitedByWork = limitedByWork && !(result.isMet && result.budget);
+  result.stop = findStop(result, reading.resident);
+  if (!result.isMet)
+    result.lowest = {best->candidate, &memory};
+
+  result.changed = result.planned = !best->isPlain;
+  if (result.planned) {
+    result.changes = listChanges(*best->candidate);
+    fitted.module = finish(*best->candidate);
+  }
+  if (failed(useSpareMemory(fitted)))
+    return failure();
+  return fitted;
+}

@@ -1,0 +1,84 @@
+//===- FitSession.h - Fits one module to many budgets -----------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_FIT_FITSESSION_H
+#define EBB_LIB_FIT_FITSESSION_H
+
+#include "Fit/AimSearch.h"
+#include "Fit/Budget.h"
+#include "Fit/PreparedModule.h"
+
+namespace mlir::ebb {
+
+/// Holds the budget against another figure than ebb's own, such as XLA's.
+class Measure {
+public:
+  virtual ~Measure() = default;
+  /// Near or far.
+  virtual AimSearch::Accuracy getAccuracy() const = 0;
+  /// `fitted` is null for the module as written, and `model` is ebb's analysis
+  /// of the one that is meant. Emits an error on failure.
+  virtual FailureOr<Reading> measure(ModuleOp fitted,
+                                     const PeakMemory &model) = 0;
+};
+
+struct FitOptions {
+  Machine machine;
+  std::string entry;
+  PlannerOptions planner = {};
+  /// As for `markPure`.
+  ArrayRef<std::string> pureTargets = {};
+  bool repeatCollectives = false;
+  /// Whether to search even where the arguments alone are over the budget.
+  bool bestEffort = false;
+  bool keepsProblem = false;
+  /// Null for ebb's own analysis.
+  Measure *measure = nullptr;
+};
+
+struct FittedModule {
+  FitResult result;
+  /// Null if it is unchanged. It has no profiling hooks.
+  OwningOpRef<ModuleOp> module;
+};
+
+/// Prepares and analyzes a module once, and answers many budgets. No answer
+/// depends on the earlier ones. It works on copies, so the module stays as it
+/// is. All that fails has emitted an error; a missed budget is no failure.
+class FitSession final : private AimSearch::Subject {
+public:
+  static std::unique_ptr<FitSession> create(ModuleOp module,
+                                            const FitOptions &options);
+
+  FailureOr<FittedModule> fit(Budget budget);
+
+private:
+  explicit FitSession(const FitOptions &options) : options(options) {}
+
+  FailureOr<Trial> plan(const Aim &aim) override;
+  FailureOr<Reading> measure(const Trial &trial) override;
+  /// Checks `plan`, writes the module that follows it, and analyzes that.
+  FailureOr<Trial> rewrite(std::shared_ptr<PreparedModule> source,
+                           ModulePlan plan) const;
+
+  /// Sets the budget of `result`, and returns the best trial for it.
+  FailureOr<Trial> search(Budget budget, FitResult &result);
+  LogicalResult useSpareMemory(FittedModule &fitted) const;
+
+  FitOptions options;
+  Trial plain;
+  bool hadSpareBytes = false;
+
+  /// These wait until a budget needs them.
+  std::shared_ptr<PreparedModule> prepared;
+  std::optional<Trial> least;
+  bool limitedByWork = false;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_FIT_FITSESSION_H

@@ -1,0 +1,27 @@
+//===- Residuals.h - Which values a loop should stack -----------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_FIT_LOOPS_RESIDUALS_H
+#define EBB_LIB_FIT_LOOPS_RESIDUALS_H
+
+#include "Analysis/LoopPairs.h"
+#include "Analysis/PeakMemory.h"
+
+namespace mlir::ebb {
+
+/// Returns sets of values of the forward body, from each of which the backward
+/// body can compute all the slices that it reads. They run from the fastest to
+/// the smallest, and each is the best for some price of memory.
+///
+/// A value is stored or computed again, and then its operands are needed: that
+/// is a minimum cut between the loop's carries and the slices.
+std::vector<SmallVector<Value>> findResidualSets(const LoopPair &pair,
+                                                 const PeakMemory &memory);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_FIT_LOOPS_RESIDUALS_H

@@ -1,0 +1,259 @@
+//===- Reversal.cpp - Rewrites a pair of loops ----------------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Fit/Loops/Reversal.h"
+
+#include "Model/Labels.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+static SmallVector<Value> join(ValueRange first, ValueRange second) {
+  return llvm::to_vector(llvm::concat<Value>(first, second));
+}
+
+ReversalBuilder::ReversalBuilder(const LoopPair &pair, const Reversal &reversal,
+                                 const IRMapping &outer)
+    : pair(pair), reversal(reversal), outer(outer), model(*pair.forward.model),
+      loc(pair.forward.op->getLoc()),
+      rerunState(getRerunState(pair, reversal.residuals)) {
+  const CountedLoop &forward = pair.forward;
+  SmallVector<Value> wanted =
+      join(getEffectInputs(forward), reversal.residuals);
+  for (auto [index, result] : llvm::enumerate(forward.op->getResults()))
+    if (!result.use_empty() &&
+        llvm::none_of(pair.stacks,
+                      [carry = index](const LoopPair::Stack &stack) {
+                        return stack.carry == carry;
+                      }))
+      wanted.push_back(forward.carries.arguments[index]);
+  realState = findNeededState(forward, wanted);
+  for (unsigned index : rerunState)
+    rerunTypes.push_back(forward.carries.arguments[index].getType());
+  for (unsigned index = 0; index < pair.backward.op->getNumResults(); ++index)
+    if (pair.backward.isState(index))
+      backwardState.push_back(index);
+}
+
+//===----------------------------------------------------------------------===//
+// Loops and stacks
+//===----------------------------------------------------------------------===//
+
+ReversalBuilder::Values
+ReversalBuilder::buildLoop(OpBuilder &builder, Operation *original,
+                           int64_t trips, ValueRange starts,
+                           LoopModel::BodyBuilder body) {
+  if (trips == 0)
+    return starts;
+  if (trips == 1)
+    return body(builder, model.buildIndex(builder, loc, 0, 0, {}, {}), starts);
+  loops.push_back(
+      model.buildLoop(builder, original->getLoc(), trips, starts, body));
+  copyLabels(original, loops.back());
+  return loops.back()->getResults().take_back(starts.size());
+}
+
+ReversalBuilder::Values ReversalBuilder::buildStacks(OpBuilder &builder,
+                                                     TypeRange types,
+                                                     int64_t length) {
+  return llvm::map_to_vector(types, [&](Type type) {
+    return model.buildStack(builder, loc, type, length);
+  });
+}
+
+ReversalBuilder::Values ReversalBuilder::write(OpBuilder &builder,
+                                               ValueRange stacks, Value index,
+                                               ValueRange slices) {
+  Values updated;
+  for (auto [stack, slice] : llvm::zip_equal(stacks, slices))
+    updated.push_back(model.buildWrite(builder, loc, stack, index, slice));
+  return updated;
+}
+
+ReversalBuilder::Values ReversalBuilder::read(OpBuilder &builder,
+                                              ValueRange stacks, Value index,
+                                              TypeRange types) {
+  Values slices;
+  for (auto [stack, type] : llvm::zip_equal(stacks, types))
+    slices.push_back(model.buildRead(builder, loc, stack, index, type));
+  return slices;
+}
+
+ReversalBuilder::Values
+ReversalBuilder::selectRerunState(const State &state) const {
+  Values values;
+  for (auto [index, value] : llvm::zip_equal(state.indices, state.values))
+    if (llvm::binary_search(rerunState, index))
+      values.push_back(value);
+  return values;
+}
+
+//===----------------------------------------------------------------------===//
+// Forward
+//===----------------------------------------------------------------------===//
+
+ReversalBuilder::Values ReversalBuilder::advance(OpBuilder &builder,
+                                                 Range range, State &state,
+                                                 ArrayRef<Value> stacked) {
+  size_t numState = state.values.size();
+  Values stacks = buildStacks(builder, ValueRange(stacked), range.count);
+  Values ends = buildLoop(
+      builder, pair.forward.op, range.count, join(state.values, stacks),
+      [&](OpBuilder &inner, Value index, ValueRange carries) {
+        Value number =
+            model.buildIndex(inner, loc, range.offset, 1, index, range.base);
+        Values values =
+            TripBuilder(pair.forward, outer, inner, number, state.indices,
+                        carries.take_front(numState))
+                .compute(join(getYielded(pair.forward, state.indices), stacked),
+                         state.isReal);
+        return join(ValueRange(values).take_front(numState),
+                    write(inner, carries.drop_front(numState), index,
+                          ValueRange(values).drop_front(numState)));
+      });
+  state.values = ValueRange(ends).take_front(numState);
+  return ValueRange(ends).drop_front(numState);
+}
+
+ReversalBuilder::Values
+ReversalBuilder::keepStates(OpBuilder &builder, Range range, int64_t span,
+                            int64_t count, int64_t length, State &state) {
+  size_t numState = state.values.size();
+  Values ends = buildLoop(
+      builder, pair.forward.op, count,
+      join(state.values, buildStacks(builder, rerunTypes, length)),
+      [&](OpBuilder &inner, Value index, ValueRange carries) {
+        State now = {state.indices, carries.take_front(numState), state.isReal};
+        Values stacks = write(inner, carries.drop_front(numState), index,
+                              selectRerunState(now));
+        Value base =
+            model.buildIndex(inner, loc, range.offset, span, index, range.base);
+        advance(inner, {base, 0, span}, now);
+        return join(now.values, stacks);
+      });
+  state.values = ValueRange(ends).take_front(numState);
+  return ValueRange(ends).drop_front(numState);
+}
+
+ReversalBuilder::Forward ReversalBuilder::buildForward(OpBuilder &builder) {
+  State state = {realState, getStarts(pair.forward, realState, outer), true};
+  Forward forward;
+  int64_t numRerun = getNumRerunTrips();
+  if (numRerun > 0) {
+    int64_t span = reversal.spans.back(), count = numRerun / span;
+    forward.saved =
+        keepStates(builder, {{}, 0, numRerun}, span, count, count, state);
+    if (int64_t rest = numRerun % span) {
+      llvm::append_range(forward.saved, selectRerunState(state));
+      advance(builder, {{}, count * span, rest}, state);
+    }
+  }
+  if (int64_t numDirect = pair.forward.getTrips() - numRerun)
+    llvm::append_range(
+        forward.saved,
+        advance(builder, {{}, numRerun, numDirect}, state, reversal.residuals));
+  forward.results =
+      buildResults(pair.forward, outer, builder, realState, state.values);
+  return forward;
+}
+
+//===----------------------------------------------------------------------===//
+// Backward
+//===----------------------------------------------------------------------===//
+
+void ReversalBuilder::reverseResiduals(OpBuilder &builder, Range range,
+                                       ValueRange stacks, Values &gradient) {
+  int64_t lastTrip = pair.forward.getTrips() - 1;
+  Values slices = llvm::map_to_vector(
+      pair.stacks, [](const LoopPair::Stack &stack) { return stack.slice; });
+  gradient = buildLoop(
+      builder, pair.backward.op, range.count, gradient,
+      [&](OpBuilder &inner, Value step, ValueRange carries) {
+        Value index =
+            model.buildIndex(inner, loc, range.count - 1, -1, step, {});
+        Value number =
+            model.buildIndex(inner, loc, range.offset, 1, index, range.base);
+        TripBuilder forward(pair.forward, outer, inner, number);
+        for (auto [residual, value] : llvm::zip_equal(
+                 reversal.residuals,
+                 read(inner, stacks, index, ValueRange(reversal.residuals))))
+          forward.provide(residual, value);
+        Values computed = forward.compute(slices, /*isReal=*/false);
+
+        TripBuilder backward(
+            pair.backward, outer, inner,
+            model.buildIndex(inner, loc, lastTrip, -1, number, {}),
+            backwardState, carries);
+        for (auto [stack, value] : llvm::zip_equal(pair.stacks, computed))
+          for (Operation *reader : stack.reads)
+            backward.provide(reader->getResult(0), value);
+        return backward.compute(getYielded(pair.backward, backwardState),
+                                /*isReal=*/true);
+      });
+}
+
+void ReversalBuilder::reverseSpans(OpBuilder &builder, Range range,
+                                   size_t level, ValueRange stacks,
+                                   Values &gradient) {
+  int64_t span = reversal.spans[level], count = range.count / span;
+  gradient = buildLoop(
+      builder, pair.backward.op, count, gradient,
+      [&](OpBuilder &inner, Value step, ValueRange carries) {
+        Value index = model.buildIndex(inner, loc, count - 1, -1, step, {});
+        Value base =
+            model.buildIndex(inner, loc, range.offset, span, index, range.base);
+        Values next = carries;
+        rerunAndReverse(inner, {base, 0, span}, level,
+                        read(inner, stacks, index, rerunTypes), next);
+        return next;
+      });
+}
+
+void ReversalBuilder::rerunAndReverse(OpBuilder &builder, Range range,
+                                      size_t numLevels, ValueRange start,
+                                      Values &gradient) {
+  State state = {rerunState, start, false};
+  while (numLevels > 0 && range.count <= reversal.spans[numLevels - 1])
+    --numLevels;
+  if (numLevels == 0)
+    return reverseResiduals(builder, range,
+                            advance(builder, range, state, reversal.residuals),
+                            gradient);
+
+  // The last span need not run, since only the state before it is wanted.
+  size_t level = numLevels - 1;
+  int64_t span = reversal.spans[level];
+  int64_t count = range.count / span, rest = range.count % span;
+  Values stacks =
+      keepStates(builder, range, span, rest ? count : count - 1, count, state);
+  if (rest)
+    rerunAndReverse(builder, {range.base, range.offset + count * span, rest},
+                    level, state.values, gradient);
+  else
+    stacks = write(builder, stacks,
+                   model.buildIndex(builder, loc, count - 1, 0, {}, {}),
+                   state.values);
+  reverseSpans(builder, range, level, stacks, gradient);
+}
+
+SmallVector<Value> ReversalBuilder::buildBackward(OpBuilder &builder,
+                                                  ValueRange saved) {
+  Values gradient = getStarts(pair.backward, backwardState, outer);
+  int64_t numRerun = getNumRerunTrips();
+  if (int64_t numDirect = pair.forward.getTrips() - numRerun)
+    reverseResiduals(builder, {{}, numRerun, numDirect},
+                     saved.take_back(reversal.residuals.size()), gradient);
+  if (numRerun > 0) {
+    size_t level = reversal.spans.size() - 1, numState = rerunState.size();
+    if (int64_t rest = numRerun % reversal.spans[level])
+      rerunAndReverse(builder, {{}, numRerun - rest, rest}, level,
+                      saved.slice(numState, numState), gradient);
+    reverseSpans(builder, {{}, 0, numRerun}, level, saved.take_front(numState),
+                 gradient);
+  }
+  return buildResults(pair.backward, outer, builder, backwardState, gradient);
+}

@@ -1,0 +1,121 @@
+//===- Reversal.h - Rewrites a pair of loops --------------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_FIT_LOOPS_REVERSAL_H
+#define EBB_LIB_FIT_LOOPS_REVERSAL_H
+
+#include "Prepare/LoopBody.h"
+
+namespace mlir::ebb {
+
+/// A way to give the backward loop of a pair the slices that it reads.
+struct Reversal {
+  /// The values of the forward body that are stacked. The backward body
+  /// computes the slices from them.
+  SmallVector<Value> residuals;
+  /// If empty, the forward loop stacks the residuals of all trips. Otherwise it
+  /// keeps its state every `spans.back()` trips. To reverse such a span, it
+  /// runs again and keeps its state by the span before, and so on; only a span
+  /// of `spans.front()` trips stacks residuals. Each divides the next.
+  SmallVector<int64_t> spans;
+  /// With spans: how many trips at the end stack their residuals all the same,
+  /// and so need not run again.
+  int64_t directTrips = 0;
+};
+
+/// Writes the two loops of a pair anew, and leaves the old ones as they are.
+/// All trip counts are constant, since XLA:GPU waits for the device after each
+/// trip of any other loop; trips that are left over get loops of their own.
+class ReversalBuilder {
+public:
+  /// `outer` maps the values around the loops that have moved. It is read when
+  /// a half is built.
+  ReversalBuilder(const LoopPair &pair, const Reversal &reversal,
+                  const IRMapping &outer);
+
+  struct Forward {
+    /// For each result of the old loop; null for those that nothing needs.
+    SmallVector<Value> results;
+    /// What the backward half needs.
+    SmallVector<Value> saved;
+  };
+
+  Forward buildForward(OpBuilder &builder);
+  /// Returns a value for each result of the old backward loop.
+  SmallVector<Value> buildBackward(OpBuilder &builder, ValueRange saved);
+
+  /// The loops that were built, which leaves out those within the old bodies.
+  ArrayRef<Operation *> getLoops() const { return loops; }
+
+  /// The forward carries that a second run needs.
+  static SmallVector<unsigned> getRerunState(const LoopPair &pair,
+                                             ArrayRef<Value> residuals) {
+    return findNeededState(pair.forward, residuals);
+  }
+
+private:
+  using Values = SmallVector<Value>;
+
+  /// Consecutive trips of the forward loop, from number `base + offset`.
+  struct Range {
+    Value base;
+    int64_t offset, count;
+  };
+
+  /// The state of one run of the forward loop.
+  struct State {
+    ArrayRef<unsigned> indices;
+    Values values;
+    bool isReal;
+  };
+
+  int64_t getNumRerunTrips() const {
+    return reversal.spans.empty()
+               ? 0
+               : pair.forward.getTrips() - reversal.directTrips;
+  }
+
+  /// Takes the location and the labels of `original`.
+  Values buildLoop(OpBuilder &builder, Operation *original, int64_t trips,
+                   ValueRange starts, LoopModel::BodyBuilder body);
+  Values buildStacks(OpBuilder &builder, TypeRange types, int64_t length);
+  Values write(OpBuilder &builder, ValueRange stacks, Value index,
+               ValueRange slices);
+  Values read(OpBuilder &builder, ValueRange stacks, Value index,
+              TypeRange types);
+  Values selectRerunState(const State &state) const;
+
+  /// Runs forward trips, and returns a stack for each of `stacked`.
+  Values advance(OpBuilder &builder, Range range, State &state,
+                 ArrayRef<Value> stacked = {});
+  /// Runs `count` spans from the start of `range`, and returns stacks of
+  /// `length` slices that hold the state before each.
+  Values keepStates(OpBuilder &builder, Range range, int64_t span,
+                    int64_t count, int64_t length, State &state);
+
+  /// These run the backward trips for `range`, and update `gradient`: from
+  /// stacks of residuals, from stacks of states, and from the first state.
+  void reverseResiduals(OpBuilder &builder, Range range, ValueRange stacks,
+                        Values &gradient);
+  void reverseSpans(OpBuilder &builder, Range range, size_t level,
+                    ValueRange stacks, Values &gradient);
+  void rerunAndReverse(OpBuilder &builder, Range range, size_t numLevels,
+                       ValueRange start, Values &gradient);
+
+  const LoopPair &pair;
+  const Reversal &reversal;
+  const IRMapping &outer;
+  const LoopModel &model;
+  Location loc;
+  SmallVector<unsigned> realState, rerunState, backwardState;
+  SmallVector<Type> rerunTypes;
+  SmallVector<Operation *> loops;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_FIT_LOOPS_REVERSAL_H

@@ -1,0 +1,193 @@
+//===- Planner.cpp - Plans all computations of a module -------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Fit/Planner.h"
+
+#include "Fit/Stages.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+using solver::Solution;
+
+Planner::Planner(const PeakMemory &memory, PlannerOptions options,
+                 const Choices &choices)
+    : memory(memory), options(options) {
+  ArrayRef<Computation> computations = memory.getContexts().getComputations();
+  // A callee that is a small part of the peak is not worth any search.
+  int64_t worthwhile = (memory.getPeak() - memory.getResidentBytes()) / 256;
+  auto getsPlans = [&](const Computation &computation) {
+    return computation.isPlannable() && !computation.sites.empty() &&
+           memory.getSchedule(computation.block).measurement.peak > worthwhile;
+  };
+  double numNodes = 0;
+  for (const Computation &computation : computations)
+    if (getsPlans(computation))
+      numNodes += static_cast<double>(
+          memory.getSchedule(computation.block).order.size());
+  calleeEffort = std::min(1.0, 1000 / (numNodes + 1));
+
+  subproblems.resize(computations.size());
+  for (auto [computation, sub] : llvm::zip_equal(computations, subproblems)) {
+    if (!computation.sequential)
+      continue;
+    const Schedule &schedule = memory.getSchedule(computation.block);
+    sub.problem = schedule.problem;
+    for (auto [node, instruction] :
+         llvm::zip_equal(sub.problem.nodes, schedule.graph.instructions))
+      node.repeatable &= canHideClone(schedule.graph, instruction);
+    addVariants(schedule, sub.problem);
+    for (const std::unique_ptr<Choice> &choice : choices)
+      if (choice->getOp()->getBlock() == computation.block)
+        choice->addAlternatives(schedule.graph, sub.problem);
+    sub.plans.push_back(
+        {schedule.order, schedule.measurement.peak, schedule.measurement.cost});
+    if (getsPlans(computation))
+      addPlans(sub);
+  }
+}
+
+/// Returns the cheapest of `plans` within `budget`, or else the smallest.
+static const Solution &pick(ArrayRef<Solution> plans, int64_t budget) {
+  return *llvm::min_element(plans, [&](const Solution &a, const Solution &b) {
+    return std::pair(std::max(a.peak, budget), a.cost) <
+           std::pair(std::max(b.peak, budget), b.cost);
+  });
+}
+
+void Planner::addVariants(const Schedule &schedule, solver::Problem &problem) {
+  for (auto [node, instruction] :
+       llvm::zip_equal(problem.nodes, schedule.graph.instructions)) {
+    CalleeUse use = memory.getCalleeUse(schedule.graph, instruction);
+    SmallVector<int64_t> budgets;
+    for (Block *callee : use.blocks)
+      for (const Solution &solution : getSubproblem(callee).plans)
+        budgets.push_back(solution.peak);
+    llvm::sort(budgets, std::greater<>());
+    for (int64_t budget : budgets) {
+      auto callees = llvm::map_to_vector(use.blocks, [&](Block *callee) {
+        const Solution &solution = pick(getSubproblem(callee).plans, budget);
+        return solver::Variant{solution.peak, solution.cost};
+      });
+      solver::Variant variant =
+          PeakMemory::getVariant(instruction, use, callees);
+      if (variant.workspace < node.variants.back().workspace)
+        node.variants.push_back(variant);
+    }
+  }
+}
+
+solver::SearchOptions Planner::getSearchOptions(const Subproblem &sub,
+                                                double effort) const {
+  solver::SearchOptions search;
+  solver::Cost present = sub.plans[0].cost;
+  solver::Cost base = &sub == &subproblems.back() ? options.baseCost : present;
+  search.maxCost = std::max(solver::scaleCost(base, options.maxWork), present);
+  search.reorder = options.reorder;
+  search.recompute = options.recompute;
+  search.effort = effort * options.effort;
+  MLIRContext *context = memory.getContexts().getEntry().getContext();
+  if (context->isMultithreadingEnabled())
+    search.threads = &context->getThreadPool();
+  search.progress = options.progress;
+  return search;
+}
+
+void Planner::addPlans(Subproblem &sub) {
+  solver::SearchOptions search = getSearchOptions(sub, calleeEffort / 2);
+  Solution present = sub.plans.front();
+  Solution least = solver::minimizePeak(sub.problem, present.plan, search);
+  if (least.peak >= present.peak)
+    return;
+  if (least.cost > present.cost) {
+    search.effort /= 2;
+    for (int64_t quarters : {3, 2, 1})
+      sub.plans.push_back(solver::minimizeCost(
+          sub.problem, present.plan,
+          least.peak + (present.peak - least.peak) / 4 * quarters, search));
+  }
+  sub.plans.push_back(std::move(least));
+}
+
+Solution Planner::planCallee(const Subproblem &sub, int64_t budget) const {
+  const Solution &known = pick(sub.plans, budget);
+  if (known.cost <= sub.plans.front().cost || known.peak >= budget)
+    return known;
+  return solver::minimizeCost(sub.problem, known.plan, budget,
+                              getSearchOptions(sub, calleeEffort));
+}
+
+ModulePlan Planner::planAll(solver::Task task) {
+  ModulePlan result;
+  result.entry = solver::solve(getEntryProblem(), task);
+  result.task = std::move(task);
+  DenseMap<Block *, int64_t> budgets;
+  budgets[memory.getContexts().getEntryBlock()] =
+      std::max(result.task.budget.value_or(0), result.entry.peak);
+
+  // Callers come first, so all the sites of a callee are known by its turn.
+  for (const Computation &computation :
+       llvm::reverse(memory.getContexts().getComputations())) {
+    auto found = budgets.find(computation.block);
+    if (found == budgets.end())
+      continue;
+    int64_t limit = found->second;
+    const Subproblem &sub = getSubproblem(computation.block);
+    bool isEntry = computation.sites.empty();
+    if (!isEntry && (sub.plans.size() == 1 || sub.plans[0].peak <= limit))
+      continue;
+    solver::Plan plan =
+        isEntry ? result.entry.plan : planCallee(sub, limit).plan;
+
+    const InstructionGraph &graph = memory.getSchedule(computation.block).graph;
+    solver::Measurement measured = solver::measure(sub.problem, plan);
+    for (auto [step, inUse] : llvm::zip_equal(plan, measured.memory)) {
+      const Instruction &instruction = graph.instructions[step.node];
+      CalleeUse use = memory.getCalleeUse(graph, instruction);
+      int64_t workspace =
+          sub.problem.nodes[step.node].variants[step.variant].workspace;
+      int64_t left = std::max<int64_t>(limit - inUse, 0) + workspace -
+                     instruction.workspace + use.overlap;
+      for (Block *callee : use.blocks) {
+        int64_t &tightest = budgets.try_emplace(callee, left).first->second;
+        tightest = std::min(tightest, left);
+      }
+    }
+    result.parts[computation.block] = {&sub.problem, std::move(plan)};
+  }
+  return result;
+}
+
+ModulePlan Planner::planWithin(int64_t budget, const ModulePlan *start) {
+  const Subproblem &entry = subproblems.back();
+  return planAll({start ? start->entry.plan : entry.plans[0].plan, budget,
+                  getSearchOptions(entry, start ? 0.4 : 1)});
+}
+
+ModulePlan Planner::planLeastPeak() {
+  const Subproblem &entry = subproblems.back();
+  return planAll(
+      {entry.plans[0].plan, std::nullopt, getSearchOptions(entry, 1)});
+}
+
+unsigned Planner::getVariant(const ModulePlan &plan, Operation *root) const {
+  const auto *part = plan.parts.find(root->getBlock());
+  if (part == plan.parts.end())
+    return 0;
+  InstructionId id =
+      memory.getSchedule(root->getBlock()).graph.findInstruction(root);
+  auto runsIt = [&](solver::Step step) { return step.node == id; };
+  return llvm::find_if(part->second.steps, runsIt)->variant;
+}
+
+int64_t Planner::getAim(int64_t budget) const {
+  // The waste grows with the many buffers that a plan keeps, and not with the
+  // few that any plan needs.
+  auto kept =
+      static_cast<double>(std::max<int64_t>(budget - getLowerBound(), 0));
+  return budget - static_cast<int64_t>(
+                      kept * memory.getMachine().getHabits().wastedShare);
+}

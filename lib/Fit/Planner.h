@@ -1,0 +1,105 @@
+//===- Planner.h - Plans all computations of a module -----------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_FIT_PLANNER_H
+#define EBB_LIB_FIT_PLANNER_H
+
+#include "Analysis/PeakMemory.h"
+#include "Fit/Choice.h"
+#include "Solver/Search.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace mlir::ebb {
+
+struct ModulePlan {
+  struct Part {
+    /// Belongs to the planner.
+    const solver::Problem *problem;
+    solver::Plan steps;
+  };
+
+  /// The computations that change. The entry is always one.
+  llvm::MapVector<Block *, Part> parts;
+  /// The entry's plan again, with its peak and its cost.
+  solver::Solution entry;
+  /// What the solver was asked for the entry.
+  solver::Task task;
+};
+
+struct PlannerOptions {
+  /// The most that a plan may cost, as a multiple of `baseCost`. A callee gets
+  /// the same multiple of its own cost.
+  double maxWork = solver::kDefaultMaxWork;
+  solver::Cost baseCost = 0;
+  bool reorder = true;
+  bool recompute = true;
+  /// As in `solver::SearchOptions`.
+  double effort = 1;
+  solver::Progress *progress = nullptr;
+};
+
+/// A loop or a call is one node of its caller's problem. So that the caller can
+/// weigh the memory inside against its own, each callee is first planned for a
+/// few budgets, which become the node's variants. Once the caller has its plan,
+/// the callee is planned again for what is really left at its tightest site.
+class Planner {
+public:
+  /// With `choices`, the plans pick among their alternatives, and are of no use
+  /// for anything else.
+  Planner(const PeakMemory &memory, PlannerOptions options,
+          const Choices &choices);
+
+  /// Seeks the least cost within `budget`, from an earlier plan if one is
+  /// given.
+  ModulePlan planWithin(int64_t budget, const ModulePlan *start = nullptr);
+  ModulePlan planLeastPeak();
+
+  /// Returns the variant in which `plan` runs the instruction of `root`.
+  unsigned getVariant(const ModulePlan &plan, Operation *root) const;
+
+  const solver::Problem &getEntryProblem() const {
+    return subproblems.back().problem;
+  }
+  /// Returns a peak that no plan can go below.
+  int64_t getLowerBound() const {
+    return solver::getLowerBound(getEntryProblem());
+  }
+  /// Returns the peak to plan for, so that the machine stays within `budget`.
+  int64_t getAim(int64_t budget) const;
+
+private:
+  /// The problem of one computation.
+  struct Subproblem {
+    solver::Problem problem;
+    /// A few plans, from the present one to that of the least peak found.
+    std::vector<solver::Solution> plans;
+  };
+
+  Subproblem &getSubproblem(Block *block) {
+    return subproblems[memory.getContexts().getIndex(block)];
+  }
+  void addVariants(const Schedule &schedule, solver::Problem &problem);
+  void addPlans(Subproblem &sub);
+  solver::SearchOptions getSearchOptions(const Subproblem &sub,
+                                         double effort) const;
+  /// Returns the cheapest plan found for a callee within `budget`.
+  solver::Solution planCallee(const Subproblem &sub, int64_t budget) const;
+  /// Plans the entry, and then the callees for what it leaves of the budget.
+  ModulePlan planAll(solver::Task task);
+
+  const PeakMemory &memory;
+  PlannerOptions options;
+  /// Parallel to the computations.
+  std::vector<Subproblem> subproblems;
+  /// The share of the usual effort that a callee gets.
+  double calleeEffort = 1;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_FIT_PLANNER_H

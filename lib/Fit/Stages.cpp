@@ -1,0 +1,322 @@
+//===- Stages.cpp - Where a plan needs barriers ---------------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Fit/Stages.h"
+
+#include "Model/Sizes.h"
+#include "Solver/PlanCheck.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+/// More barriers hold XLA closer to the plan, and cost it more fusions.
+static constexpr unsigned kKernelsPerStage = 4;
+
+/// XLA does better with a smaller constant or argument if it can see it.
+static constexpr int64_t kLargeBytes = 4096;
+
+/// Tokens and tuples stay out of barriers. So does host memory, which XLA
+/// traces from the copy out to the copy back, and a sum that is not reduced
+/// yet.
+static bool canPass(const Buffer &buffer) {
+  Type type = buffer.value.getType();
+  return buffer.space == MemorySpace::Device && !buffer.isUnreduced &&
+         (isa<TensorType>(type) || type.isIntOrIndexOrFloat());
+}
+
+static bool readsPassingBuffer(const InstructionGraph &graph,
+                               const Instruction &instruction) {
+  return llvm::any_of(instruction.inputs, [&](solver::Input input) {
+    const Buffer &buffer = graph.buffers[input.value];
+    return buffer.isComputed() && canPass(buffer);
+  });
+}
+
+/// Returns the value that is best hidden to hold `instruction` back, or null.
+static Value findHandle(const InstructionGraph &graph,
+                        const Instruction &instruction) {
+  SmallVector<Value> candidates;
+  for (solver::Input input : instruction.inputs)
+    if (const Buffer &buffer = graph.buffers[input.value];
+        !buffer.isComputed() && canPass(buffer))
+      candidates.push_back(buffer.value);
+  for (Operation *op : instruction.fused)
+    if (op->getNumOperands() == 0)
+      candidates.push_back(op->getResult(0));
+
+  // An index that is hidden can make a shape or a trip count unknown, and a
+  // large value that was to be fused would become a buffer.
+  auto getHarm = [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    OpKind kind = op ? getTraits(op).kind : OpKind::Kernel;
+    if (value.getType().isIndex() ||
+        (llvm::is_contained(instruction.fused, op) &&
+         kind != OpKind::Placeholder && countElements(value) > 1) ||
+        (kind == OpKind::Splat &&
+         getTraits(instruction.root).control == Control::Loop))
+      return 3;
+    return kind == OpKind::Placeholder ? 2 : kind == OpKind::Splat ? 1 : 0;
+  };
+  auto *best = llvm::min_element(
+      candidates, [&](Value a, Value b) { return getHarm(a) < getHarm(b); });
+  return best == candidates.end() || getHarm(*best) == 3 ? Value() : *best;
+}
+
+/// Returns the arguments that `instruction` computes on before its root. CSE
+/// would merge that part of a clone with the original, and XLA might store it.
+static SmallVector<Value> getFusedArguments(const InstructionGraph &graph,
+                                            const Instruction &instruction) {
+  SmallVector<Value> arguments;
+  for (solver::Input input : instruction.inputs) {
+    const Buffer &buffer = graph.buffers[input.value];
+    auto computesOnIt = [&](Operation *op) {
+      return getTraits(op).kind != OpKind::View &&
+             llvm::is_contained(op->getOperands(), buffer.value);
+    };
+    if (!buffer.isComputed() && canPass(buffer) && buffer.size >= kLargeBytes &&
+        llvm::any_of(instruction.fused, computesOnIt))
+      arguments.push_back(buffer.value);
+  }
+  return arguments;
+}
+
+bool ebb::canHideClone(const InstructionGraph &graph,
+                       const Instruction &instruction) {
+  auto mustStay = [&](BufferId id) {
+    const Buffer &buffer = graph.buffers[id];
+    return buffer.space != MemorySpace::Device || buffer.isUnreduced;
+  };
+  return llvm::none_of(instruction.results, mustStay) &&
+         (readsPassingBuffer(graph, instruction) ||
+          findHandle(graph, instruction));
+}
+
+namespace {
+class StageCutter {
+public:
+  StageCutter(const InstructionGraph &graph, const solver::Problem &problem,
+              const solver::Plan &plan, const Habits &habits);
+  std::vector<Stage> run();
+
+private:
+  using BufferSet = llvm::SmallSetVector<BufferId, 16>;
+
+  const Instruction &getInstruction(size_t step) const {
+    return graph.instructions[plan[step].node];
+  }
+  bool isClone(size_t step) const {
+    return plan[step].kind == solver::Step::Kind::Recompute;
+  }
+  /// Whether the step fills a buffer with a constant. Nothing holds that back,
+  /// and CSE merges it with every other such fill.
+  bool isFill(size_t step) const;
+  /// If the computation of `buffer` that is alive before `step` must end in a
+  /// reuse, returns the step that computed it.
+  std::optional<size_t> findReused(BufferId buffer, size_t step) const;
+  /// Whether the clone at `step` would equal its previous run if the buffers
+  /// that must be reused did not pass the barrier before `begin`.
+  bool needsReusedInput(size_t step, size_t begin) const;
+  /// Whether a result of the step takes at least `bytes`.
+  bool hasResultOf(size_t step, int64_t bytes) const;
+  /// Whether the step overwrites a large donated buffer that one of `others`
+  /// reads. Unless a barrier orders the two, XLA copies the buffer at the
+  /// start.
+  bool mustWaitFor(size_t step, const DenseSet<InstructionId> &others) const;
+  void findCuts();
+  /// Whether the barrier before the step `begin` holds every step in place, and
+  /// not only clones and fills.
+  bool pinsAll(size_t begin) const { return habits.reorders && begin > 0; }
+  SmallVector<Value> findHandles(size_t step, size_t begin) const;
+  /// Adds values that exist only once the stage before `begin` has run.
+  void addAnchors(BufferSet &operands, size_t previousBegin,
+                  size_t begin) const;
+  void collectOperands(Stage &stage, size_t previousBegin);
+
+  const InstructionGraph &graph;
+  const solver::Plan &plan;
+  const Habits &habits;
+  /// Per step, the last step before it that ran the same instruction.
+  std::vector<std::optional<size_t>> previousRuns;
+  /// Per step, its results with the last step that reads each.
+  std::vector<SmallVector<solver::Lifetime, 1>> results;
+  /// Per buffer, the lifetimes that must end in a reuse for the plan to keep
+  /// its peak. XLA reuses no buffer that has passed a barrier.
+  DenseMap<BufferId, SmallVector<solver::Lifetime, 1>> reused;
+  int64_t temporaryBytes = 0;
+  std::vector<Stage> stages;
+};
+} // namespace
+
+StageCutter::StageCutter(const InstructionGraph &graph,
+                         const solver::Problem &problem,
+                         const solver::Plan &plan, const Habits &habits)
+    : graph(graph), plan(plan), habits(habits), results(plan.size()) {
+  std::vector<std::optional<size_t>> latestRuns(graph.instructions.size());
+  for (auto [index, step] : llvm::enumerate(plan))
+    previousRuns.push_back(std::exchange(latestRuns[step.node], index));
+  solver::Measurement measured = solver::measure(problem, plan);
+  temporaryBytes = measured.peak - problem.resident;
+  for (const solver::Lifetime &lifetime : measured.lifetimes) {
+    results[lifetime.first].push_back(lifetime);
+    if (!habits.reusesFewBuffers || lifetime.last == plan.size())
+      continue;
+    const Instruction &reader = getInstruction(lifetime.last);
+    int64_t size = problem.values[lifetime.value].size;
+    if (getTraits(reader.root).kind == OpKind::Elementwise &&
+        problem.nodes[plan[lifetime.last].node].inPlaceBytes > 0 &&
+        measured.memory[lifetime.last] + size > measured.peak &&
+        llvm::any_of(reader.inputs, [&](solver::Input input) {
+          return input.value == lifetime.value && input.reusable;
+        }))
+      reused[lifetime.value].push_back(lifetime);
+  }
+}
+
+std::optional<size_t> StageCutter::findReused(BufferId buffer,
+                                              size_t step) const {
+  for (solver::Lifetime lifetime : reused.lookup(buffer))
+    if (lifetime.first < step && step <= lifetime.last)
+      return lifetime.first;
+  return std::nullopt;
+}
+
+bool StageCutter::needsReusedInput(size_t step, size_t begin) const {
+  std::optional<size_t> previous = previousRuns[step];
+  return previous &&
+         llvm::all_of(getInstruction(step).inputs, [&](solver::Input input) {
+           const Buffer &buffer = graph.buffers[input.value];
+           if (!buffer.isComputed() || !canPass(buffer))
+             return true;
+           std::optional<size_t> computed = findReused(input.value, begin);
+           return computed && *computed < *previous;
+         });
+}
+
+bool StageCutter::hasResultOf(size_t step, int64_t bytes) const {
+  return llvm::any_of(getInstruction(step).results, [&](BufferId result) {
+    return graph.buffers[result].size >= bytes;
+  });
+}
+
+bool StageCutter::isFill(size_t step) const {
+  const Instruction &instruction = getInstruction(step);
+  if (OpModel::get(instruction.root).getFillValue(instruction.root))
+    return true;
+  auto isSplat = [&](solver::Input input) {
+    Operation *op = graph.buffers[input.value].value.getDefiningOp();
+    return op && (getTraits(op).kind == OpKind::Splat ||
+                  getTraits(op).kind == OpKind::Placeholder);
+  };
+
+  return llvm::all_of(instruction.inputs, isSplat) &&
+         hasResultOf(step, habits.leastPinnedFillBytes);
+}
+
+bool StageCutter::mustWaitFor(size_t step,
+                              const DenseSet<InstructionId> &others) const {
+  return habits.reorders && hasResultOf(step, temporaryBytes / 256) &&
+         llvm::any_of(getInstruction(step).after, [&](InstructionId earlier) {
+           return others.contains(earlier) &&
+                  getTraits(graph.instructions[earlier].root).kind !=
+                      OpKind::Barrier;
+         });
+}
+
+void StageCutter::findCuts() {
+  DenseSet<InstructionId> inStage;
+  unsigned numKernels = 0;
+  for (size_t step = 0; step < plan.size(); ++step) {
+    OpKind kind = getTraits(getInstruction(step).root).kind;
+    bool isKernel = habits.reorders && kind == OpKind::Kernel;
+    if (step == 0 || (isClone(step) && !isClone(step - 1)) ||
+        inStage.contains(plan[step].node) ||
+        (isFill(step) && !isFill(step - 1)) || mustWaitFor(step, inStage) ||
+        (isKernel && numKernels >= kKernelsPerStage) ||
+        (habits.reorders && hasResultOf(step - 1, temporaryBytes / 8))) {
+      stages.emplace_back().begin = step;
+      inStage.clear();
+      numKernels = 0;
+    }
+    inStage.insert(plan[step].node);
+    numKernels += isKernel;
+    stages.back().end = step + 1;
+  }
+}
+
+SmallVector<Value> StageCutter::findHandles(size_t step, size_t begin) const {
+  const Instruction &instruction = getInstruction(step);
+  llvm::SmallSetVector<Value, 2> handles;
+  bool isHeld = isClone(step) || isFill(step) ||
+                (pinsAll(begin) && hasResultOf(step, kLargeBytes));
+  if (Value fill =
+          OpModel::get(instruction.root).getFillValue(instruction.root))
+    handles.insert(fill);
+  else if (needsReusedInput(step, begin) ||
+           (isHeld && !readsPassingBuffer(graph, instruction)))
+    if (Value handle = findHandle(graph, instruction))
+      handles.insert(handle);
+  if (isClone(step))
+    handles.insert_range(getFusedArguments(graph, instruction));
+  return {handles.begin(), handles.end()};
+}
+
+void StageCutter::addAnchors(BufferSet &operands, size_t previousBegin,
+                             size_t begin) const {
+  for (size_t step = begin; step-- > previousBegin;) {
+    bool found = false;
+    for (const solver::Lifetime &lifetime : results[step]) {
+      const Buffer &buffer = graph.buffers[lifetime.value];
+      if (lifetime.last < begin || !isa<TensorType>(buffer.value.getType()) ||
+          !canPass(buffer) || findReused(lifetime.value, begin))
+        continue;
+      operands.insert(lifetime.value);
+      found = true;
+    }
+    if (found && !pinsAll(begin))
+      return;
+  }
+}
+
+void StageCutter::collectOperands(Stage &stage, size_t previousBegin) {
+  BufferSet operands;
+  DenseSet<BufferId> madeHere;
+  for (size_t step = stage.begin; step < stage.end; ++step) {
+    SmallVector<Value> handles = findHandles(step, stage.begin);
+    for (Value handle : handles)
+      stage.handles.emplace_back(step, handle);
+    bool passesReused = handles.empty() && needsReusedInput(step, stage.begin);
+    for (solver::Input input : getInstruction(step).inputs) {
+      const Buffer &buffer = graph.buffers[input.value];
+      if ((pinsAll(stage.begin) || isClone(step)) && buffer.isComputed() &&
+          canPass(buffer) && !madeHere.contains(input.value) &&
+          (passesReused || !findReused(input.value, stage.begin)))
+        operands.insert(input.value);
+    }
+    madeHere.insert_range(getInstruction(step).results);
+  }
+  if (pinsAll(stage.begin) || !operands.empty() || !stage.handles.empty())
+    addAnchors(operands, previousBegin, stage.begin);
+  stage.buffers.assign(operands.begin(), operands.end());
+}
+
+std::vector<Stage> StageCutter::run() {
+  findCuts();
+  size_t previousBegin = 0;
+  for (Stage &stage : stages) {
+    collectOperands(stage, previousBegin);
+    previousBegin = stage.begin;
+  }
+  return std::move(stages);
+}
+
+std::vector<Stage> ebb::cutIntoStages(const InstructionGraph &graph,
+                                      const solver::Problem &problem,
+                                      const solver::Plan &plan,
+                                      const Habits &habits) {
+  return StageCutter(graph, problem, plan, habits).run();
+}

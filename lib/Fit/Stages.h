@@ -1,0 +1,42 @@
+//===- Stages.h - Where a plan needs barriers -------------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_FIT_STAGES_H
+#define EBB_LIB_FIT_STAGES_H
+
+// A clone that is merely inserted is merged back by CSE, or hoisted by the next
+// scheduler. So a plan is cut into stages, and a barrier before each stage
+// takes the buffers that the stage reads together with those that the stage
+// before it made. Only buffers pass, since a barrier ends fusion.
+
+#include "Analysis/InstructionGraph.h"
+
+namespace mlir::ebb {
+
+struct Stage {
+  /// The steps of the plan, from `begin` up to but not including `end`.
+  size_t begin = 0, end = 0;
+  /// Pass the barrier, and all later readers use its results.
+  SmallVector<BufferId> buffers;
+  /// Constants and arguments that pass for one step alone, in order of steps.
+  SmallVector<std::pair<size_t, Value>> handles;
+};
+
+/// Whether a barrier can make a clone of `instruction` differ from it.
+bool canHideClone(const InstructionGraph &graph,
+                  const Instruction &instruction);
+
+/// Cuts `plan` before each run of clones and each large fill. For a machine
+/// that picks its own order within a stage, it also cuts every few kernels.
+std::vector<Stage> cutIntoStages(const InstructionGraph &graph,
+                                 const solver::Problem &problem,
+                                 const solver::Plan &plan,
+                                 const Habits &habits);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_FIT_STAGES_H

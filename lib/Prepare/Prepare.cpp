@@ -1,0 +1,49 @@
+//===- Prepare.cpp - Makes a module ready to be planned -------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Prepare/Prepare.h"
+
+#include "Prepare/AlignStacks.h"
+#include "Prepare/Fills.h"
+#include "Prepare/Flatten.h"
+#include "Prepare/LoopBody.h"
+#include "Prepare/ProtectDecisions.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+OwningOpRef<ModuleOp> ebb::prepare(ModuleOp module, StringRef entryName,
+                                   const Machine &machine, bool recomputes) {
+  // A barrier ends a fusion, so even a plan that only reorders can change bits.
+  if (!recomputes && !machine.getHabits().roundsByFusion)
+    return module.clone();
+  // JAX hides what a function saves in calls that return their intermediates.
+  OwningOpRef<ModuleOp> copy =
+      flatten(module, entryName, /*openRegions=*/machine.getHabits().flattens);
+  if (!copy ||
+      (recomputes && failed(runInTurn(*copy, entryName, alignStacks))) ||
+      failed(protectDecisions(*copy, entryName)) ||
+      (recomputes && failed(runInTurn(*copy, entryName, unshareFills))))
+    return nullptr;
+  return copy;
+}
+
+static void pruneFunctions(const CallContexts &contexts) {
+  // Pruning erases the regions of loops, so it starts once these are known.
+  SmallVector<Block *> functions;
+  for (const Computation &computation : contexts.getComputations())
+    if (computation.isPlannable() &&
+        isa<FunctionOpInterface>(computation.block->getParentOp()))
+      functions.push_back(computation.block);
+  for (Block *body : functions)
+    pruneLoops(*body);
+}
+
+LogicalResult ebb::prepareAgain(ModuleOp module, StringRef entryName) {
+  return runInTurn(module, entryName,
+                   {pruneFunctions, removeRedundantOps, unshareFills});
+}

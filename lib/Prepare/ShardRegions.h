@@ -1,0 +1,31 @@
+//===- ShardRegions.h - Plans across shard_map regions ----------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_PREPARE_SHARDREGIONS_H
+#define EBB_LIB_PREPARE_SHARDREGIONS_H
+
+// The gradient of a `shard_map` is two `sdy.manual_computation` ops, and all
+// that the first saves is a result. To let a plan drop such a value, a private
+// copy of the module has its regions *opened*: their ops, marked as local, lie
+// among the global ones, with a view at each edge. What leaves one region only
+// to enter another is then an ordinary value, of the size that a device holds.
+
+#include "Analysis/CallContexts.h"
+
+namespace mlir::ebb {
+
+/// Opens the regions of the entry function, bar those in loops that may be
+/// rewritten. Invalidates `contexts`.
+void openShardRegions(const CallContexts &contexts);
+
+/// Puts each run of local ops back into a region of its own. An op that has
+/// been added since is local if it reads a local value.
+void closeShardRegions(ModuleOp module);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_PREPARE_SHARDREGIONS_H

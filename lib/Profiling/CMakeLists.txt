@@ -1,0 +1,9 @@
+ebb_add_library(EbbProfiling
+  CostKeys.cpp
+  InsertHooks.cpp
+  LoadCosts.cpp
+  MeasuredCosts.cpp
+  ReadProfile.cpp
+  Sites.cpp
+  DEPENDS EbbDialectIncGen
+  LINK EbbFormats EbbPrepare)

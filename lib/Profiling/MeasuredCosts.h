@@ -1,0 +1,56 @@
+//===- MeasuredCosts.h - The costs that a profile gives ---------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_PROFILING_MEASUREDCOSTS_H
+#define EBB_LIB_PROFILING_MEASUREDCOSTS_H
+
+#include "Formats/Profile.h"
+#include "Profiling/CostKeys.h"
+
+#include "llvm/ADT/StringMap.h"
+
+namespace mlir::ebb {
+
+class PeakMemory;
+
+class MeasuredCosts final : public MeasuredTimes {
+public:
+  explicit MeasuredCosts(const formats::Profile &profile);
+
+  /// Returns the least time that was measured for an instruction with the same
+  /// key, since caches, page faults and other processes only ever add to it.
+  ///
+  /// An estimate for another device cannot be weighed against those times. So
+  /// without such an instruction, this goes by the rate of the most similar.
+  std::optional<double>
+  getSeconds(const InstructionWork &instruction) const override;
+
+  struct Coverage {
+    size_t numMatched = 0, numInstructions = 0;
+  };
+  /// Counts the instructions that a profile can have a key for.
+  Coverage getCoverage(const PeakMemory &memory) const;
+
+private:
+  /// Of matrix flops if there are any, and of bytes otherwise.
+  struct Rate {
+    double seconds = 0, amount = 0;
+  };
+  struct Rates {
+    llvm::StringMap<Rate> byName;
+    Rate overall;
+  };
+
+  llvm::StringMap<double> secondsByKey;
+  Rates matrixRates, otherRates;
+  /// Only a cache.
+  mutable CostKeys keys;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_PROFILING_MEASUREDCOSTS_H

@@ -1,0 +1,3 @@
+ebb_add_library(EbbAnalysis Queries.cpp
+  DEPENDS EbbDialectIncGen
+  LINK EbbPrepare)

@@ -1,0 +1,82 @@
+//===- Markup.h - Tables and charts for a web page --------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_REPORT_HTML_MARKUP_H
+#define EBB_LIB_REPORT_HTML_MARKUP_H
+
+// All strings that these take are text, and come out escaped.
+
+#include "mlir/Support/LLVM.h"
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+
+#include <string>
+#include <vector>
+
+namespace mlir::ebb::html {
+
+/// Prints a whole document, which runs no script and loads nothing.
+void printPage(raw_ostream &os, StringRef title,
+               function_ref<void()> printBody);
+
+/// Prints `<tag>text</tag>`.
+void printElement(raw_ostream &os, StringRef tag, StringRef text);
+
+/// A headline figure.
+struct Tile {
+  std::string label, value;
+  bool isBad = false;
+};
+
+void printTiles(raw_ostream &os, ArrayRef<Tile> tiles);
+
+struct Row {
+  /// Sets the length of the bar behind the first cell.
+  double weight;
+  std::vector<std::string> cells;
+};
+
+/// Shows the first rows and folds the others away. Those beyond a few hundred,
+/// which would only slow the page, make one row whose first cell is
+/// `formatWeight` of their sum.
+void printTable(raw_ostream &os, StringRef name, ArrayRef<StringRef> header,
+                ArrayRef<Row> rows,
+                function_ref<std::string(double)> formatWeight);
+
+struct Series {
+  enum class Shape : uint8_t {
+    /// Filled down to zero.
+    Area,
+    /// With a dot at each point.
+    Line,
+    /// A rule across the chart, through the one point.
+    Horizontal,
+    Vertical,
+  };
+  struct Point {
+    double x, y;
+  };
+
+  Shape shape;
+  /// A class of the page's style sheet.
+  StringRef style;
+  std::string label;
+  std::vector<Point> points;
+};
+
+/// The axes take in zero and all the points.
+struct Chart {
+  StringRef name;
+  std::string xTitle, yTitle;
+  std::vector<Series> series;
+};
+
+void printChart(raw_ostream &os, const Chart &chart);
+
+} // namespace mlir::ebb::html
+
+#endif // EBB_LIB_REPORT_HTML_MARKUP_H

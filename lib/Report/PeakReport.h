@@ -1,0 +1,46 @@
+//===- PeakReport.h - Tells where the memory goes ---------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_REPORT_PEAKREPORT_H
+#define EBB_LIB_REPORT_PEAKREPORT_H
+
+#include "Analysis/PeakExplanation.h"
+#include "Prepare/AsRun.h"
+#include "llvm/Support/JSON.h"
+
+namespace mlir::ebb {
+
+/// A sharded module has the types of all devices together.
+bool isSharded(const PeakMemory &memory);
+
+/// Returns "arguments SIZE, temporaries SIZE", with the other parts of the
+/// peak.
+std::string describeShares(const PeakMemory &memory);
+
+/// Returns "TYPE from ORIGIN".
+std::string describeContents(const LiveBuffer &buffer);
+
+/// Prints the peak, where it falls, and the `top` largest buffers there.
+void printReport(raw_ostream &os, const PeakMemory &memory,
+                 const PeakExplanation &explanation, unsigned top);
+
+/// Writes the peak, its parts and the time, as fields of an open object.
+void writeFigures(llvm::json::OStream &json, const PeakMemory &memory);
+
+/// Writes the report, with all the buffers, as JSON, and the peak of each
+/// device.
+void writeJSONReport(raw_ostream &os, const PeakMemory &memory,
+                     const PeakExplanation &explanation,
+                     ArrayRef<DevicePeak> devices);
+
+/// Adds notes that say what holds the peak.
+void attachExplanation(InFlightDiagnostic &diagnostic, const PeakMemory &memory,
+                       const PeakExplanation &explanation);
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_REPORT_PEAKREPORT_H

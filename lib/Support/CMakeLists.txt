@@ -1,0 +1,1 @@
+ebb_add_library(EbbSupport AttributeText.cpp)

@@ -1,0 +1,32 @@
+//===- Card.h - The rates of an accelerator ---------------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_TARGET_CARD_H
+#define EBB_LIB_TARGET_CARD_H
+
+#include "llvm/Support/Error.h"
+
+namespace mlir::ebb {
+
+/// What a file in Cards/ holds. docs/design.md says how the figures were found.
+struct Card {
+  static llvm::Expected<Card> parse(llvm::StringRef json);
+  /// Returns the card of Cards/NAME.json, or null.
+  static const Card *lookup(llvm::StringRef name);
+
+  /// For matrices whose elements have up to 8, 16, 32 and 64 bits.
+  double matrixFlopsPerSecond[4];
+  double otherFlopsPerSecond, bytesPerSecond;
+  /// A small matrix product cannot fill the device, so it has its own floor.
+  double matrixLaunchSeconds, launchSeconds;
+  /// Between devices.
+  double linkBytesPerSecond, linkLatencySeconds;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_TARGET_CARD_H

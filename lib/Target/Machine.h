@@ -1,0 +1,111 @@
+//===- Machine.h - Who runs a module, and on which card ---------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_TARGET_MACHINE_H
+#define EBB_LIB_TARGET_MACHINE_H
+
+#include "Model/OpModel.h"
+#include "Target/Card.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::ebb {
+
+/// How a compiler treats a module. Each is true of either XLA:GPU or ebb's own
+/// lowering; other code asks for the habit that it means, never for the name.
+struct Habits {
+  /// Numbers of under 8 bits share bytes.
+  bool packsNarrowTypes = false;
+  /// It inlines calls and merges equal ops before anything else.
+  bool flattens = false;
+  /// It ignores the order of the text, so only barriers hold it to a plan.
+  bool reorders = false;
+  /// The bits of a result can depend on where a fusion ends.
+  bool roundsByFusion = false;
+  /// An elementwise op does not write over a buffer that has passed a barrier,
+  /// or over a result for which `OpModel::hasReusableResults` is false.
+  bool reusesFewBuffers = false;
+  /// It allocates the entry's results at the start.
+  bool setsResultsAside = false;
+  /// It takes some scratch memory early; see Analysis/Hoisting.h.
+  bool hoistsScratch = false;
+  /// It updates a weight and its optimizer state in one kernel, if it can.
+  bool fusesUpdates = false;
+  /// A kernel has a copy of a fused op for each position at which it reads it.
+  bool copiesFusedOps = false;
+  /// Only a matrix product reads through a transpose, by strides.
+  bool readsByStrides = false;
+  /// It is ebb's runtime: all buffers lie in one arena, and library calls take
+  /// `OpModel::getLibraryScratch`.
+  bool usesRuntime = false;
+  /// The least constant fill that is worth holding in place.
+  int64_t leastPinnedFillBytes = 0;
+  /// The share of a plan's buffers that it wastes in gaps and small copies.
+  double wastedShare = 0;
+};
+
+/// What gets launched, and the work that this is.
+struct InstructionWork {
+  Operation *root = nullptr;
+  /// The ops that are fused into the root, in the order of the block.
+  SmallVector<Operation *> fused;
+  double matrixFlops = 0;
+  /// All its arithmetic, and what it reads and writes.
+  double flops = 0, bytes = 0;
+};
+
+/// Times that were measured on a real device.
+class MeasuredTimes {
+public:
+  virtual ~MeasuredTimes() = default;
+  /// Returns nothing if no measurement is like `work`.
+  virtual std::optional<double>
+  getSeconds(const InstructionWork &work) const = 0;
+};
+
+/// Answers every question of bytes, time and fusion. It is cheap to copy.
+class Machine {
+public:
+  /// Returns the machine for the option `target`, which is empty for the
+  /// default of `module`. Emits an error if the name is unknown.
+  static FailureOr<Machine> get(ModuleOp module, StringRef target);
+  /// The machine that `ebb-run` is.
+  static Machine getEbb();
+
+  /// "xla" or "ebb".
+  StringRef getName() const { return name; }
+  const Habits &getHabits() const { return habits; }
+
+  /// `times` then takes the place of the card's estimates. It is not owned.
+  void setMeasuredTimes(const MeasuredTimes *times) { measured = times; }
+
+  int64_t getBytes(Value value) const;
+  int64_t getBytes(ValueRange values) const;
+  /// The scratch memory of `op` itself.
+  int64_t getWorkspaceBytes(Operation *op) const;
+
+  /// Estimates one launch that does `work` on matrices of `elementType`, and
+  /// reads and writes `bytes`.
+  double estimateSeconds(double bytes, Work work = {},
+                         Type elementType = {}) const;
+  /// Estimates the time that `op` spends on the links between devices.
+  double estimateLinkSeconds(Operation *op) const;
+  /// Returns the time that `ebb.cost` or a profile gives for `work`, if any.
+  std::optional<double> getKnownSeconds(const InstructionWork &work) const;
+
+private:
+  Machine(StringRef name, const Habits &habits);
+  static Machine getXLA();
+
+  StringRef name;
+  Habits habits;
+  const Card *card;
+  const MeasuredTimes *measured = nullptr;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_TARGET_MACHINE_H

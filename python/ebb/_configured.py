@@ -1,0 +1,49 @@
+"""Splits the keywords of `ebb.report` and `ebb.largest_batch` into options and arguments."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import jax
+
+from ebb._core.options import Options, parse_options
+from ebb._program import Program
+from ebb._step import Step
+from ebb._tracer import Tracer
+
+_OWN_OPTIONS = inspect.signature(parse_options).parameters.keys()
+_JIT_OPTIONS = inspect.signature(jax.jit).parameters.keys() - {"fun", "device"}
+
+
+class ConfiguredFunction:
+    """A function, whether plain or from `jax.jit` or `ebb.jit`, with the options to compile it by.
+
+    Those of `keywords` that are no options of `ebb.jit` go to the function.
+    """
+
+    def __init__(self, function: Any, keywords: dict[str, Any]) -> None:
+        own = {k: v for k, v in keywords.items() if k in _OWN_OPTIONS and v is not None}
+        jit_options = {k: v for k, v in keywords.items() if k in _JIT_OPTIONS}
+        self._kwargs = {k: v for k, v in keywords.items() if k not in {*_OWN_OPTIONS, *jit_options}}
+        self.options: Options = parse_options(**own)
+        self._trace: Callable[..., Any]
+
+        step = function if isinstance(function, Step) else None
+        is_jitted = isinstance(function, Step | type(jax.jit(abs)))
+        fixed = jit_options.keys() | (own.keys() - {"budget", "device"} if step else set())
+        if is_jitted and fixed:
+            raise TypeError(f"the function is jitted already, so give {min(fixed)} there")
+        self.is_fitted = self.options.budget is not None or step is not None
+        if step:
+            self._trace = step.tracer.trace
+            self.options = replace(
+                step.options,
+                budget=self.options.budget or step.options.budget,
+                device=self.options.device or step.options.device,
+            )
+        else:
+            self._trace = function.trace if is_jitted else Tracer(function, jit_options).trace
+
+    def lower(self, args: tuple[Any, ...]) -> Program:
+        return Program(self._trace(*args, **self._kwargs), self.options)

@@ -1,0 +1,1 @@
+"""What any front end needs. Nothing here imports JAX, or the rest of `ebb`."""
