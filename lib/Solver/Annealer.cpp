@@ -20,7 +20,8 @@ using namespace mlir::ebb;
 using namespace mlir::ebb::solver;
 
 /// The temperature and the price change once per round.
-static constexpr size_t kRounds = 512, kPolishRounds = 64;
+static constexpr size_t kRounds = 512, kPolishRounds = 64,
+                        kRoundsPerReview = 16;
 
 namespace {
 struct Cooling {
@@ -34,15 +35,16 @@ struct MoveCounts {
   /// Each run starts afresh. One long run gains little on a small problem, and
   /// which temperature suits it cannot be foreseen.
   size_t numRuns;
-  /// Of one walk in one round.
-  size_t movesEach;
+  /// Of one walk in one round: while the best plan improves quickly, and after.
+  size_t movesEach, movesWhenSlow;
 };
 
 /// The state of one run, from its start to its polished best plan.
 class Annealer {
 public:
   Annealer(const Problem &problem, const Task &task, ParallelWalks &walks,
-           llvm::function_ref<void()> onRound);
+           MoveCounts counts,
+           llvm::function_ref<void(size_t movesEach)> onRound);
 
   void cool(Cooling cooling);
   /// Lowers the cost of the best plan without raising its peak over the budget,
@@ -55,6 +57,8 @@ private:
   double runRound();
   void record(Bytes peak);
   void adaptPrice(bool wasWithinGoal);
+  /// Sets the moves of the next rounds by what the last ones have gained.
+  void adaptMoves(Bytes peakBefore, Cost costBefore);
   /// Whether less than one of `parts` of the extra cost allowed is left.
   bool isNearCap(Cost cost, int parts) const {
     return cost >
@@ -65,7 +69,9 @@ private:
   const Task &task;
   ParallelWalks &walks;
   Timeline &timeline;
-  llvm::function_ref<void()> onRound;
+  MoveCounts counts;
+  size_t movesEach;
+  llvm::function_ref<void(size_t movesEach)> onRound;
   /// Of running each node once, in its first variant.
   Cost plainCost = 0;
   Acceptance acceptance;
@@ -90,9 +96,18 @@ static MoveCounts countMoves(const Problem &problem, double effort) {
   numMoves *= std::min(1.0, std::sqrt(16000 / size));
   auto numRuns = static_cast<size_t>(std::clamp(
       numMoves / std::max(1000 * size, 4e4), 1.0, std::max(4.0, 2 * effort)));
-  return {numRuns, static_cast<size_t>(numMoves) /
-                           (numRuns * kRounds * ParallelWalks::kNumWalks) +
-                       1};
+  // Once gains are slow, the temperature sets the pace, and a quarter of the
+  // moves keeps up with it. A huge problem has too few as it is, and the runs
+  // on a small one are short already.
+  double fewer = numRuns > 1
+                     ? numMoves
+                     : std::clamp(120 * size * effort, numMoves / 4, numMoves);
+  auto divide = [&](double total) {
+    return static_cast<size_t>(total) /
+               (numRuns * kRounds * ParallelWalks::kNumWalks) +
+           1;
+  };
+  return {numRuns, divide(numMoves), divide(fewer)};
 }
 
 static double getMeanSize(const Problem &problem) {
@@ -105,9 +120,10 @@ static double getMeanSize(const Problem &problem) {
 }
 
 Annealer::Annealer(const Problem &problem, const Task &task,
-                   ParallelWalks &walks, llvm::function_ref<void()> onRound)
+                   ParallelWalks &walks, MoveCounts counts,
+                   llvm::function_ref<void(size_t movesEach)> onRound)
     : problem(problem), task(task), walks(walks), timeline(walks.getTimeline()),
-      onRound(onRound) {
+      counts(counts), movesEach(counts.movesEach), onRound(onRound) {
   for (const Node &node : problem.nodes)
     plainCost += node.variants.front().cost;
   best = {task.start, timeline.getPressure(0).peak, timeline.getCost()};
@@ -131,13 +147,14 @@ double Annealer::runRound() {
   // Copying the plan at every improvement would take most of the time.
   size_t scale = problem.nodes.size() / 512;
   size_t recordEvery = scale * scale + 1, numTaken = 0;
-  ParallelWalks::Report report = walks.runRound(acceptance, [&](Bytes peak) {
-    if (++numTaken % recordEvery == 0)
-      recordIfBest(peak);
-  });
+  ParallelWalks::Report report =
+      walks.runRound(acceptance, movesEach, [&](Bytes peak) {
+        if (++numTaken % recordEvery == 0)
+          recordIfBest(peak);
+      });
   recordIfBest(timeline.getPressure(acceptance.limit).peak);
   leastRefusedPeak = std::min(leastRefusedPeak, report.leastRefusedPeak);
-  onRound();
+  onRound(movesEach);
   return report.shareWithinGoal;
 }
 
@@ -150,9 +167,19 @@ void Annealer::adaptPrice(bool wasWithinGoal) {
   acceptance.price = std::clamp(acceptance.price, minPrice, maxPrice);
 }
 
+void Annealer::adaptMoves(Bytes peakBefore, Cost costBefore) {
+  constexpr int kParts = 16;
+  bool isQuick =
+      peakBefore > task.budget.value_or(0)
+          ? peakBefore - best.peak > (best.peak - problem.resident) / kParts
+          : costBefore - best.cost > (best.cost - plainCost) / kParts;
+  movesEach = isQuick ? counts.movesEach : counts.movesWhenSlow;
+}
+
 void Annealer::cool(Cooling cooling) {
   auto optimum = task.rank(getLowerBound(problem), getLeastCost(problem));
   acceptance.temperature = cooling.start * getMeanSize(problem);
+  std::pair before(best.peak, best.cost);
   for (size_t round = 0;
        round < kRounds && task.rank(best.peak, best.cost) > optimum; ++round) {
     acceptance.goal = acceptance.limit = task.budget.value_or(
@@ -163,6 +190,10 @@ void Annealer::cool(Cooling cooling) {
       acceptance.limit -= static_cast<Bytes>(2 * acceptance.temperature);
     adaptPrice(runRound() > 0.25);
     acceptance.temperature *= cooling.perRound;
+    if ((round + 1) % kRoundsPerReview == 0) {
+      adaptMoves(before.first, before.second);
+      before = {best.peak, best.cost};
+    }
   }
 }
 
@@ -187,8 +218,9 @@ Solution Annealer::takeBest() {
 Solution solver::anneal(const Problem &problem, const Task &task) {
   MoveCounts counts = countMoves(problem, task.options.effort);
   ParallelWalks walks(problem, task.start, task.options, counts.movesEach);
-  size_t numRounds = 0;
-  auto onRound = [&] {
+  size_t numRounds = 0, numMoves = 0;
+  auto onRound = [&](size_t movesEach) {
+    numMoves += ParallelWalks::kNumWalks * movesEach;
     ++numRounds;
     if (task.options.progress)
       task.options.progress->update(numRounds,
@@ -202,7 +234,7 @@ Solution solver::anneal(const Problem &problem, const Task &task) {
       walks.restart(task.start);
     Cooling cooling = task.budget ? kForBudget : kForLeastPeak;
     cooling.start *= kTemperatures[run % std::size(kTemperatures)];
-    Annealer annealer(problem, task, walks, onRound);
+    Annealer annealer(problem, task, walks, counts, onRound);
     annealer.cool(cooling);
     annealer.polish();
     Solution found = annealer.takeBest();
@@ -212,6 +244,6 @@ Solution solver::anneal(const Problem &problem, const Task &task) {
     if (task.rank(best.peak, best.cost) <= optimum)
       break;
   }
-  best.numMoves = numRounds * ParallelWalks::kNumWalks * counts.movesEach;
+  best.numMoves = numMoves;
   return best;
 }
