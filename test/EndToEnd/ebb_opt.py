@@ -24,6 +24,12 @@ class EbbOpt:
     def fit(self, text, budget, options=""):
         return self.run(text, f"--ebb-fit=budget={budget} {options}".strip())
 
+    def fit_lower(self, text, budget, options=""):
+        """As `fit`, for a test that would show nothing if the module stayed as it is."""
+        fitted = self.fit(text, budget, options)
+        assert self.peak(fitted, options) < self.peak(text, options), "the fit saved nothing"
+        return fitted
+
     def shrink(self, text, options=""):
         """A quick fit at `min`, for tests of what any plan must keep."""
         return self.fit(text, "min", f"effort=fast {options}")

@@ -19,15 +19,16 @@ def collectives_in(text):
 def test_results_stay(ebb, name):
     lowered = PROGRAMS[name]()
     text = text_of(lowered)
-    fitted = ebb.fit(text, "min")
+    fitted = ebb.fit_lower(text, "min")
     assert difference(run(lowered, text), run(lowered, fitted)) <= judge.TOLERANCE
+    assert "ebb.recomputed" in fitted
     assert collectives_in(fitted) == collectives_in(text)
 
 
 def test_host_offload(ebb):
     """It is lowered for a GPU, so JAX will not compile it here, but XLA:CPU takes the text."""
     text = text_of(PROGRAMS["host_offload"]())
-    fitted = ebb.fit(text, "min")
+    fitted = ebb.fit_lower(text, "min")
     assert judge.difference(text, fitted) <= judge.TOLERANCE
     placement = r'_xla_buffer_placement = "(\w+)"'
     assert sorted(re.findall(placement, fitted)) == sorted(re.findall(placement, text))
@@ -53,7 +54,7 @@ def test_callbacks_run_once_and_in_order(ebb, capsys, monkeypatch):
     text = text_of(lowered)
     ordered, everything = printed(text)
     assert (len(set(ordered)), len(everything)) == (4, 12)
-    assert printed(ebb.fit(text, "min")) == (ordered, everything)
+    assert printed(ebb.fit_lower(text, "min")) == (ordered, everything)
 
 
 def test_symbolic_batch_is_refused(ebb):

@@ -130,14 +130,18 @@ def test_a_gpu_as_callee_and_as_caller(job, gpu):
 
 @over(None, SHARED_MEMORY)
 def test_random_modules(ebb, job, seeds, subtests):
+    changed = 0
     for seed in seeds[:: 24 if job.transport else 3]:
         with subtests.test(seed=seed):
             plain, compute = random_devices.generate(seed)
             arguments = write_arguments(job, seed)
-            for text in plain, ebb.shrink(plain):
+            fitted = ebb.shrink(plain)
+            changed += fitted != ebb.run(plain)
+            for text in plain, fitted:
                 job.run(text, *FILES, size=4)
                 np.testing.assert_equal(read_results(job), compute(*arguments))
                 assert job.peaks() == planned_peaks(ebb, text)
+    assert changed
 
 
 @over(None, SHARED_MEMORY)

@@ -73,12 +73,16 @@ def run_on_xla(text, selector):
 
 def test_xla_agrees(ebb, seeds, subtests):
     """This checks the interpreter as much as ebb."""
+    recomputed = 0
     for seed in seeds[::8]:
         with subtests.test(seed=seed):
             text, selector = module_for(seed, runnable=True), seed % 3
             expected = observe(text)[1][selector].results
-            actual = run_on_xla(ebb.shrink(text), selector)
+            fitted = ebb.shrink(text)
+            recomputed += "ebb.recomputed" in fitted
+            actual = run_on_xla(fitted, selector)
             np.testing.assert_equal([np.asarray(result) for result in actual], expected)
+    assert recomputed
 
 
 def test_generator_covers_its_features():

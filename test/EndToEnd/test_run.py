@@ -23,7 +23,7 @@ TARGET = "target=ebb"
 @pytest.mark.parametrize("name", MODELS)
 def test_workload(ebb, paths, name):
     plain = export.stablehlo(MODELS[name], tiny=True)
-    for text in plain, ebb.shrink(plain, TARGET):
+    for text in plain, ebb.fit_lower(plain, "min", TARGET):
         figures = compare_results(paths["ebb-run"], plain, text)
         assert figures["error"] <= judge.TOLERANCE
         assert figures["peak_bytes"] == ebb.peak(text, TARGET)
@@ -38,6 +38,7 @@ def test_arena_fits_the_budget(ebb, paths):
 
 
 def test_random_stablehlo(ebb, paths, seeds, subtests):
+    recomputed = 0
     for seed in seeds[::2]:
         with subtests.test(seed=seed):
             plain, selector = random_stablehlo.generate(seed, runnable=True), seed % 3
@@ -47,13 +48,16 @@ def test_random_stablehlo(ebb, paths, seeds, subtests):
                 arguments = interpreter.arguments_for(main, selector)
                 expected = interpreter.run(module, selector).results
             for text in plain, ebb.shrink(plain, TARGET):
+                recomputed += "ebb.recomputed" in text
                 results, summary = run(paths["ebb-run"], text, arguments, len(expected))
                 np.testing.assert_equal(results, expected)
                 assert summary["peak_bytes"] == ebb.peak(text, TARGET)
+    assert recomputed
 
 
 def test_random_linalg(ebb, paths, seeds, subtests):
     """The reference is MLIR's own bufferization, which prints the checksum last."""
+    recomputed = 0
     for seed in seeds[::4]:
         with subtests.test(seed=seed):
             printing = random_linalg.generate(seed)
@@ -68,6 +72,8 @@ def test_random_linalg(ebb, paths, seeds, subtests):
             plain = plain.replace("@main()", "@main() -> tensor<i32>")
             plain = plain.replace("\nreturn\n", f"\nreturn {total} : tensor<i32>\n")
             for text in plain, ebb.shrink(plain):
+                recomputed += "ebb.recomputed" in text
                 (checksum,), summary = run(paths["ebb-run"], text, [], 1)
                 assert checksum == int(printed.split()[-1])
                 assert summary["peak_bytes"] == ebb.peak(text)
+    assert recomputed

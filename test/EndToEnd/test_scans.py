@@ -124,7 +124,9 @@ def test_scan_shrinks_with_the_same_results(ebb, name):
 def test_short_scans(ebb, length):
     lowered = lower(scan, length)
     text = lowered.as_text()
-    assert difference(run(lowered, text), run(lowered, ebb.fit(text, "min"))) <= judge.TOLERANCE
+    # With under two trips there is no stack to drop.
+    fitted = (ebb.fit if length < 2 else ebb.fit_lower)(text, "min")
+    assert difference(run(lowered, text), run(lowered, fitted)) <= judge.TOLERANCE
 
 
 @pytest.mark.parametrize("name", ["scan_prime", "scan_nested", "scans_in_a_row"])
@@ -134,7 +136,9 @@ def test_awkward_scans_halve(ebb, name):
 
 
 def test_output_does_not_grow_with_the_length(ebb):
-    sizes = [ebb.fit(lower(scan, length).as_text(), "min").count("\n") for length in (997, 999_983)]
+    sizes = [
+        ebb.fit_lower(lower(scan, length).as_text(), "min").count("\n") for length in (997, 999_983)
+    ]
     assert sizes[1] <= 2 * sizes[0]
 
 

@@ -17,7 +17,7 @@ def tiny(name):
 @pytest.mark.parametrize("name", MODELS)
 def test_results_stay(ebb, name):
     text = tiny(name)
-    least = ebb.fit(text, "min")
+    least = ebb.fit_lower(text, "min")
     assert judge.difference(text, least) <= judge.TOLERANCE
 
     budget = ebb.halfway(text, least)
