@@ -4,6 +4,7 @@ import json
 import math
 import os
 import subprocess
+from pathlib import Path
 from statistics import mean
 from typing import Any
 
@@ -22,13 +23,15 @@ FLOP_LIMITS: dict[str, tuple[dict[str, float], float]] = {
 IN_MEAN = ["mlp", "gpt2", "llama", "resnet50", "unet"]
 
 
-def measure(bench: Bench, *arguments: object) -> dict[str, Any]:
+def measure(
+    ebb_opt: Path, *arguments: object, package: Path = HERE.parent / "python"
+) -> dict[str, Any]:
     say("ebb.jit", *arguments[:3])
     environment = os.environ | {
-        "EBB_OPT": str(bench.ebb_opt),
+        "EBB_OPT": str(ebb_opt),
         "EBB_CACHE_DIR": "",
         "JAX_PLATFORMS": "cpu",
-        "PYTHONPATH": f"{HERE.parent / 'python'}:{HERE / 'workloads'}",
+        "PYTHONPATH": f"{package}:{HERE / 'workloads'}",
         "TF_CPP_MIN_LOG_LEVEL": "3",
     }
     command = [str(word) for word in (JUDGE, "python", HERE / "xla/through_jit.py", *arguments)]
@@ -46,7 +49,7 @@ def budget_rows(bench: Bench, names: list[str]) -> Rows:
             high, low = (int(judge("memory", file)["peak"]) for file in files)
             budget = low if kind == "by-hand" else (low + high) // 2
             fitted = bench.out / f"{name}.jit.{kind}.mlir"
-            found = measure(bench, "fit", name, budget, fitted)
+            found = measure(bench.ebb_opt, "fit", name, budget, fitted)
             if "refused" in found:
                 yield Row(peak_measure, name, f"refused: {found['refused']}", "≤ 1", False)
                 continue
@@ -72,5 +75,5 @@ def budget_rows(bench: Bench, names: list[str]) -> Rows:
 
 
 def call_rows(bench: Bench, _: list[str]) -> Rows:
-    for case, ratio in measure(bench, "calls").items():
+    for case, ratio in measure(bench.ebb_opt, "calls").items():
         yield at_most("Time of a call of `ebb.jit` ÷ `jax.jit`", case, ratio, 1.2)

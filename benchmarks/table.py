@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
+import baseline
 import devices
 import jitting
 import page
@@ -243,6 +244,7 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="build folder")
     parser.add_argument("--conformance", type=Path, help="a folder of stablehlo/testdata files")
     parser.add_argument("--graphs", type=Path, help="a folder of Moccasin's graphs, as JSON")
+    parser.add_argument("--baseline", type=Path, help="a built checkout of release e930a03")
     options = parser.parse_args()
 
     bench = Bench(options.build / "bin/ebb-opt", options.folder, options.build / "benchmarks")
@@ -252,6 +254,8 @@ def main() -> int:
             rows += make_rows(bench, names)
     if options.conformance:
         rows += running.conformance_rows(bench, options.conformance)
+    if options.baseline:
+        rows += baseline.rows(bench, options.baseline.resolve())
     if options.graphs:
         rows += solver.graph_rows(bench, options.graphs)
     if not rows:

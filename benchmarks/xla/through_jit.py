@@ -1,6 +1,7 @@
 """Measures `ebb.jit`, and prints JSON. Run it through `judge python`.
 
 through_jit.py fit NAME BUDGET OUT   fits a workload for an H100, and writes its module to OUT
+through_jit.py refuse NAME BUDGET    the time to refuse a budget, less that of XLA's compiles
 through_jit.py calls                 the time of a call, as a ratio to that under `jax.jit`
 """
 
@@ -38,6 +39,23 @@ def fit(name: str, budget: int, out: Path) -> dict[str, Any]:
     return dict(peak=peak, compiles=compiles)
 
 
+def refuse(name: str, budget: str) -> dict[str, float]:
+    compiling = 0.0
+
+    def add(event: str, duration_secs: float, **_: Any) -> None:
+        nonlocal compiling
+        compiling += duration_secs * (event == "/jax/core/compile/backend_compile_duration")
+
+    step, args = training_step(MODELS[name], False)
+    jax.monitoring.register_event_duration_secs_listener(add)
+    start = time.perf_counter()
+    try:
+        ebb.jit(step, budget=budget, device="h100", donate_argnums=(0, 1)).lower(*args)
+    except ebb.BudgetError as error:
+        return dict(seconds=time.perf_counter() - start - compiling, least=error.least_bytes)
+    sys.exit(f"{name} fits {budget}")
+
+
 def compare_calls(function: Any, *args: Any) -> float:
     """The steps do next to nothing. They take turns, and each counts with its best round."""
     steps = ebb.jit(function, budget="1GiB"), jax.jit(function)
@@ -70,6 +88,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["fit", name, budget, out]:
             print(json.dumps(fit(name, int(budget), Path(out))))
+        case ["refuse", name, budget]:
+            print(json.dumps(refuse(name, budget)))
         case ["calls"]:
             print(json.dumps(calls()))
         case _:
