@@ -176,6 +176,22 @@ FailureOr<Trial> FitSession::search(Budget budget, FitResult &result) {
   return search.findWithin(*result.budget);
 }
 
+LogicalResult FitSession::keepProblem(const Trial &best, FitResult &result) {
+  // The module as written has no plan, so one is made to be shown.
+  FailureOr<Trial> shown = best;
+  if (best.isPlain && best.peak <= result.budget)
+    shown = plan({result.budget, result.budget});
+  if (succeeded(shown) && (shown->isPlain || !shown->candidate))
+    shown = plan({});
+  if (failed(shown))
+    return failure();
+  const Candidate &candidate = *shown->candidate;
+  llvm::raw_string_ostream os(result.problem);
+  solver::writeProblem(os, candidate.source->getPlanner().getEntryProblem(),
+                       candidate.plan.task, candidate.plan.entry);
+  return success();
+}
+
 /// The plan had the least workspaces. This gives them what is left.
 LogicalResult FitSession::useSpareMemory(FittedModule &fitted) const {
   if (!options.machine.getHabits().usesRuntime ||
@@ -209,21 +225,13 @@ FailureOr<FittedModule> FitSession::fit(Budget budget) {
   FittedModule fitted;
   FitResult &result = fitted.result;
   FailureOr<Trial> best = search(budget, result);
-  // A module that fits as written has a problem to show all the same.
-  FailureOr<Trial> shown = best;
-  if (options.keepsProblem && succeeded(best) && best->isPlain)
-    shown = plan(best->peak <= result.budget ? Aim{result.budget, result.budget}
-                                             : Aim{});
+  if (succeeded(best) && options.keepsProblem &&
+      failed(keepProblem(*best, result)))
+    return failure();
   if (options.planner.progress)
     options.planner.progress->clear();
-  if (failed(shown))
+  if (failed(best))
     return failure();
-  if (options.keepsProblem && shown->candidate) {
-    const Candidate &candidate = *shown->candidate;
-    llvm::raw_string_ostream os(result.problem);
-    solver::writeProblem(os, candidate.source->getPlanner().getEntryProblem(),
-                         candidate.plan.task, candidate.plan.entry);
-  }
 
   const PeakMemory &present = *plain.candidate->memory;
   const PeakMemory &memory = *best->candidate->memory;

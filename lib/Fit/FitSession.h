@@ -67,6 +67,7 @@ private:
 
   /// Sets the budget of `result`, and returns the best trial for it.
   FailureOr<Trial> search(Budget budget, FitResult &result);
+  LogicalResult keepProblem(const Trial &best, FitResult &result);
   LogicalResult useSpareMemory(FittedModule &fitted) const;
 
   FitOptions options;

@@ -1,7 +1,6 @@
 ebb_add_library(EbbTransforms
   FitPasses.cpp
   MarkPasses.cpp
-  Messages.cpp
   PrintPasses.cpp
   ReportPass.cpp
   DEPENDS EbbDialectIncGen EbbPassesIncGen

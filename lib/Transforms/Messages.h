@@ -8,6 +8,7 @@
 #ifndef EBB_LIB_TRANSFORMS_MESSAGES_H
 #define EBB_LIB_TRANSFORMS_MESSAGES_H
 
+#include "Formats/Files.h"
 #include "mlir/IR/Diagnostics.h"
 
 namespace mlir::ebb {
@@ -27,8 +28,17 @@ inline void emitMessage(MLIRContext *context,
 /// Has `print` write the file at `path`, whole or not at all, or standard
 /// output for `-`. Does nothing without a `path`. Emits an error if it cannot
 /// write.
-LogicalResult emitFile(MLIRContext *context, const std::string &path,
-                       function_ref<void(raw_ostream &)> print);
+inline LogicalResult emitFile(MLIRContext *context, const std::string &path,
+                              function_ref<void(raw_ostream &)> print) {
+  if (path.empty())
+    return success();
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  print(os);
+  if (formats::Status status = formats::writeFile(path, text); status.failed())
+    return emitError(UnknownLoc::get(context)) << status.getMessage();
+  return success();
+}
 
 } // namespace mlir::ebb
 
