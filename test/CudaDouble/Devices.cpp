@@ -216,15 +216,6 @@ CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes,
   return enqueueIf(source, stream, [=] { std::memcpy(to, source, bytes); });
 }
 
-CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes,
-                              CUstream stream) {
-  EBB_DRIVER_ENTER(true);
-  char *target = access(toPointer(to), bytes);
-  char *source = access(toPointer(from), bytes);
-  return enqueueIf(target && source, stream,
-                   [=] { std::memmove(target, source, bytes); });
-}
-
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes,
                          CUstream stream) {
   EBB_DRIVER_ENTER(true);

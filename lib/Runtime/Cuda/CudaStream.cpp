@@ -174,14 +174,6 @@ void CudaStream::copyToHost(void *host, const void *device, size_t bytes) {
     });
 }
 
-void CudaStream::copyOnDevice(void *to, const void *from, size_t bytes) {
-  if (bytes > 0)
-    submit([&] {
-      return cuMemcpyDtoDAsync_v2(toDevicePointer(to), toDevicePointer(from),
-                                  bytes, handle);
-    });
-}
-
 void CudaStream::fillWithZeros(void *device, size_t bytes) {
   if (bytes > 0)
     submit([&] {

@@ -98,7 +98,6 @@ public:
   /// The host's memory must stay as it is until the stream has been waited on.
   void copyToDevice(void *device, const void *host, size_t bytes);
   void copyToHost(void *host, const void *device, size_t bytes);
-  void copyOnDevice(void *to, const void *from, size_t bytes);
   void fillWithZeros(void *device, size_t bytes);
 
 private:

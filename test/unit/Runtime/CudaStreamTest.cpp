@@ -180,7 +180,7 @@ static Status useEverything(int &received) {
   std::unique_ptr<CudaDevice> device;
   EBB_TRY(CudaDevice::open(1, device));
   Allocator::Memory memory;
-  EBB_TRY(device->allocate(8, memory));
+  EBB_TRY(device->allocate(4, memory));
   int sent = 0x01020304;
   CudaStream stream(*device);
   Profiler profiler(stream, {/*enabled=*/true, /*poolSize=*/2});
@@ -189,11 +189,10 @@ static Status useEverything(int &received) {
     Profiler::Scope scope(profiler, site);
     stream.copyToDevice(memory.get(), &sent, 4);
     CudaStream &sub = *CudaStream::from(stream.fork());
-    sub.copyOnDevice(memory.get() + 4, memory.get(), 4);
-    sub.fillWithZeros(memory.get() + 4, 1);
+    sub.fillWithZeros(memory.get(), 1);
     sub.enqueue([] {});
     stream.join(sub);
-    stream.copyToHost(&received, memory.get() + 4, 4);
+    stream.copyToHost(&received, memory.get(), 4);
   }
   return profiler.finish();
 }
