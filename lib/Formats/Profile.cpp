@@ -28,77 +28,56 @@ static std::string print(const json &value) {
 
 std::string formats::quote(const std::string &text) { return print(text); }
 
-namespace {
-/// Appends an object's fields to a text, in the order given.
-struct FieldWriter {
-  void operator()(const char *name, const json &value) {
-    text += std::exchange(isFirst, false) ? "\"" : ", \"";
-    text.append(name).append("\": ").append(print(value));
-  }
-
-  std::string &text;
-  bool isFirst = true;
-};
-} // namespace
-
-/// Gives each object a line of its own, for grep and diff.
-template <typename Item, typename WriteFields>
-static void printList(std::string &text, const std::vector<Item> &items,
-                      WriteFields writeFields) {
-  text += '[';
-  for (const Item &item : items) {
-    text += &item == items.data() ? "\n{" : ",\n{";
-    FieldWriter writer{text};
-    writeFields(item, writer);
-    text += '}';
-  }
-  text += "\n]";
+/// Adds a field to the JSON object that is open at the end of `text`.
+static void appendField(std::string &text, const char *name,
+                        const json &value) {
+  text += text.back() == '{' ? "\"" : ", \"";
+  text.append(name).append("\": ").append(print(value));
 }
 
-/// Returns the text up to the list of entries.
+/// Returns the text up to the first entry.
 static std::string printHeader(const Profile &profile) {
   std::string text = "{";
-  FieldWriter header{text};
-  header("format", kProfileFormat);
-  header("version", kProfileVersion);
-  header("device", profile.device);
-  header("clock_hz", std::round(profile.clockRate));
-  return text + ", \"entries\": ";
+  appendField(text, "format", kProfileFormat);
+  appendField(text, "version", kProfileVersion);
+  appendField(text, "device", profile.device);
+  appendField(text, "clock_hz", std::round(profile.clockRate));
+  return text + ", \"entries\": [";
 }
 
-static void writeEntry(const Profile &profile, const Profile::Entry &entry,
-                       FieldWriter &write) {
-  const auto &[site, timing] = entry;
-  visitSiteFields(site, write);
-  visitTimingFields(timing, write);
-  write("cycles", std::round(profile.getCycles(timing)));
-  if (site.isComputation)
-    return;
-  write("flops_per_s", std::round(timing.getRate(site.flops)));
-  write("bytes_per_s", std::round(timing.getRate(site.bytes)));
+/// Gives each entry a line of its own, for grep and diff.
+static void appendEntries(std::string &text, const Profile &profile,
+                          bool withDevice) {
+  auto write = [&](const char *name, const json &value) {
+    appendField(text, name, value);
+  };
+  for (const auto &[site, timing] : profile.entries) {
+    text += text.back() == '[' ? "\n{" : ",\n{";
+    if (withDevice)
+      write("device", profile.device);
+    visitSiteFields(site, write);
+    visitTimingFields(timing, write);
+    write("cycles", std::round(profile.getCycles(timing)));
+    if (!site.isComputation) {
+      write("flops_per_s", std::round(timing.getRate(site.flops)));
+      write("bytes_per_s", std::round(timing.getRate(site.bytes)));
+    }
+    text += '}';
+  }
 }
 
 std::string formats::printProfile(const Profile &profile) {
   std::string text = printHeader(profile);
-  printList(text, profile.entries,
-            [&](const Profile::Entry &entry, FieldWriter &write) {
-              writeEntry(profile, entry, write);
-            });
-  return text + "}\n";
+  appendEntries(text, profile, /*withDevice=*/false);
+  return text + "\n]}\n";
 }
 
 std::string formats::printProfile(const std::vector<Profile> &profiles,
                                   const std::vector<Link> &links) {
-  std::vector<std::pair<const Profile *, const Profile::Entry *>> entries;
-  for (const Profile &profile : profiles)
-    for (const Profile::Entry &entry : profile.entries)
-      entries.emplace_back(&profile, &entry);
   std::string text = printHeader(profiles.front());
-  printList(text, entries, [](const auto &entry, FieldWriter &write) {
-    write("device", entry.first->device);
-    writeEntry(*entry.first, *entry.second, write);
-  });
-  return text + ", \"links\": " + printLinks(links) + "}\n";
+  for (const Profile &profile : profiles)
+    appendEntries(text, profile, /*withDevice=*/true);
+  return text + "\n], \"links\": " + printLinks(links) + "}\n";
 }
 
 Status formats::parseSites(std::string_view text, std::vector<Site> &sites) {

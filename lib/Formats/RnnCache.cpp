@@ -11,7 +11,6 @@
 
 #include <cstring>
 #include <fcntl.h>
-#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <sys/file.h>
 #include <thread>
@@ -104,9 +103,9 @@ static Status load(const std::string &path, RnnTrials &trials,
   if (!fs::is_regular_file(path, ignored))
     return refuse("it is not a regular file");
   std::string text;
-  if (Status status = readFile(path, kMaxBytes, text);
-      status.failed() || text.empty())
-    return status;
+  EBB_TRY(readFile(path, kMaxBytes, text));
+  if (text.empty())
+    return {};
 
   // Copying a deep value would overflow the stack.
   auto isShallow = [](int depth, auto, auto &) { return depth <= kMaxDepth; };
@@ -143,24 +142,26 @@ static bool lock(int descriptor) {
   return false;
 }
 
+/// Like `readRnnCache`, but a damaged cache counts as empty, so that it is
+/// replaced.
+static Status loadForUpdate(const std::string &path, RnnTrials &trials) {
+  bool isDamaged = false;
+  Status status = load(path, trials, isDamaged);
+  return isDamaged ? Status() : status;
+}
+
 static Status merge(const std::string &path, RnnTrials trials) {
   RnnTrials known;
-  bool isDamaged = false;
-  if (Status status = load(path, known, isDamaged);
-      status.failed() && !isDamaged)
-    return status;
+  EBB_TRY(loadForUpdate(path, known));
   trials.merge(known);
   return writeFile(path, print(trials));
 }
 
 Status formats::addToRnnCache(const std::string &path,
                               const RnnTrials &trials) {
-  // A file that will not be written gets no lock beside it.
+  // Check first, so that a file that will not be written gets no lock file.
   RnnTrials known;
-  bool isDamaged = false;
-  if (Status status = load(path, known, isDamaged);
-      status.failed() && !isDamaged)
-    return status;
+  EBB_TRY(loadForUpdate(path, known));
 
   std::error_code ignored;
   fs::create_directories(fs::path(path).parent_path(), ignored);
