@@ -7,8 +7,6 @@
 
 #include "Runtime/ExecutionContext.h"
 
-#include <utility>
-
 using namespace mlir::ebb::runtime;
 
 static thread_local ExecutionContext *current = nullptr;

@@ -45,8 +45,7 @@ public:
 
   /// Keeps `message`, unless an error came before.
   void fail(std::string message) {
-    if (!error.failed())
-      error = Status::error(std::move(message));
+    error.update(Status::error(std::move(message)));
   }
   /// Leaves out the errors of the stream.
   bool hasFailed() const { return error.failed(); }

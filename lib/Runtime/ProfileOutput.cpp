@@ -23,9 +23,9 @@ ProfilerOptions ProfileOutput::getProfilerOptions() const {
 
 Status ProfileOutput::finish(Profiler &profiler,
                              std::vector<File> &files) const {
-  Status status = profiler.finish();
-  if (status.failed() || !getProfilerOptions().enabled)
-    return status;
+  EBB_TRY(profiler.finish());
+  if (!getProfilerOptions().enabled)
+    return {};
   formats::Profile profile = profiler.getProfile();
   std::cerr << formats::printTables(profile, maxRows);
   if (!profilePath.empty())

@@ -110,8 +110,7 @@ Status Profiler::finish() {
     fail("the execution ended while " + describe(timers->getInnermostTag()) +
          " was being timed");
   isMeasuring = false;
-  if (Status done = stream.synchronize(); done.failed())
-    return done;
+  EBB_TRY(stream.synchronize());
   timers->flush();
   // Reading an event can fail too.
   return status.failed() ? status : stream.synchronize();

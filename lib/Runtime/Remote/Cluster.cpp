@@ -41,6 +41,7 @@ Cluster::Cluster(Directory directory, const ClusterOptions &options,
   }
   if (!ranks)
     return;
+  // A server takes calls at once, so all devices must be connected first.
   for (size_t index = 0; index < hosted.size(); ++index)
     servers.push_back(std::make_unique<RankServer>(board, *ranks, hosted[index],
                                                    *workers[index]));

@@ -29,8 +29,10 @@ struct Request {
 /// The messages between a device and whichever rank calls it now.
 struct Channel {
   int getRequestTag() const { return kControlTag + 1 + 3 * device; }
-  int getArgumentTag() const { return getRequestTag() + 1; }
   int getReplyTag() const { return getRequestTag() + 2; }
+  int getTensorTag(bool areArguments) const {
+    return areArguments ? getRequestTag() + 1 : getReplyTag();
+  }
 
   void sendRequest(Request request) const {
     request.rank = ranks.getRank();
@@ -71,8 +73,7 @@ static bool hasResults(const Callee &callee) {
 
 Status Channel::sendTensors(const Call &call, bool areArguments) const {
   auto send = [&](char *piece, size_t, size_t size) {
-    ranks.send(peer, areArguments ? getArgumentTag() : getReplyTag(),
-               {piece, size});
+    ranks.send(peer, getTensorTag(areArguments), {piece, size});
     return Status();
   };
   Status status;
@@ -85,8 +86,7 @@ Status Channel::sendTensors(const Call &call, bool areArguments) const {
 
 Status Channel::receiveTensors(const Call &call, bool areArguments) const {
   auto receive = [&](char *piece, size_t, size_t size) {
-    ranks.receive(peer, areArguments ? getArgumentTag() : getReplyTag(), piece,
-                  size);
+    ranks.receive(peer, getTensorTag(areArguments), piece, size);
     return Status();
   };
   Status status;
@@ -116,12 +116,10 @@ Status RankEndpoint::instantiate(const Callee &callee, uint64_t step) {
   std::lock_guard lock(mutex);
   if (instantiated.count(&callee) > 0)
     return {};
-  Status status =
-      sendRequest(board, ranks, Request::Instantiate, callee, step, 0)
-          .awaitStatus();
-  if (!status.failed())
-    instantiated.insert(&callee);
-  return status;
+  EBB_TRY(sendRequest(board, ranks, Request::Instantiate, callee, step, 0)
+              .awaitStatus());
+  instantiated.insert(&callee);
+  return {};
 }
 
 Status RankEndpoint::run(const Call &call) {

@@ -98,10 +98,9 @@ public:
     if (!log.isActive())
       return copy();
     int64_t start = readClock();
-    Status status = copy();
-    if (!status.failed())
-      logTensor(callee, index, step, caller, method, start);
-    return status;
+    EBB_TRY(copy());
+    logTensor(callee, index, step, caller, method, start);
+    return {};
   }
 
   /// Runs `work` within a span "RemoteCall: VERB: NAME on DEVICE" of `device`.

@@ -12,8 +12,7 @@ using namespace mlir::ebb::runtime;
 
 Status runtime::takeProfile(Profiler &profiler, Stream &stream,
                             formats::JobRecord::Device &device) {
-  if (Status status = profiler.finish(); status.failed())
-    return status;
+  EBB_TRY(profiler.finish());
   device.profile = profiler.getProfile();
   device.trace = profiler.getTrace();
   if (device.trace.spans.empty())
@@ -45,54 +44,39 @@ Worker::State::State(Worker &worker, std::unique_ptr<Backend> opened)
   context.setCaller(&caller);
 }
 
-Status Worker::compile(const Callee &callee) {
-  if (!state) {
-    std::unique_ptr<Backend> backend;
-    if (Status status = options.open(device, backend); status.failed())
-      return status;
-    state.emplace(*this, std::move(backend));
-  }
-  std::unique_ptr<Function> function;
-  Status status = state->backend->instantiate(callee, function);
-  if (!status.failed())
+Status Worker::compileOnce(const Callee &callee, uint64_t step) {
+  if (state && state->functions.count(&callee) > 0)
+    return {};
+  return board.trace("Instantiate", callee, step, device, [&] {
+    if (!state) {
+      std::unique_ptr<Backend> backend;
+      EBB_TRY(options.open(device, backend));
+      state.emplace(*this, std::move(backend));
+    }
+    std::unique_ptr<Function> function;
+    EBB_TRY(state->backend->instantiate(callee, function));
     state->functions[&callee] = std::move(function);
-  return status;
-}
-
-Status Worker::getFunction(const Callee &callee, uint64_t step,
-                           Function *&function) {
-  if (!state || state->functions.count(&callee) == 0) {
-    Status status = board.trace("Instantiate", callee, step, device,
-                                [&] { return compile(callee); });
-    if (status.failed())
-      return status;
-  }
-  function = state->functions.at(&callee).get();
-  return {};
+    return Status();
+  });
 }
 
 Status Worker::instantiate(const Callee &callee, uint64_t step) {
   std::lock_guard lock(mutex);
-  Function *function = nullptr;
-  return getFunction(callee, step, function);
+  return compileOnce(callee, step);
 }
 
 Status Worker::run(const Callee &callee, uint64_t step, const Exchange &copyIn,
                    const Exchange &copyOut) {
   std::lock_guard lock(mutex);
-  Function *function = nullptr;
-  if (Status status = getFunction(callee, step, function); status.failed())
-    return status;
+  EBB_TRY(compileOnce(callee, step));
+  Function &function = *state->functions.at(&callee);
   DeviceMemory &memory = state->backend->getMemory();
   state->caller.setStep(step);
   std::vector<void *> buffers;
-  Status status = function->load(buffers);
-  if (!status.failed())
-    status = copyIn(memory, buffers);
-  if (!status.failed())
-    status =
-        state->caller.endRun(state->context, function->run(state->context));
-  return status.failed() ? status : copyOut(memory, buffers);
+  EBB_TRY(function.load(buffers));
+  EBB_TRY(copyIn(memory, buffers));
+  EBB_TRY(state->caller.endRun(state->context, function.run(state->context)));
+  return copyOut(memory, buffers);
 }
 
 static Status copy(DeviceMemory &source, void *from, DeviceMemory &destination,

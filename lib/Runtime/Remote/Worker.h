@@ -59,9 +59,9 @@ private:
     Caller caller;
   };
 
-  /// These need `mutex` held.
-  Status getFunction(const Callee &callee, uint64_t step, Function *&function);
-  Status compile(const Callee &callee);
+  /// Opens the device and compiles `callee`, unless that is done. The caller
+  /// holds `mutex`.
+  Status compileOnce(const Callee &callee, uint64_t step);
 
   Switchboard &board;
   DeviceId device;

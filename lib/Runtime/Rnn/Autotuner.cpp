@@ -134,8 +134,7 @@ Status Tuner::time(unsigned algorithm, Row &row) {
   constexpr int64_t kLongEnough = 200'000'000;
   RnnTrial trial = row.trial;
   for (int run = 0; run <= kTimings; ++run) {
-    if (Status status = runOnce(algorithm, trial); status.failed())
-      return status;
+    EBB_TRY(runOnce(algorithm, trial));
     if (!trial.refusal.empty()) {
       row.trial.refusal = trial.refusal;
       row.isTimed = false;
@@ -168,14 +167,13 @@ Status Tuner::timeTheRest(ScratchAllocator &allocator) {
     return {};
 
   void *allocated = nullptr;
-  Status status = allocator.allocate(bytes, allocated);
+  EBB_TRY(allocator.allocate(bytes, allocated));
   memory = static_cast<char *>(allocated);
-  if (!status.failed())
-    status = backend.fillWithZeros(memory, arrays.y);
-  for (size_t index = 0; index < rows.size() && !status.failed(); ++index)
+  EBB_TRY(backend.fillWithZeros(memory, arrays.y));
+  for (size_t index = 0; index < rows.size(); ++index)
     if (isDue(rows[index]))
-      status = time(index, rows[index]);
-  return status;
+      EBB_TRY(time(index, rows[index]));
+  return {};
 }
 
 static Status explainMiss(const Row &least, RnnScratchSizes limits) {
@@ -199,10 +197,8 @@ Status runtime::tuneRnn(RnnBackend &backend, const RnnProblem &problem,
   if (!cachePath.empty())
     choice.cacheStatus = formats::readRnnCache(cachePath, known);
   Tuner tuner(backend, problem, choice);
-  if (Status status = tuner.survey(known, limits); status.failed())
-    return status;
-  if (Status status = tuner.timeTheRest(allocator); status.failed())
-    return status;
+  EBB_TRY(tuner.survey(known, limits));
+  EBB_TRY(tuner.timeTheRest(allocator));
 
   if (!cachePath.empty() && !tuner.fresh.empty())
     if (Status status = formats::addToRnnCache(cachePath, tuner.fresh);

@@ -36,8 +36,7 @@ static RnnOutcome take(ScratchAllocator &allocator, const char *what,
 }
 
 RnnOutcome RnnBackend::checkAndPrepare(Pass &pass) {
-  if (Status status = pass.problem.check(); status.failed())
-    return status;
+  EBB_TRY(pass.problem.check());
   if (pass.algorithm >= getAlgorithms().size())
     return RnnOutcome::refuse("this device has no such algorithm");
   return prepare(pass);
@@ -61,11 +60,9 @@ RnnOutcome RnnBackend::time(RnnProfileResult *profile,
     stop = stream.getDevice().createEvent();
   }
   stream.record(*start);
-  if (RnnOutcome outcome = run(); outcome.failed())
-    return outcome;
+  EBB_TRY(run());
   stream.record(*stop);
-  if (Status status = stream.synchronize(); status.failed())
-    return status;
+  EBB_TRY(stream.synchronize());
   profile->nanoseconds = stop->getNanoseconds() - start->getNanoseconds();
   // An event has no other way to say that it could not be read.
   return stream.synchronize();
@@ -98,15 +95,15 @@ Status RnnBackend::forward(const RnnProblem &problem, unsigned algorithm,
                            RnnReserve &reserve, RnnProfileResult *profile) {
   reserve = {};
   Pass pass = {problem, algorithm};
-  RnnOutcome outcome = checkAndPrepare(pass);
-  if (!outcome.failed())
-    outcome = take(workspaceAllocator, "workspace", pass.sizes.workspace,
-                   pass.workspace);
-  if (!outcome.failed())
-    outcome =
-        take(reserveAllocator, "reserve", pass.sizes.reserve, pass.reserve);
-  if (!outcome.failed())
-    outcome = time(profile, [&] { return runForward(pass, inputs, outputs); });
+  auto run = [&] {
+    EBB_TRY(checkAndPrepare(pass));
+    EBB_TRY(take(workspaceAllocator, "workspace", pass.sizes.workspace,
+                 pass.workspace));
+    EBB_TRY(
+        take(reserveAllocator, "reserve", pass.sizes.reserve, pass.reserve));
+    return time(profile, [&] { return runForward(pass, inputs, outputs); });
+  };
+  RnnOutcome outcome = run();
   if (!outcome.failed() && problem.shape.isTraining)
     reserve = {pass.reserve, pass.sizes.reserve, algorithm};
   return conclude(pass, outcome, profile);
@@ -120,21 +117,19 @@ Status RnnBackend::backward(const RnnProblem &problem, const RnnInputs &inputs,
   Pass pass = {problem, taken.algorithm};
   pass.reserve = taken.memory;
   const RnnShape &shape = problem.shape;
-  RnnOutcome outcome =
-      taken.memory && shape.isTraining
-          ? checkAndPrepare(pass)
-          : Status::error("each backward pass needs a reserve of its own, from "
-                          "a forward pass in training");
-  if (!outcome.failed())
-    outcome = checkRoom("reserve", pass.sizes.reserve, taken.bytes);
-  if (!outcome.failed())
-    outcome = take(workspaceAllocator, "workspace", pass.sizes.workspace,
-                   pass.workspace);
-  if (!outcome.failed() && !gradients.addsToDw)
-    outcome =
-        fillWithZeros(gradients.dw, shape.getNumWeights() * shape.elementBytes);
-  if (!outcome.failed())
-    outcome =
-        time(profile, [&] { return runBackward(pass, inputs, gradients); });
-  return conclude(pass, outcome, profile);
+  auto run = [&]() -> RnnOutcome {
+    if (!taken.memory || !shape.isTraining)
+      return Status::error(
+          "each backward pass needs a reserve of its own, from "
+          "a forward pass in training");
+    EBB_TRY(checkAndPrepare(pass));
+    EBB_TRY(checkRoom("reserve", pass.sizes.reserve, taken.bytes));
+    EBB_TRY(take(workspaceAllocator, "workspace", pass.sizes.workspace,
+                 pass.workspace));
+    if (!gradients.addsToDw)
+      EBB_TRY(fillWithZeros(gradients.dw,
+                            shape.getNumWeights() * shape.elementBytes));
+    return time(profile, [&] { return runBackward(pass, inputs, gradients); });
+  };
+  return conclude(pass, run(), profile);
 }

@@ -24,6 +24,10 @@ static cudnnMathType_t getMathType(const RnnShape &shape) {
                                                       : CUDNN_DEFAULT_MATH;
 }
 
+static cudnnForwardMode_t getForwardMode(const RnnShape &shape) {
+  return shape.isTraining ? CUDNN_FWD_MODE_TRAINING : CUDNN_FWD_MODE_INFERENCE;
+}
+
 static size_t getWeightBytes(const RnnShape &shape) {
   return shape.getNumWeights() * shape.elementBytes;
 }
@@ -170,12 +174,10 @@ Result CudnnBackend::describeData(const RnnProblem &problem, int64_t width,
 
 /// The sizes depend on the lengths too, so they are never kept.
 Result CudnnBackend::querySizes(Pass &pass) {
-  const RnnShape &shape = pass.problem.shape;
   size_t workspace = 0, reserve = 0;
   EBB_TRY(cudnnGetRNNTempSpaceSizes(handle, network->rnn,
-                                    shape.isTraining ? CUDNN_FWD_MODE_TRAINING
-                                                     : CUDNN_FWD_MODE_INFERENCE,
-                                    x, &workspace, &reserve));
+                                    getForwardMode(pass.problem.shape), x,
+                                    &workspace, &reserve));
   pass.sizes = {static_cast<int64_t>(workspace), static_cast<int64_t>(reserve)};
   return {};
 }
@@ -258,12 +260,11 @@ RnnOutcome CudnnBackend::runForward(const Pass &pass, const RnnInputs &inputs,
   bool hasC = shape.cell == RnnShape::Cell::Lstm;
   return submit([&] {
     return cudnnRNNForward(
-        handle, network->rnn,
-        shape.isTraining ? CUDNN_FWD_MODE_TRAINING : CUDNN_FWD_MODE_INFERENCE,
-        nullptr, x, inputs.x, y, outputs.y, network->state, inputs.hx,
-        outputs.hy, network->state, hasC ? inputs.cx : nullptr,
-        hasC ? outputs.cy : nullptr, network->weightBytes, inputs.weights,
-        pass.sizes.workspace, pass.workspace, pass.sizes.reserve, pass.reserve);
+        handle, network->rnn, getForwardMode(shape), nullptr, x, inputs.x, y,
+        outputs.y, network->state, inputs.hx, outputs.hy, network->state,
+        hasC ? inputs.cx : nullptr, hasC ? outputs.cy : nullptr,
+        network->weightBytes, inputs.weights, pass.sizes.workspace,
+        pass.workspace, pass.sizes.reserve, pass.reserve);
   });
 }
 

@@ -101,11 +101,9 @@ Status RnnSession::tune(const EbbRnn &rnn, void *memory) {
 
   SlotAllocator allocator(memory, rnn.memoryBytes);
   RnnChoice choice;
-  Status status = tuneRnn(*backend, RnnProblem::getFull(rnn.shape),
-                          {rnn.workspaceBytes, rnn.reserveBytes}, allocator,
-                          settings.cachePath, choice);
-  if (status.failed())
-    return status;
+  EBB_TRY(tuneRnn(*backend, RnnProblem::getFull(rnn.shape),
+                  {rnn.workspaceBytes, rnn.reserveBytes}, allocator,
+                  settings.cachePath, choice));
   choices[rnn.shape] = choice.algorithm;
   std::fputs(choice.getTable().c_str(), stderr);
   if (choice.cacheStatus.failed())
@@ -117,14 +115,13 @@ Status RnnSession::tune(const EbbRnn &rnn, void *memory) {
 Status RnnSession::start(const EbbRnn &rnn, const int32_t *lengths,
                          RnnProblem &problem, unsigned &algorithm) {
   problem = RnnProblem::getFull(rnn.shape);
-  Status status;
   if (rnn.hasLengths)
-    status = backend->copyToHost(problem.lengths.data(), lengths,
-                                 problem.lengths.size() * sizeof(int32_t));
+    EBB_TRY(backend->copyToHost(problem.lengths.data(), lengths,
+                                problem.lengths.size() * sizeof(int32_t)));
   algorithm = choices[rnn.shape];
   if (!problem.isFull() && !backend->takesUnevenLengths(algorithm))
     algorithm = 0;
-  return status;
+  return {};
 }
 
 void ebbRnnTune(const EbbRnn *rnn, void *memory) {
@@ -139,9 +136,7 @@ void ebbRnnForward(const EbbRnn *rnn, const void *x, const void *weights,
   RnnSession::run(location, [&](RnnSession &session) {
     RnnProblem problem;
     unsigned algorithm = 0;
-    if (Status status = session.start(*rnn, lengths, problem, algorithm);
-        status.failed())
-      return status;
+    EBB_TRY(session.start(*rnn, lengths, problem, algorithm));
     SlotAllocator workspaceSlot(workspace, rnn->workspaceBytes);
     SlotAllocator reserveSlot(reserve, rnn->reserveBytes);
     RnnReserve kept;
@@ -164,9 +159,7 @@ void ebbRnnBackward(const EbbRnn *rnn, const void *x, const void *weights,
           "on this device, or has served a backward pass already");
     RnnProblem problem;
     RnnReserve kept = {reserve, rnn->reserveBytes};
-    if (Status status = session.start(*rnn, lengths, problem, kept.algorithm);
-        status.failed())
-      return status;
+    EBB_TRY(session.start(*rnn, lengths, problem, kept.algorithm));
     SlotAllocator workspaceSlot(workspace, rnn->workspaceBytes);
     return session.backend->backward(
         problem, {x, weights, hx, cx},
