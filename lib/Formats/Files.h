@@ -25,7 +25,8 @@ bool isDescriptor(const std::filesystem::path &path);
 
 std::string getFolder(const std::filesystem::path &path);
 
-/// Fails if there are more than `maxBytes`, so that an endless file is no hang.
+/// Fails if the file has more than `maxBytes`, so that an endless one cannot
+/// hang the reader.
 Status readFile(const std::string &path, size_t maxBytes, std::string &text);
 
 /// Fails if `path` plainly cannot be written, so that the user hears of it

@@ -49,7 +49,8 @@ void JobRecord::append(JobRecord other) {
 //===----------------------------------------------------------------------===//
 
 namespace {
-/// Writes or reads with the same code, so that the two cannot disagree.
+/// Serializes or deserializes a record with one list of fields, so that the two
+/// directions cannot disagree.
 struct Archive {
   template <typename... Fields>
   void operator()(Fields &...fields) {
@@ -98,8 +99,8 @@ struct Archive {
   Container &resize(Container &container) {
     uint64_t size = container.size();
     visit(size);
-    isCut |= isReading && size > input.size();
-    container.resize(isCut ? 0 : size);
+    isTruncated |= isReading && size > input.size();
+    container.resize(isTruncated ? 0 : size);
     return container;
   }
   void copy(void *data, size_t size) {
@@ -107,14 +108,14 @@ struct Archive {
       output.append(static_cast<char *>(data), size);
       return;
     }
-    isCut |= size > input.size();
-    if (isCut)
+    isTruncated |= size > input.size();
+    if (isTruncated)
       return;
     std::memcpy(data, input.data(), size);
     input.remove_prefix(size);
   }
 
-  bool isReading = false, isCut = false;
+  bool isReading = false, isTruncated = false;
   std::string_view input;
   std::string output;
 };
@@ -131,7 +132,7 @@ Status formats::unpack(std::string_view bytes, JobRecord &record) {
   archive.isReading = true;
   archive.input = bytes;
   archive(record);
-  if (archive.isCut || !archive.input.empty())
+  if (archive.isTruncated || !archive.input.empty())
     return Status::error("its record has another form; is it the same ebb?");
   return {};
 }

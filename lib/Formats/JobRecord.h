@@ -18,20 +18,20 @@ namespace mlir::ebb::formats {
 /// The instantiation or the run of a remote call.
 struct CallSpan {
   std::string name;
-  /// Where it is shown. The spans of one track do not overlap.
+  /// Where the trace shows the span. The spans of one track do not overlap.
   std::string device, track;
   uint64_t step = 0;
   int64_t start = 0, end = 0;
-  /// Empty unless it failed.
+  /// Empty unless the call failed.
   std::string error;
 };
 
-/// All times in it are of one clock.
+/// What the devices of a job have measured. All times are from one clock.
 struct JobRecord {
   struct Device {
     std::string name;
     int64_t peakBytes = 0;
-    /// These are empty unless the job was profiled.
+    /// The profile and the trace are empty unless the job was profiled.
     Profile profile;
     Trace trace;
   };
@@ -39,17 +39,18 @@ struct JobRecord {
   std::vector<Device> devices;
   std::vector<CallSpan> spans;
   std::vector<Transfer> transfers;
-  /// These also count the transfers that were retrieved, but not kept.
+  /// Totals by link, which include transfers that were not kept above.
   std::vector<Link> links;
   uint64_t numDroppedSpans = 0, numDroppedTransfers = 0;
 
-  /// Moves it to another clock. `convert` must keep times in order.
+  /// Converts all times to another clock. `convert` must keep them in order.
   void convertTimes(const std::function<int64_t(int64_t)> &convert);
   /// Takes over all of `other` but its links.
   void append(JobRecord other);
 };
 
-/// The form in which ranks hand over records, without links. It is not stored.
+/// Serializes a record, without its links, to send it to another rank. The
+/// bytes are never stored, so their layout may change.
 std::string pack(JobRecord record);
 Status unpack(std::string_view bytes, JobRecord &record);
 

@@ -35,9 +35,9 @@ struct Site {
   /// Equal for instructions that do the same work, in whatever module. Empty
   /// for a loop, a branch or a call.
   std::string key;
-  /// Of one run, without the computations that it runs.
+  /// The work of one run, without the computations that the instruction calls.
   int64_t flops = 0, matrixFlops = 0, bytes = 0;
-  /// What is in use while it runs, on top of what its callers hold.
+  /// The memory in use while the instruction runs, beyond its callers'.
   int64_t liveBytes = 0;
   bool isRecomputed = false;
 };
@@ -48,7 +48,7 @@ struct Timing {
   int64_t total = 0;
   /// The total, less that of the sites that ran within.
   int64_t self = 0;
-  /// Of one run.
+  /// The shortest and the longest run.
   int64_t least = 0, most = 0;
 
   /// Returns the rate per second at which `amount` per run gets done.
@@ -72,8 +72,8 @@ struct Profile {
   }
 };
 
-/// These two call `visit(name, field)` for each field of the file, so that
-/// reading and writing cannot disagree.
+/// `visitSiteFields` and `visitTimingFields` call `visit(name, field)` for each
+/// field of the file, so that reading and writing cannot disagree.
 template <typename SiteType, typename Visitor>
 void visitSiteFields(SiteType &site, Visitor &&visit) {
   visit("id", site.id);
@@ -106,7 +106,8 @@ inline constexpr const char *kProfileFormat = "ebb-profile";
 inline constexpr int kProfileVersion = 1;
 
 std::string printProfile(const Profile &profile);
-/// One profile of several devices, the entry's first. Each entry names its own.
+/// Prints the profiles of several devices as one, in which each entry names its
+/// device. The device that runs the entry function comes first.
 std::string printProfile(const std::vector<Profile> &profiles,
                          const std::vector<Link> &links);
 /// Reads the table that a compiled program hands to `ebbStartTimer`: a JSON

@@ -13,7 +13,7 @@
 namespace mlir::ebb::formats {
 
 /// Returns the tables by instruction, by computation and by source line. Each
-/// shows its `maxRows` dearest rows, and sums up the others.
+/// shows the `maxRows` rows with the most self time, and sums up the others.
 std::string printTables(const Profile &profile, size_t maxRows);
 
 /// Returns the table of bytes and bandwidth by link.

@@ -165,7 +165,7 @@ Status formats::addToRnnCache(const std::string &path,
 
   std::error_code ignored;
   fs::create_directories(fs::path(path).parent_path(), ignored);
-  // The cache itself is replaced, and its lock would go with it.
+  // The lock needs a file of its own, since a rename replaces the cache.
   std::string lockPath = path + ".lock";
   int descriptor = open(lockPath.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   Status status = descriptor >= 0 && lock(descriptor)

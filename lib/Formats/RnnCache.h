@@ -18,10 +18,10 @@ namespace mlir::ebb::formats {
 
 constexpr int64_t kRnnCacheVersion = 1;
 
-/// What trying one algorithm showed. The choice follows from these and from the
-/// memory that is left, so it holds for any budget.
+/// The result of trying one algorithm. The cache stores trials rather than
+/// choices, so that it is valid for any budget.
 struct RnnTrial {
-  /// Why the library does not run it; empty if it does.
+  /// Why the library rejects the algorithm; empty if it does not.
   std::string refusal;
   int64_t workspaceBytes = 0, reserveBytes = 0;
   int64_t forwardNanoseconds = 0, backwardNanoseconds = 0;

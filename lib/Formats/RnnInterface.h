@@ -24,12 +24,12 @@ struct EbbRnn {
 
 extern "C" {
 
-/// Chooses the algorithm for a shape, unless the execution has one that fits.
-/// The slots are the least that any pass of that shape has. It may overwrite
-/// `memory`.
+/// Chooses the algorithm for a shape, unless the execution has chosen one. The
+/// slot sizes in `rnn` are the smallest of any pass of that shape. Timing may
+/// overwrite `memory`.
 void ebbRnnTune(const EbbRnn *rnn, void *memory);
 
-/// `location` is for people.
+/// `location` is the source location, for error messages.
 void ebbRnnForward(const EbbRnn *rnn, const void *x, const void *weights,
                    const void *hx, const void *cx, const int32_t *lengths,
                    void *y, void *hy, void *cy, void *reserve, void *workspace,

@@ -8,7 +8,7 @@
 #ifndef EBB_LIB_FORMATS_RNNSHAPE_H
 #define EBB_LIB_FORMATS_RNNSHAPE_H
 
-// The compiler and the runtime share this, so it needs no library.
+// The compiler and the runtime both use this header, without linking a library.
 
 #include <algorithm>
 #include <cstdint>
@@ -19,16 +19,16 @@ namespace mlir::ebb::formats {
 /// All that an RNN's algorithm and scratch depend on, but for the lengths of
 /// the sequences. Compiled programs hold its bytes.
 struct RnnShape {
-  /// These two have cuDNN's numbers.
+  /// `Cell` and `Layout` have the values of cuDNN's enums.
   enum class Cell : int64_t { Relu, Tanh, Lstm, Gru };
   enum class Layout : int64_t {
     StepMajor,
-    /// Likewise, without the rows of the padding. Lengths must descend.
+    /// Step-major, without the rows of the padding. Lengths must descend.
     Packed,
     BatchMajor,
   };
 
-  /// These keep a count of weights in 64 bits, and a count of rows in 32.
+  /// Limits that keep a count of weights in 64 bits, and a count of rows in 32.
   static constexpr int64_t kMaxFeatures = 1 << 20, kMaxLayers = 1 << 10,
                            kMaxRows = INT32_MAX;
 
@@ -77,8 +77,8 @@ struct RnnShape {
   }
   int64_t getNumWeights() const { return getBiasOffset(getNumPseudoLayers()); }
 
-  /// These are enough for the default algorithm of each back end. For cuDNN
-  /// they are fitted to the sizes that it has asked for.
+  /// Upper bounds on the scratch of each back end's default algorithm. For
+  /// cuDNN they are fitted to the sizes that it has asked for.
   int64_t getWorkspaceBound() const {
     constexpr int64_t kPerPseudoLayer = (8 << 20) + (16 << 10);
     return addProduct(
@@ -101,7 +101,7 @@ struct RnnShape {
   bool operator<(const RnnShape &other) const { return tie() < other.tie(); }
 
 private:
-  /// Rounds up to 16 bytes, and stops at a size that no memory has.
+  /// Returns `bytes + rows * rowBytes`, rounded up to 16. Saturates at 2^59.
   static int64_t addProduct(int64_t bytes, int64_t rows, int64_t rowBytes) {
     constexpr int64_t kMost = int64_t(1) << 59;
     if (rows > (kMost - bytes) / rowBytes)

@@ -13,7 +13,7 @@
 
 namespace mlir::ebb::formats {
 
-/// What `llvm::Error` is to the layers that may link LLVM.
+/// Success, or an error message. Replaces `llvm::Error` in code without LLVM.
 class [[nodiscard]] Status {
 public:
   /// Success.
@@ -33,7 +33,7 @@ public:
   }
 
   bool failed() const { return message.has_value(); }
-  /// Only for a failure.
+  /// Requires `failed()`.
   const std::string &getMessage() const { return *message; }
 
 private:
@@ -42,7 +42,8 @@ private:
 
 } // namespace mlir::ebb::formats
 
-/// Returns what `CALL` gives from the calling function, if that has `failed`.
+/// Evaluates `CALL`, and returns its result from the enclosing function if that
+/// result has `failed()`.
 #define EBB_TRY(CALL)                                                          \
   do {                                                                         \
     if (auto outcome = (CALL); outcome.failed())                               \

@@ -12,7 +12,7 @@
 
 namespace mlir::ebb::formats {
 
-/// What one stream did.
+/// The timed spans of one stream.
 struct Trace {
   struct Span {
     /// An index into `sites`.
@@ -25,7 +25,7 @@ struct Trace {
 
   std::string device;
   std::vector<Site> sites;
-  /// In the order of their starts. They nest.
+  /// Sorted by start. Two spans are either disjoint or nested.
   std::vector<Span> spans;
   /// How many later spans were not kept.
   uint64_t numDropped = 0;
@@ -39,7 +39,7 @@ std::string printTrace(const Trace &trace);
 void appendEvents(std::string &text, const Trace &trace, size_t process,
                   int64_t origin);
 
-/// Exact, since rounding could make a span stick out of the one around it.
+/// Does not round, which could make a span stick out of the one around it.
 std::string printMicroseconds(int64_t nanoseconds);
 
 } // namespace mlir::ebb::formats

@@ -24,7 +24,7 @@ Status Allocator::allocate(int64_t bytes, Memory &memory) {
     return Status::error("cannot allocate " + std::to_string(bytes) +
                          " bytes: " + reason);
   };
-  // The system would promise more than it has, and kill the process later.
+  // Linux would overcommit, and kill the process later.
   int64_t page = sysconf(_SC_PAGESIZE);
   int64_t physical = page * sysconf(_SC_PHYS_PAGES);
   if (bytes > physical - bytesInUse)

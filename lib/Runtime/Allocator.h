@@ -18,16 +18,16 @@ namespace mlir::ebb::runtime {
 
 class Device;
 
-/// Hands out a device's memory. It outlives what it hands out, and one
-/// thread at a time uses it.
+/// Allocates device memory, and tracks the peak. The allocator must outlive its
+/// allocations, and is not thread-safe.
 class Allocator {
 public:
   using Memory = std::unique_ptr<char, std::function<void(char *)>>;
 
-  /// Gives zeroed memory that is aligned for any buffer. It lies between two
-  /// pages that cannot be touched, so a stray access cannot go unnoticed.
+  /// Allocates zeroed host memory that is aligned for any buffer. A guard page
+  /// on each side catches stray accesses.
   formats::Status allocate(int64_t bytes, Memory &memory);
-  /// Likewise on any device. A GPU's memory is neither zeroed nor guarded.
+  /// Allocates on any device. A GPU's memory is neither zeroed nor guarded.
   formats::Status allocate(Device &device, int64_t bytes, Memory &memory);
 
   /// The most bytes that were handed out at once.

@@ -12,7 +12,7 @@
 
 namespace mlir::ebb::runtime {
 
-/// Its streams run each piece of work at once, on the calling thread.
+/// The host, whose streams run each task at once on the calling thread.
 class CpuDevice final : public Device {
 public:
   explicit CpuDevice(unsigned ordinal = 0) : ordinal(ordinal) {}

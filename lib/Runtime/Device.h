@@ -12,7 +12,7 @@
 
 namespace mlir::ebb::runtime {
 
-/// Outlives its streams and events.
+/// A CPU or a GPU. A device must outlive its streams and events.
 class Device {
 public:
   virtual ~Device() = default;

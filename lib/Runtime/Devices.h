@@ -28,21 +28,22 @@ struct DeviceName {
 
 Status openDevice(DeviceName name, std::unique_ptr<Device> &device);
 
-/// These block, and any thread may call them.
+/// Both copies block, and any thread may call them.
 Status copyToDevice(Device &device, void *to, const void *from, size_t bytes);
 Status copyToHost(Device &device, void *to, const void *from, size_t bytes);
 
-/// The memory of a program, and the host's view of it. On the CPU the two are
-/// one. Otherwise the view is a copy, of which only the parts in use are real.
+/// The memory of a program, and the host's view of it. On the CPU the view is
+/// the memory itself. On a GPU it is a copy, whose pages take host memory only
+/// once they are touched.
 class Arena {
 public:
-  /// `device` and `allocator` must outlive it. Null stands for the CPU.
+  /// `device` and `allocator` must outlive the arena. A null device is the CPU.
   Status allocate(Device *device, Allocator &allocator, int64_t bytes);
 
   char *getBase() const { return memory.get(); }
   char *getView() const { return copy ? copy.get() : memory.get(); }
 
-  /// These bring a part of the view to the device, and back.
+  /// Copy a part of the view to the device, and from the device.
   Status send(const char *part, size_t bytes) const;
   Status receive(char *part, size_t bytes) const;
 

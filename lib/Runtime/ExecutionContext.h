@@ -19,8 +19,8 @@ class Profiler;
 class RnnSession;
 class ThreadPool;
 
-/// What the calls of the C interface act on. Compiled code does not pass it
-/// around, so that any pipeline can emit those calls; it is found by thread.
+/// The state that the calls of the C interface act on. It is thread-local
+/// rather than an argument, so that any pipeline can emit those calls.
 class ExecutionContext {
 public:
   explicit ExecutionContext(Device &device) : stream(device.createStream()) {}
@@ -39,7 +39,7 @@ public:
   /// Null until the first call for an RNN.
   std::shared_ptr<RnnSession> &getRnnSession() { return rnnSession; }
 
-  /// Code with remote calls needs one.
+  /// Code with remote calls needs a caller.
   Caller *getCaller() const { return caller; }
   void setCaller(Caller *newCaller) { caller = newCaller; }
 
@@ -47,7 +47,7 @@ public:
   void fail(std::string message) {
     error.update(Status::error(std::move(message)));
   }
-  /// Leaves out the errors of the stream.
+  /// Whether `fail` was called. Does not look at the stream's errors.
   bool hasFailed() const { return error.failed(); }
   /// Waits for the stream, and hands over the first error.
   Status finish() {
@@ -58,7 +58,7 @@ public:
   /// Returns the context of the calling thread's innermost scope, or null.
   static ExecutionContext *getCurrent();
 
-  /// Makes a context the calling thread's, for as long as it lives.
+  /// Makes a context current on the calling thread until the scope ends.
   class Scope {
   public:
     explicit Scope(ExecutionContext &context);

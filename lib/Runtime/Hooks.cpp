@@ -28,8 +28,8 @@ static ProfileOutput readEnvironment() {
 }
 
 namespace {
-/// Stands in for the host of a program that is run by one that knows nothing of
-/// ebb, as `mlir-runner`. It lasts from the first hook to the process's exit.
+/// The execution of a program whose host knows nothing of ebb, such as
+/// `mlir-runner`. It lasts from the first hook until the process exits.
 struct ImplicitExecution {
   ~ImplicitExecution() {
     std::vector<ProfileOutput::File> files;

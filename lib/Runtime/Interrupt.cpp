@@ -25,15 +25,16 @@ static void exitBy(int signal) {
 }
 
 static void note(int signal) {
-  // `timeout` signals its child and then the child's group, which is one wish.
-  constexpr Clock::duration kEcho = std::chrono::milliseconds(200);
+  // `timeout` signals its child and then the child's group, so signals that
+  // come this close together count as one.
+  constexpr Clock::duration kRepeatWindow = std::chrono::milliseconds(200);
   constexpr std::string_view kMessage =
       "\nstopping after this step; interrupt again to stop now\n";
   Clock::rep now = Clock::now().time_since_epoch().count(), first = 0;
   if (notedTime.compare_exchange_strong(first, now)) {
     notedSignal = signal;
     std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
-  } else if (now - first > kEcho.count()) {
+  } else if (now - first > kRepeatWindow.count()) {
     exitBy(signal);
   }
 }

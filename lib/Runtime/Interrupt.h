@@ -12,9 +12,9 @@
 
 namespace mlir::ebb::runtime {
 
-/// While one of these lives, SIGINT and SIGTERM are only noted, so that a tool
-/// can finish its step and write what it has measured. A second signal ends the
-/// process at once. There is one at a time.
+/// While a guard exists, SIGINT and SIGTERM are only noted, so that a tool can
+/// finish its step and write what it has measured. A second signal ends the
+/// process at once. Only one guard may exist at a time.
 class InterruptGuard {
 public:
   InterruptGuard();

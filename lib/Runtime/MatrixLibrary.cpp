@@ -195,7 +195,8 @@ private:
   Offsets locateRow(int64_t row, Position position) const;
   /// Returns the offset of the tap in the filter.
   int64_t locateTap(int64_t tap, Position position) const;
-  /// Returns where they meet within an image, or -1 in the padding.
+  /// Returns the offset within an image that `row` reads for `tap`, or -1 if
+  /// that is padding.
   int64_t locateInput(const Position row, const Position tap) const;
   void gatherInput(const Real *group, Range rows, Range part, Real *tile) const;
   void computeTile(Offsets group, Range rows, Range features, int64_t side,

@@ -13,7 +13,7 @@
 
 namespace mlir::ebb::runtime {
 
-/// What the user wants of a profiled execution.
+/// The files and tables to produce from a profiled execution.
 struct ProfileOutput {
   /// Empty for no such file.
   std::string profilePath, tracePath;
@@ -29,7 +29,7 @@ struct ProfileOutput {
   /// Finishes `profiler`, prints its tables on stderr, and adds to `files` what
   /// is to be written.
   Status finish(Profiler &profiler, std::vector<File> &files) const;
-  /// Likewise for several devices, whose profilers are finished.
+  /// Does the same for several devices, whose profilers have finished.
   void finish(const formats::JobRecord &record, std::vector<File> &files) const;
 };
 

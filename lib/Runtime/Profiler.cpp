@@ -90,7 +90,7 @@ void Profiler::add(const StreamTimers::Reading &reading) {
   timing.total += time;
   timing.self += time - reading.nested;
 
-  // Those that start first are kept, so each keeps the spans around it.
+  // Keep the spans that start first, so that a kept span has its parents.
   if (reading.number >= options.maxSpans) {
     ++trace.numDropped;
     return;

@@ -16,15 +16,15 @@
 namespace mlir::ebb::runtime {
 
 struct ProfilerOptions {
-  /// If not, the profiler touches neither the stream nor the device.
+  /// A disabled profiler touches neither the stream nor the device.
   bool enabled = true;
   /// How many events the host may be ahead of the stream.
   size_t poolSize = 1024;
-  /// How many spans the trace keeps. It counts the later ones.
+  /// How many spans the trace keeps. Later ones are only counted.
   size_t maxSpans = 0;
   /// Gives sites new ids, since those of several programs would collide.
   bool numbersSites = false;
-  /// Waits for the stream after each stop. That is only good as a baseline.
+  /// Waits for the stream after each stop, as a baseline for the overhead.
   bool blocks = false;
 };
 
@@ -51,10 +51,10 @@ public:
   /// Sites nest, but not within themselves.
   void start(SiteId site);
   void stop(SiteId site);
-  /// For code that is left before its end.
+  /// Stops every running site, for code that has returned early.
   void stopAll();
 
-  /// Times the work that is enqueued while it lives.
+  /// Times the work that is enqueued until the scope ends.
   class Scope {
   public:
     Scope(Profiler &profiler, SiteId site) : profiler(profiler), site(site) {
@@ -72,7 +72,7 @@ public:
   /// Ends the execution: waits for the stream, and reads the last timers.
   Status finish();
 
-  /// These are for after a `finish` that succeeded.
+  /// The profile and the trace are valid after a successful `finish`.
   formats::Profile getProfile() const;
   const formats::Trace &getTrace() const { return trace; }
 
@@ -93,14 +93,14 @@ private:
 
   Stream &stream;
   ProfilerOptions options;
-  /// Also holds the sites, to which `states` is parallel.
+  /// `states` is parallel to `trace.sites`.
   formats::Trace trace;
   std::vector<SiteState> states;
   std::unordered_map<const char *, Range> tables;
   const char *lastTable = nullptr;
   Range lastRange;
 
-  /// Only if enabled.
+  /// Empty if the profiler is disabled.
   std::optional<StreamTimers> timers;
   bool isMeasuring;
   bool isFinished = false;

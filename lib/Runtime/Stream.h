@@ -26,11 +26,11 @@ class Event {
 public:
   virtual ~Event() = default;
 
-  /// Whether the stream has come to it. Never blocks.
+  /// Whether the stream has reached the event. Never blocks.
   virtual bool isReached() const = 0;
-  /// Blocks the host until then.
+  /// Blocks the host until the event is reached.
   virtual void wait() const = 0;
-  /// When it was reached, from an origin that the device's events share.
+  /// When the event was reached, on a clock that a device's events share.
   virtual int64_t getNanoseconds() const = 0;
 };
 
@@ -51,11 +51,11 @@ public:
   /// Blocks the host until all work is done, and returns the first error.
   virtual Status synchronize() = 0;
 
-  /// A number that changes whenever the stream gets work or is waited on. While
-  /// it stays, one event can stand for several. A stream whose work the host
-  /// does by itself cannot know.
+  /// Returns a counter that changes whenever the stream gets work or is waited
+  /// on. While it is unchanged, one event can stand for several. Returns
+  /// nothing if the host does the work itself, unseen by the stream.
   virtual std::optional<uint64_t> countWork() const { return std::nullopt; }
-  /// These name the work in between, for the device's own profilers.
+  /// Name the work between the two calls, for profilers such as Nsight.
   virtual void beginRange(const std::string &name) {}
   virtual void endRange() {}
 
@@ -76,7 +76,7 @@ private:
     /// Orders the two streams, at the fork and at the join.
     std::unique_ptr<Event> event;
     std::unique_ptr<Stream> stream;
-    /// Counts from 1; 0 while it is free.
+    /// Counts from 1. It is 0 while the sub-stream is free.
     uint64_t forkNumber = 0;
   };
 

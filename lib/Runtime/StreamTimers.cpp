@@ -59,7 +59,7 @@ void StreamTimers::record(uint32_t tag, bool isStop) {
 }
 
 size_t StreamTimers::countReached() const {
-  // A question to a GPU's driver takes about as long as recording an event.
+  // A query to a GPU's driver takes about as long as recording an event.
   constexpr size_t kStride = 64;
   size_t count = std::min(kStride, pool.size() - numFree), last = count;
   auto getSlot = [&](size_t number) -> const Slot & {

@@ -21,13 +21,13 @@ class StreamTimers {
 public:
   struct Reading {
     uint32_t tag;
-    /// How many timers were running when it started.
+    /// How many timers were running when this one started.
     uint32_t depth;
-    /// How many timers were started before it.
+    /// How many timers were started before this one.
     uint64_t number;
     /// In nanoseconds.
     int64_t start, end;
-    /// The time of the timers directly within it.
+    /// The time of the timers directly within this one.
     int64_t nested;
   };
   using Reader = std::function<void(const Reading &)>;
@@ -65,7 +65,8 @@ private:
     uint64_t numForks;
   };
 
-  /// Returns how many of the oldest slots one question shows to be reached.
+  /// Returns how many of the oldest slots are reached, as far as one query of
+  /// an event can tell.
   size_t countReached() const;
   /// Frees `count` slots, and any more that take no waiting.
   void makeRoom(size_t count);
@@ -86,7 +87,7 @@ private:
   uint64_t numStarted = 0;
   /// The stream's count of work at the last event, while that can be shared.
   std::optional<uint64_t> lastWork;
-  /// Of the last event that was read.
+  /// The time of the last event that was read.
   int64_t lastTime = 0;
 };
 

@@ -17,8 +17,8 @@
 
 namespace mlir::ebb::runtime {
 
-/// Takes work from one thread at a time, and allocates nothing once it is
-/// built.
+/// A pool that takes work from one thread at a time, and allocates nothing
+/// after its construction.
 class ThreadPool {
 public:
   /// `numThreads` counts the caller, which works too.
@@ -27,7 +27,7 @@ public:
   ThreadPool &operator=(const ThreadPool &) = delete;
   ~ThreadPool();
 
-  /// That of the current execution's pool, or 1.
+  /// Returns the size of the current execution's pool, or 1 without one.
   static int64_t getCurrentNumThreads();
 
   /// Calls `task(begin, end)` for ranges that together cover 0 to `count`, on

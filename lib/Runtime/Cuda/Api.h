@@ -47,9 +47,9 @@ struct [[nodiscard]] Result {
   int code = 0;
 };
 
-/// For a call that frees something, whose failure nobody could be handed.
-/// Prints a warning, unless an error has been explained before: once a context
-/// is broken, every call fails.
+/// Reports the failure of a call that frees something, which has no caller to
+/// return it to. Prints a warning, unless an error has been explained before:
+/// once a context is broken, every call fails.
 void warnOnFailure(Result result);
 
 template <typename Signature>
@@ -63,7 +63,8 @@ public:
   constexpr Function(Library library, const char *name)
       : library(library), name(name) {}
 
-  /// For the functions that return no status. Null if it is missing.
+  /// Returns the raw function, or null if it is missing. Use this for functions
+  /// that return no status.
   Pointer find() const {
     if (!isResolved.load(std::memory_order_acquire)) {
       address.store(findFunction(library, name), std::memory_order_relaxed);

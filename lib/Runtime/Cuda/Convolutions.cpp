@@ -40,7 +40,7 @@ struct View {
   std::array<int, 4> dims = {}, strides = {};
 };
 
-/// What one call of cuDNN computes.
+/// The part of a convolution that one call of cuDNN computes.
 struct Tile {
   int64_t group;
   const Segment *segments[2];
@@ -77,7 +77,8 @@ private:
 };
 } // namespace
 
-/// Returns how many elements an array has, given its fields.
+/// Returns the size in elements of the input, the filter or the result. The
+/// member pointers select that array's steps and extents.
 static int64_t countElements(const EbbConvolution &conv, int64_t EbbLoop::*step,
                              int64_t EbbWindow::*windowExtent,
                              int64_t EbbWindow::*windowStep) {

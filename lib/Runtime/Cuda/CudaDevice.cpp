@@ -142,7 +142,7 @@ Status CudaDevice::getTime(const std::shared_ptr<EventHandle> &event,
   EBB_TRY(activate());
   EBB_TRY(cuEventElapsedTime_v2(&milliseconds, *anchor, *event));
   if (milliseconds <= 0) {
-    // The order is not promised to be free.
+    // CUDA does not promise a result for events in reverse order, so swap them.
     EBB_TRY(cuEventElapsedTime_v2(&milliseconds, *event, *anchor));
     milliseconds = -milliseconds;
   }

@@ -17,7 +17,7 @@
 
 namespace mlir::ebb::runtime {
 
-/// Any thread may use it. Its streams are `CudaStream`s.
+/// A GPU, whose streams are `CudaStream`s. Thread-safe.
 class CudaDevice final : public Device {
 public:
   /// Fails with one line if there is no driver, or no such GPU.
@@ -39,7 +39,7 @@ public:
   /// Makes this the device of the calling thread's CUDA calls.
   cuda::Result activate() const { return cuda::cuCtxSetCurrent(context); }
 
-  /// Gives memory that the host cannot touch, with any contents.
+  /// Allocates uninitialized memory, which the host cannot access.
   Status allocate(int64_t bytes, Allocator::Memory &memory);
   /// Asks the driver, so other processes count too.
   Status getFreeBytes(int64_t &bytes) const;

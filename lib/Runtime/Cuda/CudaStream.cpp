@@ -87,7 +87,7 @@ void CudaStream::enqueue(std::function<void()> task) {
 
 void CudaStream::record(Event &event) {
   auto &own = static_cast<CudaEvent &>(event);
-  // The device may be counting time from the old one.
+  // The device may still hold the old event as the origin of its clock.
   if (own.handle.use_count() != 1)
     own.handle = std::make_shared<CudaDevice::EventHandle>();
   own.error = error;
@@ -117,7 +117,7 @@ Status CudaStream::synchronize() {
   return error->get();
 }
 
-// NVTX is optional, and what these two return is no status.
+// NVTX is optional, and its functions return a depth rather than a status.
 
 void CudaStream::beginRange(const std::string &name) {
   if (auto *push = nvtxRangePushA.find())

@@ -28,8 +28,8 @@ private:
   Status error;
 };
 
-/// After an error it counts as reached, so that nothing waits for ever. Its
-/// time is then 0, and its stream reports the error.
+/// After an error, an event counts as reached, so that nothing waits for ever.
+/// Its time is then 0, and its stream reports the error.
 class CudaEvent final : public Event {
 public:
   explicit CudaEvent(CudaDevice &device) : device(device) {}
@@ -43,20 +43,21 @@ private:
 
   CudaDevice &device;
   std::shared_ptr<CudaDevice::EventHandle> handle;
-  /// That of the stream that it was last recorded on.
+  /// The error of the stream that the event was last recorded on.
   std::shared_ptr<FirstError> error;
   bool isRecorded = false;
   mutable std::optional<int64_t> time;
 };
 
-/// Keeps its first error for good: it skips all later work, and `synchronize`
-/// returns that error. So does a stream that waits for one of its events.
+/// A stream keeps its first error for good: it skips all later work, and
+/// `synchronize` returns that error. So does a stream that waits for one of its
+/// events.
 class CudaStream final : public Stream {
 public:
   explicit CudaStream(CudaDevice &device);
   ~CudaStream() override;
 
-  /// These return null for a stream of another device.
+  /// `from` and `getCurrent` return null if the stream is not a GPU's.
   static CudaStream *from(Stream &stream) {
     return dynamic_cast<CudaStream *>(&stream);
   }
@@ -89,8 +90,8 @@ public:
   Status getStatus() const { return error->get(); }
   bool hasFailed() const { return error->failed(); }
 
-  /// These three are for the work of `submit`. The libraries' handles are made
-  /// on first use, and put their work on this stream.
+  /// Use the handles only in the work of `submit`. Those of the libraries are
+  /// made on first use, and put their work on this stream.
   cuda::CUstream getHandle() const { return handle; }
   Status getBlasHandle(cuda::cublasHandle_t &result);
   Status getDnnHandle(cuda::cudnnHandle_t &result);
@@ -108,7 +109,7 @@ private:
 
   std::shared_ptr<FirstError> error = std::make_shared<FirstError>();
   uint64_t workCount = 0;
-  /// The driver does not own these, since it drops callbacks after an error.
+  /// The stream owns its tasks, as the driver drops callbacks after an error.
   std::deque<Task> tasks;
   cuda::Owned<cuda::CUstream, cuda::cuStreamDestroy_v2> handle;
   cuda::Owned<cuda::cublasHandle_t, cuda::cublasDestroy_v2> blas;

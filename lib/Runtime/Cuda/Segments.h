@@ -27,7 +27,8 @@ struct Segment {
 
 struct Segments {
   std::vector<Segment> list;
-  /// Whether each result is in just one. Otherwise they add up, from zero.
+  /// Whether each result is in exactly one segment. If not, the segments must
+  /// be added to a zeroed result.
   bool isPartition = true;
 };
 

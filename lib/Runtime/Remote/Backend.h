@@ -22,7 +22,7 @@ public:
   /// Takes the device's memory over from the function that had it, and gives
   /// the addresses of the arguments and then of the results.
   virtual Status load(std::vector<void *> &buffers) = 0;
-  /// Runs it once it is loaded, and waits for it.
+  /// Runs the loaded function, and waits for it.
   virtual Status run(ExecutionContext &context) = 0;
 };
 
@@ -36,25 +36,24 @@ public:
   virtual Status copyToDevice(void *to, const void *from, size_t bytes);
   virtual Status copyToHost(void *to, const void *from, size_t bytes);
 
-  /// Gets or fills `size` bytes of the host's memory at `piece`, which are
-  /// those from `offset` on.
+  /// Reads or fills `piece`, a host copy of the `size` bytes at `offset`.
   using Visitor =
       std::function<Status(char *piece, size_t offset, size_t size)>;
-  /// These go through a buffer in pieces that depend only on `bytes`. They
-  /// visit all, also after an error, so that a peer is not left waiting.
+  /// `read` and `write` visit a buffer in pieces that depend only on `bytes`.
+  /// They go on after an error, so that a peer is not left waiting.
   Status read(void *buffer, size_t bytes, const Visitor &take);
   /// A null `buffer` throws the data away.
   Status write(void *buffer, size_t bytes, const Visitor &fill);
 };
 
-/// A device with its compiler. The runtime has none of its own.
+/// A device and a compiler for it, which the runtime's user supplies.
 class Backend {
 public:
   virtual ~Backend() = default;
 
   virtual Device &getDevice() = 0;
   virtual DeviceMemory &getMemory() = 0;
-  /// The most that it has allocated at once.
+  /// The most bytes that were allocated on the device at once.
   virtual int64_t getPeakBytes() const = 0;
   virtual Status instantiate(const Callee &callee,
                              std::unique_ptr<Function> &function) = 0;

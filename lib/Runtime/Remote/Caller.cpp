@@ -34,7 +34,7 @@ Caller::Ticket Caller::start(const Callee &callee, void *const *buffers,
 }
 
 Caller::Queue::iterator Caller::findReady(Ticket least) {
-  std::vector<bool> isTaken(board.getDirectory().devices.size());
+  std::vector<bool> isTaken(router.getDirectory().devices.size());
   for (auto call = pending.begin(); call != pending.end(); ++call) {
     bool isReady = call->first >= least && !call->second.isRunning;
     for (DeviceId needed : call->second.callee->reach) {
@@ -49,14 +49,14 @@ Caller::Queue::iterator Caller::findReady(Ticket least) {
 
 Status Caller::run(const Pending &call) {
   const Callee &callee = *call.callee;
-  Endpoint &endpoint = board.getEndpoint(callee.device);
+  Endpoint &endpoint = router.getEndpoint(callee.device);
   auto explain = [&](const char *lead, const Status &status) {
-    return Status::error(lead + board.describe(callee) + ": " +
+    return Status::error(lead + router.describe(callee) + ": " +
                          status.getMessage());
   };
   if (Status status = endpoint.instantiate(callee, call.step); status.failed())
     return explain("cannot instantiate @", status);
-  Status status = board.trace("Run", callee, call.step, device, [&] {
+  Status status = router.trace("Run", callee, call.step, device, [&] {
     return endpoint.run({callee, call.step, device, memory, call.buffers});
   });
   return status.failed() ? explain("in the call of @", status) : status;

@@ -16,36 +16,36 @@
 
 namespace mlir::ebb::runtime {
 
-/// Makes calls in the background. A call starts once all earlier ones that may
-/// come to one of its devices are over. So each device runs its calls in the
-/// written order, whichever device makes them, and none can wait in a circle.
+/// Makes remote calls in the background. A call starts once all earlier calls
+/// that may reach one of its devices are over. So each device runs its calls in
+/// program order, whichever device makes them, and none can deadlock.
 ///
-/// One thread at a time uses it.
+/// A `Caller` is not thread-safe.
 class Caller {
 public:
   using Ticket = int64_t;
 
-  Caller(Switchboard &board, DeviceId device, DeviceMemory &memory)
-      : board(board), device(device), memory(memory) {}
+  Caller(CallRouter &router, DeviceId device, DeviceMemory &memory)
+      : router(router), device(device), memory(memory) {}
   /// All calls must have been waited for.
   ~Caller();
 
-  const Switchboard &getSwitchboard() const { return board; }
+  const CallRouter &getSwitchboard() const { return router; }
   /// The step that later calls belong to.
   void setStep(uint64_t newStep) { step = newStep; }
 
-  /// `buffers` has the arguments and then the results, and those are in use
-  /// until the wait. With `waitsNext`, that comes at once and makes the call
-  /// itself, which saves waking a thread.
+  /// `buffers` has the arguments and then the results, which are in use until
+  /// `wait` returns. `waitsNext` promises that `wait` follows at once; it then
+  /// makes the call itself, which saves waking a thread.
   Ticket start(const Callee &callee, void *const *buffers, bool waitsNext);
 
-  /// Once a call has failed, no other starts. This then waits for those that
-  /// are under way, and hands over the error.
+  /// Waits for a call. Once any call has failed, no other starts: `wait` then
+  /// waits for all that are running, and returns the error.
   Status wait(Ticket ticket);
   /// Acts as if a call had failed for `reason`.
   void cancel(Status reason);
-  /// Code that fails returns early. This ends the calls and the timers that it
-  /// has left behind, and returns the first error.
+  /// Ends the calls and the timers that failing code has left behind by
+  /// returning early, and returns the first error.
   Status endRun(ExecutionContext &context, Status outcome);
 
 private:
@@ -64,11 +64,11 @@ private:
   Status run(const Pending &call);
   void work();
 
-  Switchboard &board;
+  CallRouter &router;
   DeviceId device;
   DeviceMemory &memory;
   uint64_t step = 0;
-  /// There is a thread for each, which is as many calls as can run at once.
+  /// One thread for each device called, since a device runs one call at a time.
   std::set<DeviceId> targets;
   std::vector<std::thread> threads;
 
@@ -82,8 +82,8 @@ private:
 
 } // namespace mlir::ebb::runtime
 
-// What compiled code calls; see `Caller`. An error shows in `ebbHasFailed`
-// after the wait.
+// Compiled code calls these functions; see `Caller`. An error shows in
+// `ebbHasFailed` after the wait.
 extern "C" {
 int64_t ebbRemoteCall(const char *function, const char *device,
                       void *const *buffers, int64_t waitsNext);

@@ -14,37 +14,38 @@ using namespace mlir::ebb;
 using namespace mlir::ebb::runtime;
 using formats::JobRecord;
 
-/// The first letter of what the leader sends. A follower answers `kClock` with
-/// a number, the next two with an error or nothing and then a record, and
-/// `kLeave` not at all.
+/// The leader's commands, by their first byte. A follower answers `kClock` with
+/// its time, `kStep` and `kRest` with an error message (empty on success) and
+/// then a record, and `kLeave` not at all.
 static constexpr char kClock = 'c', kStep = 's', kRest = 'r', kLeave = 'l';
 
 Cluster::Cluster(Directory directory, const ClusterOptions &options,
                  Ranks *ranks)
-    : board(std::move(directory), options.workers.profiler.enabled
-                                      ? options.workers.profiler.maxSpans
-                                      : 0),
+    : router(std::move(directory), options.workers.profiler.enabled
+                                       ? options.workers.profiler.maxSpans
+                                       : 0),
       ranks(ranks), maxTransfers(options.maxTransfers) {
   if (options.logsTransfers)
-    board.getLog().switchOn();
-  const std::vector<Directory::Entry> &devices = board.getDirectory().devices;
+    router.getLog().switchOn();
+  const std::vector<Directory::Entry> &devices = router.getDirectory().devices;
   std::vector<DeviceId> hosted;
   for (DeviceId device = 1; device < devices.size(); ++device) {
     if (ranks && devices[device].rank != ranks->getRank()) {
-      endpoints.push_back(std::make_unique<RankEndpoint>(board, *ranks));
-      board.connect(device, *endpoints.back());
+      endpoints.push_back(std::make_unique<RankEndpoint>(router, *ranks));
+      router.connect(device, *endpoints.back());
       continue;
     }
-    workers.push_back(std::make_unique<Worker>(board, device, options.workers));
-    board.connect(device, *workers.back());
+    workers.push_back(
+        std::make_unique<Worker>(router, device, options.workers));
+    router.connect(device, *workers.back());
     hosted.push_back(device);
   }
   if (!ranks)
     return;
   // A server takes calls at once, so all devices must be connected first.
   for (size_t index = 0; index < hosted.size(); ++index)
-    servers.push_back(std::make_unique<RankServer>(board, *ranks, hosted[index],
-                                                   *workers[index]));
+    servers.push_back(std::make_unique<RankServer>(
+        router, *ranks, hosted[index], *workers[index]));
   for (int rank = 0; leads() && rank < ranks->getSize(); ++rank)
     if (rank != getLeader())
       followers.push_back({rank, sampleClock(rank), {}});
@@ -59,12 +60,12 @@ Cluster::~Cluster() {
 /// of the shortest trip is off by half of that at most.
 Cluster::ClockSample Cluster::sampleClock(int rank) {
   // The log is on whenever any times are kept.
-  if (!board.getLog().isActive())
+  if (!router.getLog().isActive())
     return {};
-  // On a busy machine most trips are slow, so it tries on for a quick one.
+  // On a busy machine most trips are slow, so keep trying for a quick one.
   constexpr int kLeastTrips = 16;
-  constexpr int64_t kQuickTrip = 100'000, kPatience = 200'000'000;
-  int64_t deadline = readClock() + kPatience;
+  constexpr int64_t kQuickTrip = 100'000, kTimeLimit = 200'000'000;
+  int64_t deadline = readClock() + kTimeLimit;
   ClockSample best;
   int64_t shortest = INT64_MAX;
   for (int trip = 0;
@@ -84,7 +85,7 @@ Cluster::ClockSample Cluster::sampleClock(int rank) {
 
 JobRecord Cluster::takeStep(uint64_t step) {
   JobRecord record;
-  if (TransferLog::Step records; board.getLog().retrieve(step, records))
+  if (TransferLog::Step records; router.getLog().retrieve(step, records))
     for (auto &[device, transfers] : records)
       std::move(transfers.begin(), transfers.end(),
                 std::back_inserter(record.transfers));
@@ -92,9 +93,9 @@ JobRecord Cluster::takeStep(uint64_t step) {
 }
 
 Status Cluster::takeRest(JobRecord &record) {
-  board.getLog().switchOff();
-  record.numDroppedTransfers += board.getLog().getNumDropped();
-  board.takeSpans(record);
+  router.getLog().switchOff();
+  record.numDroppedTransfers += router.getLog().getNumDropped();
+  router.takeSpans(record);
   Status status;
   for (const std::unique_ptr<Worker> &worker : workers)
     status.update(worker->finish(record.devices.emplace_back()));
@@ -147,7 +148,7 @@ void Cluster::keep(JobRecord step, JobRecord &record) {
 }
 
 Status Cluster::retrieve(uint64_t step) {
-  if (!board.getLog().isActive())
+  if (!router.getLog().isActive())
     return {};
   keep(takeStep(step), own);
   Status status;
@@ -181,12 +182,12 @@ Status Cluster::finish(JobRecord &record) {
   record.links = std::move(own.links);
   record.append(std::move(own));
 
-  // A device that never opened has no name in these, and a GPU has its local
-  // one.
+  // Use the directory's names. The profile and the trace have none if the
+  // device never opened, and a GPU's have its name on its own machine.
   for (JobRecord::Device &device : record.devices)
     device.profile.device = device.trace.device = device.name;
   std::map<std::string, size_t> order;
-  for (const Directory::Entry &device : board.getDirectory().devices)
+  for (const Directory::Entry &device : router.getDirectory().devices)
     order.emplace(device.name, order.size());
   std::sort(record.devices.begin(), record.devices.end(),
             [&](const auto &lhs, const auto &rhs) {

@@ -26,10 +26,10 @@ class Cluster {
 public:
   /// `ranks` is null if all devices are in this process.
   Cluster(Directory directory, const ClusterOptions &options, Ranks *ranks);
-  /// The leader lets the others go, if it has not finished.
+  /// The leader tells the followers to stop, unless `finish` has.
   ~Cluster();
 
-  Switchboard &getSwitchboard() { return board; }
+  CallRouter &getSwitchboard() { return router; }
   bool leads() const { return !ranks || ranks->getRank() == getLeader(); }
 
   /// Serves calls until the leader has finished.
@@ -37,7 +37,7 @@ public:
 
   /// Takes the transfers of a step that is over from the log of each rank.
   Status retrieve(uint64_t step);
-  /// Lets the others go, and adds all but the entry's device to `record`, in
+  /// Stops the followers, and adds all but the entry's device to `record`, in
   /// the order of the directory and by the leader's clock.
   Status finish(formats::JobRecord &record);
 
@@ -52,7 +52,7 @@ private:
     formats::JobRecord record;
   };
 
-  int getLeader() const { return board.getDirectory().devices.front().rank; }
+  int getLeader() const { return router.getDirectory().devices.front().rank; }
   ClockSample sampleClock(int rank);
   /// Asks a follower for what `takeStep` or `takeRest` gives there.
   Status fetch(int rank, char command, uint64_t step,
@@ -61,7 +61,7 @@ private:
   Status takeRest(formats::JobRecord &record);
   void keep(formats::JobRecord step, formats::JobRecord &record);
 
-  Switchboard board;
+  CallRouter router;
   Ranks *ranks;
   size_t maxTransfers;
   std::vector<std::unique_ptr<Worker>> workers;

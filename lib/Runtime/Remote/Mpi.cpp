@@ -90,7 +90,7 @@ private:
 };
 } // namespace
 
-/// MPI's own waits spin. This adds about a sixteenth to a long one instead.
+/// MPI's own waits spin. Sleeping instead adds about 1/16 to a long wait.
 static void backOff(std::chrono::nanoseconds waited) {
   using namespace std::chrono_literals;
   if (waited > 1ms)
@@ -110,7 +110,7 @@ std::string MpiRanks::await(int rank, int tag) {
                 &found, &message, &status);
     return found != 0;
   };
-  // A probe that fails takes in what has come, which the next one then finds.
+  // A failed probe still lets MPI take in messages, so probe twice per sleep.
   for (bool isSecond = false; !hasArrived(); isSecond = !isSecond)
     if (isSecond)
       backOff(std::chrono::steady_clock::now() - start);

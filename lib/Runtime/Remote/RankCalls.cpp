@@ -5,9 +5,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-// A request names a callee by its index in the directory, and gets a status in
-// reply. The arguments of a run follow its request. If it has results and comes
-// to them, they go before that status, after one that announces them.
+// A request names a callee by its index in the directory. A run exchanges these
+// messages; an instantiation has only the request and the final status.
+//
+//   caller -> server: the request, and the arguments
+//   server -> caller: a success and the results, if the run produced any
+//   server -> caller: the final status
 
 #include "Runtime/Remote/RankCalls.h"
 
@@ -48,12 +51,12 @@ struct Channel {
     return reply.empty() ? Status() : Status::error(reply.substr(1));
   }
 
-  /// These move either the arguments or the results of `call`, which describes
-  /// this side's memory. They go on after an error, as the peer does.
+  /// Send or receive either the arguments or the results of `call`, which
+  /// describes this side's memory. Both go on after an error, as the peer does.
   Status sendTensors(const Call &call, bool areArguments) const;
   Status receiveTensors(const Call &call, bool areArguments) const;
 
-  Switchboard &board;
+  CallRouter &router;
   Ranks &ranks;
   DeviceId device;
   int peer;
@@ -93,18 +96,18 @@ Status Channel::receiveTensors(const Call &call, bool areArguments) const {
   auto [begin, end] = getRange(call.callee, areArguments);
   for (size_t index = begin; index < end; ++index)
     status.update(
-        board.receive(call.callee, index, call.step, call.caller, "mpi", [&] {
+        router.receive(call.callee, index, call.step, call.caller, "mpi", [&] {
           return call.memory.write(call.buffers[index],
                                    call.callee.tensors[index].bytes, receive);
         }));
   return status;
 }
 
-static Channel sendRequest(Switchboard &board, Ranks &ranks, Request::Kind kind,
+static Channel sendRequest(CallRouter &router, Ranks &ranks, Request::Kind kind,
                            const Callee &callee, uint64_t step,
                            DeviceId caller) {
-  const Directory &directory = board.getDirectory();
-  Channel channel = {board, ranks, callee.device,
+  const Directory &directory = router.getDirectory();
+  Channel channel = {router, ranks, callee.device,
                      directory.devices[callee.device].rank};
   channel.sendRequest(
       {step, kind, static_cast<uint32_t>(&callee - directory.callees.data()),
@@ -116,7 +119,7 @@ Status RankEndpoint::instantiate(const Callee &callee, uint64_t step) {
   std::lock_guard lock(mutex);
   if (instantiated.count(&callee) > 0)
     return {};
-  EBB_TRY(sendRequest(board, ranks, Request::Instantiate, callee, step, 0)
+  EBB_TRY(sendRequest(router, ranks, Request::Instantiate, callee, step, 0)
               .awaitStatus());
   instantiated.insert(&callee);
   return {};
@@ -124,7 +127,7 @@ Status RankEndpoint::instantiate(const Callee &callee, uint64_t step) {
 
 Status RankEndpoint::run(const Call &call) {
   std::lock_guard lock(mutex);
-  Channel channel = sendRequest(board, ranks, Request::Run, call.callee,
+  Channel channel = sendRequest(router, ranks, Request::Run, call.callee,
                                 call.step, call.caller);
   Status status = channel.sendTensors(call, /*areArguments=*/true);
   Status reply = channel.awaitStatus();
@@ -136,22 +139,22 @@ Status RankEndpoint::run(const Call &call) {
   return status;
 }
 
-RankServer::RankServer(Switchboard &board, Ranks &ranks, DeviceId device,
+RankServer::RankServer(CallRouter &router, Ranks &ranks, DeviceId device,
                        Worker &worker)
-    : board(board), ranks(ranks), device(device), worker(worker),
+    : router(router), ranks(ranks), device(device), worker(worker),
       thread([this] {
         while (serveOne()) {
         }
       }) {}
 
 RankServer::~RankServer() {
-  Channel{board, ranks, device, ranks.getRank()}.sendRequest({});
+  Channel{router, ranks, device, ranks.getRank()}.sendRequest({});
   thread.join();
 }
 
 Status RankServer::run(const Callee &callee, uint64_t step, DeviceId caller,
                        int rank) {
-  Channel channel = {board, ranks, device, rank};
+  Channel channel = {router, ranks, device, rank};
   bool hasArguments = false;
   auto copyIn = [&](DeviceMemory &memory, const std::vector<void *> &buffers) {
     hasArguments = true;
@@ -165,20 +168,20 @@ Status RankServer::run(const Callee &callee, uint64_t step, DeviceId caller,
                                /*areArguments=*/false);
   };
   Status status = worker.run(callee, step, copyIn, copyOut);
-  // The caller reads the error only once it has got rid of them.
+  // The caller sends all arguments before it reads an error, so drain them.
   if (DeviceMemory nowhere; !hasArguments)
     status.update(copyIn(nowhere, std::vector<void *>(callee.numArguments)));
   return status;
 }
 
 bool RankServer::serveOne() {
-  Channel channel = {board, ranks, device, Ranks::kAnyRank};
+  Channel channel = {router, ranks, device, Ranks::kAnyRank};
   Request request;
   std::string bytes = ranks.await(channel.peer, channel.getRequestTag());
   std::memcpy(&request, bytes.data(), std::min(bytes.size(), sizeof request));
   if (request.kind == Request::Stop)
     return false;
-  const Callee &callee = board.getDirectory().callees[request.callee];
+  const Callee &callee = router.getDirectory().callees[request.callee];
   channel.peer = request.rank;
   channel.sendStatus(
       request.kind == Request::Instantiate

@@ -13,39 +13,40 @@
 
 namespace mlir::ebb::runtime {
 
-/// Calls use only higher tags.
+/// The MPI tag of `Cluster`'s own messages. Calls use higher tags.
 inline constexpr int kControlTag = 0;
 
 /// A device that another rank hosts.
 class RankEndpoint final : public Endpoint {
 public:
-  RankEndpoint(Switchboard &board, Ranks &ranks) : board(board), ranks(ranks) {}
+  RankEndpoint(CallRouter &router, Ranks &ranks)
+      : router(router), ranks(ranks) {}
 
   Status instantiate(const Callee &callee, uint64_t step) override;
   Status run(const Call &call) override;
 
 private:
-  Switchboard &board;
+  CallRouter &router;
   Ranks &ranks;
 
   std::mutex mutex;
-  /// What the device has instantiated, as far as this rank knows.
+  /// The callees that the device has instantiated, as far as this rank knows.
   std::set<const Callee *> instantiated;
 };
 
 /// Hands the calls of other ranks to a worker, on a thread of its own.
 class RankServer {
 public:
-  RankServer(Switchboard &board, Ranks &ranks, DeviceId device, Worker &worker);
+  RankServer(CallRouter &router, Ranks &ranks, DeviceId device, Worker &worker);
   /// No call may be under way.
   ~RankServer();
 
 private:
-  /// Returns false when it is told to stop.
+  /// Serves one request. Returns false if that was the request to stop.
   bool serveOne();
   Status run(const Callee &callee, uint64_t step, DeviceId caller, int rank);
 
-  Switchboard &board;
+  CallRouter &router;
   Ranks &ranks;
   DeviceId device;
   Worker &worker;

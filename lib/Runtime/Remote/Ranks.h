@@ -15,8 +15,9 @@
 
 namespace mlir::ebb::runtime {
 
-/// Any thread may use it. Messages with one tag from one rank to another keep
-/// their order, and each is under 2 GiB. A rank that is lost ends the job.
+/// Thread-safe messaging between the processes of a job. Messages with one tag
+/// from one rank to another keep their order, and each is under 2 GiB. A rank
+/// that is lost ends the job.
 class Ranks {
 public:
   static constexpr int kAnyRank = -1;
@@ -33,9 +34,9 @@ public:
   virtual int getLocalRank() const = 0;
 
   virtual void send(int rank, int tag, std::string_view bytes) = 0;
-  /// For data that is on its way: it keeps a core busy until that is here.
+  /// Keeps a core busy while it waits, so use it for data that is on its way.
   virtual void receive(int rank, int tag, char *data, size_t size) = 0;
-  /// For a message that may take long: it leaves the core to others meanwhile.
+  /// Waits for a message that may take long, and leaves the core to others.
   virtual std::string await(int rank, int tag) = 0;
 };
 

@@ -20,26 +20,25 @@ int64_t runtime::readClock() {
       .count();
 }
 
-Switchboard::Switchboard(Directory given, size_t maxSpans)
+CallRouter::CallRouter(Directory given, size_t maxSpans)
     : directory(std::move(given)), endpoints(directory.devices.size()),
       maxSpans(maxSpans) {
   for (const Callee &callee : directory.callees)
     byName[{callee.function, getName(callee.device)}] = &callee;
 }
 
-std::string Switchboard::describe(const Callee &callee) const {
+std::string CallRouter::describe(const Callee &callee) const {
   return callee.function + " on " + getName(callee.device);
 }
 
-const Callee *Switchboard::find(std::string_view function,
-                                std::string_view device) const {
+const Callee *CallRouter::find(std::string_view function,
+                               std::string_view device) const {
   auto found = byName.find({function, device});
   return found == byName.end() ? nullptr : found->second;
 }
 
-void Switchboard::logTensor(const Callee &callee, size_t index, uint64_t step,
-                            DeviceId caller, const char *method,
-                            int64_t start) {
+void CallRouter::logTensor(const Callee &callee, size_t index, uint64_t step,
+                           DeviceId caller, const char *method, int64_t start) {
   int64_t end = readClock();
   const Callee::Tensor &tensor = callee.tensors[index];
   bool isArgument = index < callee.numArguments;
@@ -49,9 +48,8 @@ void Switchboard::logTensor(const Callee &callee, size_t index, uint64_t step,
               static_cast<int64_t>(tensor.bytes), method, tensor.type});
 }
 
-Status Switchboard::trace(const char *verb, const Callee &callee, uint64_t step,
-                          DeviceId device,
-                          const std::function<Status()> &work) {
+Status CallRouter::trace(const char *verb, const Callee &callee, uint64_t step,
+                         DeviceId device, const std::function<Status()> &work) {
   if (maxSpans == 0)
     return work();
   formats::CallSpan span;
@@ -73,7 +71,7 @@ Status Switchboard::trace(const char *verb, const Callee &callee, uint64_t step,
   return status;
 }
 
-void Switchboard::takeSpans(formats::JobRecord &record) {
+void CallRouter::takeSpans(formats::JobRecord &record) {
   std::lock_guard lock(spanMutex);
   record.spans = std::exchange(spans, {});
   record.numDroppedSpans = std::exchange(numDroppedSpans, 0);

@@ -26,7 +26,7 @@ struct Callee {
 
   std::string function;
   DeviceId device = 0;
-  /// The devices that a call of it may come to, with its own.
+  /// The devices that a call may run on, including `device` and nested calls.
   std::vector<DeviceId> reach;
   /// The arguments, and then the results.
   std::vector<Tensor> tensors;
@@ -40,7 +40,7 @@ struct Directory {
     int rank = 0;
   };
 
-  /// The first runs the entry function.
+  /// The first device runs the entry function.
   std::vector<Entry> devices;
   std::vector<Callee> callees;
 };
@@ -69,9 +69,11 @@ public:
 /// Returns the nanoseconds since this process started.
 int64_t readClock();
 
-class Switchboard {
+/// Finds the callee and the endpoint of each remote call in this process, and
+/// records the spans and the transfers of those calls.
+class CallRouter {
 public:
-  Switchboard(Directory directory, size_t maxSpans);
+  CallRouter(Directory directory, size_t maxSpans);
 
   const Directory &getDirectory() const { return directory; }
   const std::string &getName(DeviceId device) const {
@@ -82,7 +84,7 @@ public:
   /// Returns null if there is none.
   const Callee *find(std::string_view function, std::string_view device) const;
 
-  /// These are set before the first call.
+  /// Every endpoint must be connected before the first call.
   void connect(DeviceId device, Endpoint &endpoint) {
     endpoints[device] = &endpoint;
   }

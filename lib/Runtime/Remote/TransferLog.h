@@ -16,25 +16,25 @@
 
 namespace mlir::ebb::runtime {
 
-/// Any number of threads may use it at once.
+/// A bounded log of transfers, by step. Thread-safe.
 class TransferLog {
 public:
   /// The records of one step, by the device that received the data.
   using Step = std::map<std::string, std::vector<formats::Transfer>>;
 
-  /// The default is about 60 MB.
+  /// A full log of the default size takes about 60 MB.
   explicit TransferLog(size_t maxRecords = 250'000) : maxRecords(maxRecords) {}
 
-  /// It is active while it has been switched on more often than off, so steps
-  /// that overlap are logged for as long as any of them lasts.
+  /// The log is active while it has been switched on more often than off, so
+  /// steps that overlap are logged for as long as any of them lasts.
   void switchOn() { ++numUsers; }
-  /// Does nothing if it is off.
+  /// Does nothing if the log is off.
   void switchOff();
-  /// One atomic load. Ask before taking the time or building a record.
+  /// One atomic load. Check it before reading a clock or building a record.
   bool isActive() const { return numUsers.load() > 0; }
 
-  /// Does nothing unless it is active. A full log drops its oldest step, or
-  /// `transfer` if no step is older than that one's.
+  /// Does nothing unless the log is active. A full log drops its oldest step,
+  /// or drops `transfer` if no step is older than `transfer.step`.
   void record(formats::Transfer transfer);
 
   /// Hands over the records of `step` and forgets them. Returns whether there

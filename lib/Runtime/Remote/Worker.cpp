@@ -18,7 +18,8 @@ Status runtime::takeProfile(Profiler &profiler, Stream &stream,
   if (device.trace.spans.empty())
     return {};
 
-  // An event is reached before the clock is read, so the least gap is nearest.
+  // Find the offset between the two clocks. The host's is read after the event
+  // is reached, so the smallest gap is the most accurate.
   std::unique_ptr<Event> event = stream.getDevice().createEvent();
   int64_t gap = INT64_MAX;
   for (int attempt = 0; attempt < 4; ++attempt) {
@@ -38,7 +39,7 @@ Worker::State::State(Worker &worker, std::unique_ptr<Backend> opened)
     : backend(std::move(opened)), pool(worker.options.numThreads),
       context(backend->getDevice()),
       profiler(context.getStream(), worker.options.profiler),
-      caller(worker.board, worker.device, backend->getMemory()) {
+      caller(worker.router, worker.device, backend->getMemory()) {
   context.setThreadPool(&pool);
   context.setProfiler(&profiler);
   context.setCaller(&caller);
@@ -47,7 +48,7 @@ Worker::State::State(Worker &worker, std::unique_ptr<Backend> opened)
 Status Worker::compileOnce(const Callee &callee, uint64_t step) {
   if (state && state->functions.count(&callee) > 0)
     return {};
-  return board.trace("Instantiate", callee, step, device, [&] {
+  return router.trace("Instantiate", callee, step, device, [&] {
     if (!state) {
       std::unique_ptr<Backend> backend;
       EBB_TRY(options.open(device, backend));
@@ -99,7 +100,7 @@ Status Worker::run(const Call &call) {
     Status status;
     for (size_t index = begin; index < end && !status.failed(); ++index)
       status =
-          board.receive(callee, index, call.step, call.caller, method, [&] {
+          router.receive(callee, index, call.step, call.caller, method, [&] {
             return copy(source, from[index], destination, to[index],
                         callee.tensors[index].bytes);
           });
@@ -119,7 +120,7 @@ Status Worker::run(const Call &call) {
 
 Status Worker::finish(formats::JobRecord::Device &record) {
   std::lock_guard lock(mutex);
-  record.name = board.getName(device);
+  record.name = router.getName(device);
   if (!state)
     return {};
   record.peakBytes = state->backend->getPeakBytes();

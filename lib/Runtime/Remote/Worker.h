@@ -21,17 +21,17 @@ struct WorkerOptions {
   unsigned numThreads = 1;
 };
 
-/// Finishes `profiler`, and gives `device` what it found, by this process's
-/// clock.
+/// Finishes `profiler`, and stores its profile and trace in `device`. The
+/// trace's times are converted to those of `readClock`.
 Status takeProfile(Profiler &profiler, Stream &stream,
                    formats::JobRecord::Device &device);
 
-/// Does one thing at a time, on the thread of whoever asks. It keeps each
-/// function that it has instantiated.
+/// A device of this process. It serves one request at a time, on the requesting
+/// thread, and keeps each function that it has instantiated.
 class Worker final : public Endpoint {
 public:
-  Worker(Switchboard &board, DeviceId device, WorkerOptions options)
-      : board(board), device(device), options(std::move(options)) {}
+  Worker(CallRouter &router, DeviceId device, WorkerOptions options)
+      : router(router), device(device), options(std::move(options)) {}
 
   Status instantiate(const Callee &callee, uint64_t step) override;
   Status run(const Call &call) override;
@@ -63,7 +63,7 @@ private:
   /// holds `mutex`.
   Status compileOnce(const Callee &callee, uint64_t step);
 
-  Switchboard &board;
+  CallRouter &router;
   DeviceId device;
   WorkerOptions options;
 

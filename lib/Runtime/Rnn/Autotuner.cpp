@@ -49,12 +49,12 @@ public:
   Tuner(RnnBackend &backend, const RnnProblem &problem, RnnChoice &choice)
       : backend(backend), problem(problem), rows(choice.rows) {}
 
-  /// Makes the rows, from `known` where it can.
-  Status survey(const formats::RnnTrials &known, RnnScratchSizes limits);
+  /// Makes a row for each algorithm, from `known` where that has a trial.
+  Status createRows(const formats::RnnTrials &known, RnnScratchSizes limits);
   Status timeTheRest(ScratchAllocator &allocator);
 
-  /// The trials that took running.
-  formats::RnnTrials fresh;
+  /// The trials that were run now, and so are not in the cache.
+  formats::RnnTrials newTrials;
 
 private:
   /// Sets the times of `trial`, or its refusal.
@@ -81,7 +81,8 @@ static const Row *findBest(const std::vector<Row> &rows) {
   return best;
 }
 
-Status Tuner::survey(const formats::RnnTrials &known, RnnScratchSizes limits) {
+Status Tuner::createRows(const formats::RnnTrials &known,
+                         RnnScratchSizes limits) {
   std::string device = backend.getDeviceModel();
   for (const std::string &name : backend.getAlgorithms()) {
     Row &row = rows.emplace_back();
@@ -149,19 +150,19 @@ Status Tuner::time(unsigned algorithm, Row &row) {
     if (trial.getNanoseconds() > kLongEnough)
       break;
   }
-  fresh[row.key] = row.trial;
+  newTrials[row.key] = row.trial;
   return {};
 }
 
 Status Tuner::timeTheRest(ScratchAllocator &allocator) {
   Arrays arrays(problem.shape);
-  auto isDue = [&](const Row &row) {
+  auto needsTiming = [&](const Row &row) {
     return row.fits && !row.isTimed && row.trial.refusal.empty() &&
            arrays.getBytesWith(row.trial) <= allocator.getLimit();
   };
   int64_t bytes = 0;
   for (const Row &row : rows)
-    if (isDue(row))
+    if (needsTiming(row))
       bytes = std::max(bytes, arrays.getBytesWith(row.trial));
   if (bytes == 0)
     return {};
@@ -171,7 +172,7 @@ Status Tuner::timeTheRest(ScratchAllocator &allocator) {
   memory = static_cast<char *>(allocated);
   EBB_TRY(backend.fillWithZeros(memory, arrays.y));
   for (size_t index = 0; index < rows.size(); ++index)
-    if (isDue(rows[index]))
+    if (needsTiming(rows[index]))
       EBB_TRY(time(index, rows[index]));
   return {};
 }
@@ -197,11 +198,11 @@ Status runtime::tuneRnn(RnnBackend &backend, const RnnProblem &problem,
   if (!cachePath.empty())
     choice.cacheStatus = formats::readRnnCache(cachePath, known);
   Tuner tuner(backend, problem, choice);
-  EBB_TRY(tuner.survey(known, limits));
+  EBB_TRY(tuner.createRows(known, limits));
   EBB_TRY(tuner.timeTheRest(allocator));
 
-  if (!cachePath.empty() && !tuner.fresh.empty())
-    if (Status status = formats::addToRnnCache(cachePath, tuner.fresh);
+  if (!cachePath.empty() && !tuner.newTrials.empty())
+    if (Status status = formats::addToRnnCache(cachePath, tuner.newTrials);
         status.failed())
       choice.cacheStatus = status;
 

@@ -20,13 +20,13 @@ struct RnnChoice {
     bool fits = false, isTimed = false, isCached = false;
   };
 
-  /// Returns the rows for people.
+  /// Formats the rows as a table.
   std::string getTable() const;
 
   unsigned algorithm = 0;
   /// One for each algorithm.
   std::vector<Row> rows;
-  /// What went wrong with the cache, if anything. That stops no run.
+  /// The cache's error, if any. It does not fail the tuning.
   Status cacheStatus;
 };
 
@@ -34,9 +34,9 @@ struct RnnChoice {
 /// of a forward and a backward pass together, after one of each to warm up.
 ///
 /// The passes run on zeros in memory from `allocator`, and touch nothing else.
-/// An algorithm for which that is too little is not timed, and is chosen only
-/// if none is. Trials are read from and added to `cachePath`, unless it is
-/// empty.
+/// An algorithm that needs more memory is not timed, and is chosen only if no
+/// algorithm was timed. Trials are read from and added to `cachePath`, unless
+/// it is empty.
 Status tuneRnn(RnnBackend &backend, const RnnProblem &problem,
                RnnScratchSizes limits, ScratchAllocator &allocator,
                const std::string &cachePath, RnnChoice &choice);

@@ -25,7 +25,7 @@ public:
   virtual Status allocate(int64_t bytes, void *&memory) = 0;
 };
 
-/// Answers each request with the same memory, so it serves one stream.
+/// Returns the same memory for every request, so it can serve only one stream.
 class SlotAllocator final : public ScratchAllocator {
 public:
   SlotAllocator(void *slot, int64_t bytes) : slot(slot), slotBytes(bytes) {}
@@ -49,11 +49,12 @@ struct RnnProfileResult {
   bool isValid = false;
   unsigned algorithm = 0;
   int64_t nanoseconds = 0;
-  /// Why it is not valid.
+  /// The reason, if the result is not valid.
   std::string refusal;
 };
 
-/// A status that tells a failure from a refusal, after which the stream works.
+/// A status that tells a failure from a refusal. After a refusal, the stream is
+/// still usable.
 struct [[nodiscard]] RnnOutcome {
   RnnOutcome(Status status = {}) : status(std::move(status)) {}
   static RnnOutcome refuse(std::string reason) {
@@ -67,20 +68,21 @@ struct [[nodiscard]] RnnOutcome {
   bool isRefusal = false;
 };
 
-/// A pass queues its work and returns. Given a profile result, it times the
-/// work and waits for it; an algorithm that is not supported, or that asks for
-/// more than an allocator's limit, then gives an invalid result and no failure.
+/// Runs RNNs on one stream. A pass queues its work and returns. Given a profile
+/// result, it times the work and waits for it; an algorithm that is not
+/// supported, or that asks for more than an allocator's limit, then gives an
+/// invalid result and no failure.
 class RnnBackend {
 public:
   /// Fails for a device that has no back end. `stream` must outlive the result.
   static Status create(Stream &stream, std::unique_ptr<RnnBackend> &backend);
   virtual ~RnnBackend() = default;
 
-  /// Algorithms are numbered as here. The first is the default: it takes any
-  /// problem, and the least scratch.
+  /// Returns the algorithms' names, by number. The first is the default, which
+  /// takes any problem and needs the least scratch.
   virtual std::vector<std::string> getAlgorithms() const = 0;
   virtual bool takesUnevenLengths(unsigned algorithm) const = 0;
-  /// A timing holds while these two stay the same.
+  /// A cached timing is valid while the model and the version stay the same.
   virtual std::string getDeviceModel() const = 0;
   virtual std::string getLibraryVersion() const = 0;
 
@@ -109,16 +111,16 @@ protected:
   struct Pass {
     const RnnProblem &problem;
     unsigned algorithm;
-    /// Whether more than its sizes is wanted.
+    /// False if only the sizes are wanted.
     bool willRun = true;
     RnnScratchSizes sizes = {};
     void *workspace = nullptr, *reserve = nullptr;
   };
 
-  /// Does what a pass needs of the host, which is not timed, and fills in its
-  /// sizes. The problem has been checked.
+  /// Does the host's untimed setup for a pass, and fills in `pass.sizes`. The
+  /// problem has been checked.
   virtual RnnOutcome prepare(Pass &pass) = 0;
-  /// These run the pass that was prepared last. The second adds to `dw`.
+  /// Run the pass that was prepared last. `runBackward` adds to `dw`.
   virtual RnnOutcome runForward(const Pass &pass, const RnnInputs &inputs,
                                 const RnnOutputs &outputs) = 0;
   virtual RnnOutcome runBackward(const Pass &pass, const RnnInputs &inputs,
@@ -132,7 +134,7 @@ private:
                   RnnProfileResult *profile) const;
 
   Stream &stream;
-  /// Made for the first profile.
+  /// The events that time a pass, created on first use.
   std::unique_ptr<Event> start, stop;
 };
 

@@ -83,7 +83,7 @@ struct RnnUnit {
   /// The matrix times the input, or times the state, plus the bias.
   Real ofInput[4] = {}, ofState[4] = {};
   Real h = 0, c = 0;
-  /// An LSTM's ends in the new `c`.
+  /// The values that the backward step needs. An LSTM's last is the new `c`.
   Real saved[5] = {};
 };
 

@@ -14,9 +14,9 @@
 
 using namespace mlir::ebb::runtime;
 
-/// A reserve starts with this from its forward pass to its backward pass. A
-/// compiled program may copy a reserve, so its address would not tell.
-static constexpr char kSeal[16] = "ebb rnn reserve";
+/// Marks the start of a reserve from its forward pass until its backward pass.
+/// The address cannot identify a reserve, since a program may copy it.
+static constexpr char kMagic[16] = "ebb rnn reserve";
 
 namespace {
 class CpuBackend final : public RnnBackend {
@@ -38,7 +38,7 @@ public:
     return model + ", threads " +
            std::to_string(ThreadPool::getCurrentNumThreads());
   }
-  /// Raise it when the speed or the scratch of an algorithm changes.
+  /// Raise the version when the speed or the scratch of an algorithm changes.
   std::string getLibraryVersion() const override { return "ebb-rnn 1"; }
 
   Status fillWithZeros(void *memory, int64_t bytes) override {
@@ -56,14 +56,14 @@ private:
     return {pass.problem, kSpans[pass.algorithm], ebbMatrixProduct};
   }
   static void *getContents(const Pass &pass) {
-    return pass.reserve ? static_cast<char *>(pass.reserve) + sizeof(kSeal)
+    return pass.reserve ? static_cast<char *>(pass.reserve) + sizeof(kMagic)
                         : nullptr;
   }
 
   RnnOutcome prepare(Pass &pass) override {
     pass.sizes = getNetwork(pass).getScratchSizes();
     if (pass.problem.shape.isTraining)
-      pass.sizes.reserve += sizeof(kSeal);
+      pass.sizes.reserve += sizeof(kMagic);
     return {};
   }
 
@@ -72,17 +72,17 @@ private:
     getNetwork(pass).forward(inputs, outputs, pass.workspace,
                              getContents(pass));
     if (pass.reserve)
-      std::memcpy(pass.reserve, kSeal, sizeof(kSeal));
+      std::memcpy(pass.reserve, kMagic, sizeof(kMagic));
     return {};
   }
 
   RnnOutcome runBackward(const Pass &pass, const RnnInputs &inputs,
                          const RnnGradients &gradients) override {
-    // It would work here, and give wrong gradients on a GPU.
-    if (std::memcmp(pass.reserve, kSeal, sizeof(kSeal)) != 0)
+    // Reusing a reserve works on the CPU, but gives wrong gradients on a GPU.
+    if (std::memcmp(pass.reserve, kMagic, sizeof(kMagic)) != 0)
       return Status::error("the reserve is not from a forward pass on this "
                            "device, or has served a backward pass already");
-    std::memset(pass.reserve, 0, sizeof(kSeal));
+    std::memset(pass.reserve, 0, sizeof(kMagic));
     getNetwork(pass).backward(inputs, gradients, pass.workspace,
                               getContents(pass));
     return {};

@@ -12,8 +12,8 @@
 using namespace mlir::ebb::runtime;
 
 namespace {
-/// Cuts arrays off a block of memory, or off nothing to learn their size.
-struct Carver {
+/// Lays out arrays in a block of memory. With null memory, only counts bytes.
+struct BumpAllocator {
   template <typename Element>
   Element *take(int64_t count) {
     int64_t offset = bytes;
@@ -53,7 +53,7 @@ private:
   };
 
   void enter(int64_t pseudoLayer);
-  /// A direction counts its turns from its own start.
+  /// Returns the step that the current direction visits as its `turn`-th.
   int64_t getStep(int64_t turn) const {
     return isReverse ? numSteps - 1 - turn : turn;
   }
@@ -143,7 +143,7 @@ Network<Stored, Real>::Network(const CpuNetwork &network, void *workspace,
       std::max(shape.inputs, shape.getInputsOf(shape.getNumPseudoLayers() - 1));
   int64_t rows = span * shape.batch;
   int64_t copied = kConverts ? numSums * (widest + hidden + 2) : 0;
-  Carver work = {workspace};
+  BumpAllocator work = {workspace};
   x = work.take<Real>(rows * widest);
   inputSums = work.take<Real>(rows * numSums);
   stateSums =
@@ -157,7 +157,7 @@ Network<Stored, Real>::Network(const CpuNetwork &network, void *workspace,
     between[index] =
         work.take<Stored>(shape.layers > index + 1 ? layerElements : 0);
 
-  Carver kept = {reserve};
+  BumpAllocator kept = {reserve};
   saved = kept.take<Stored>(shape.layers * numSaved * layerElements);
   layerOutputs = kept.take<Stored>(
       shape.isTraining ? (shape.layers - 1) * layerElements : 0);

@@ -13,7 +13,7 @@
 
 namespace mlir::ebb::runtime {
 
-/// Computes what cuDNN does. Halves are computed as floats.
+/// An RNN on the host, with cuDNN's semantics. Halves are computed as floats.
 ///
 /// The products that do not depend on the state are done for `span` steps at
 /// once, so a longer span gives larger products and takes more workspace.
@@ -22,7 +22,7 @@ struct CpuNetwork {
 
   void forward(const RnnInputs &inputs, const RnnOutputs &outputs,
                void *workspace, void *reserve) const;
-  /// Adds to `dw`. It needs `x` for nothing else.
+  /// Adds to `dw`, which is the only result that depends on `inputs.x`.
   void backward(const RnnInputs &inputs, const RnnGradients &gradients,
                 void *workspace, void *reserve) const;
 

@@ -109,7 +109,7 @@ private:
   CudaStream &stream;
   cudnnHandle_t handle = nullptr;
   std::map<std::tuple<RnnShape, unsigned, bool>, Network> networks;
-  /// These are of the pass that was prepared last.
+  /// The descriptors of the pass that was prepared last.
   Network *network = nullptr;
   DataDescriptor x, y;
 };
@@ -163,7 +163,7 @@ Result CudnnBackend::describeNetwork(const Pass &pass) {
 
 Result CudnnBackend::describeData(const RnnProblem &problem, int64_t width,
                                   DataDescriptor &data) {
-  // Its bits are a zero of each type.
+  // Zero bits are a zero of every element type.
   static double padding = 0;
   const RnnShape &shape = problem.shape;
   EBB_TRY(data.create(cudnnCreateRNNDataDescriptor));
@@ -182,10 +182,11 @@ Result CudnnBackend::querySizes(Pass &pass) {
   return {};
 }
 
-/// Without this, each call of the dynamic algorithm reports success and is
-/// wrong.
+/// Compiles the dynamic algorithm's kernel. Without that step, its calls report
+/// success and give wrong results.
 RnnOutcome CudnnBackend::build(const RnnShape &shape) {
-  // It needs a compiler, whose absence rules out no other algorithm.
+  // Building needs a compiler, which the other algorithms do not. So a failure
+  // is a refusal, and no error of the stream.
   Result built;
   RnnOutcome outcome = submit([&] {
     built = cudnnBuildRNNDynamic(handle, network->rnn, shape.batch);

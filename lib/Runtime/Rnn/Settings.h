@@ -13,8 +13,8 @@
 namespace mlir::ebb::runtime {
 
 struct RnnSettings {
-  /// Those of the process, which a tool may change before it runs anything.
-  /// They start from `EBB_RNN_CACHE` and `EBB_RNN_ALGORITHM`.
+  /// Returns the process's settings, which a tool may change before it runs
+  /// anything. They start from `EBB_RNN_CACHE` and `EBB_RNN_ALGORITHM`.
   static RnnSettings &get();
 
   /// Empty for no cache.
