@@ -67,12 +67,8 @@ bool ebb::emitBlockReduction(
   Value isActive = b.isWithin(item, count);
   auto locate = [&](Value position) {
     Index index(shape.size());
-    for (auto [dim, value] :
-         llvm::zip_equal(keptDims, b.reshape({item}, count, keptShape)))
-      index[dim] = value;
-    for (auto [dim, value] : llvm::zip_equal(
-             reducedDims, b.reshape({position}, length, reducedShape)))
-      index[dim] = value;
+    assignAt(index, keptDims, b.reshape({item}, count, keptShape));
+    assignAt(index, reducedDims, b.reshape({position}, length, reducedShape));
     return index;
   };
   auto getSlot = [&](int64_t result, Value ofLane) {

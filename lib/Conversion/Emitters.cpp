@@ -38,8 +38,8 @@ SmallVector<int64_t> ebb::getOtherDims(size_t rank, Shape dims, Shape more) {
 }
 
 /// Halves the list, so that many operands cost few tests.
-static Value readJoined(KernelBuilder &b, ValueRange operands, size_t dim,
-                        const Index &index) {
+Value ebb::emitConcatenation(KernelBuilder &b, ValueRange operands, size_t dim,
+                             const Index &index) {
   if (operands.size() == 1)
     return b.read(operands.front(), index);
   ValueRange front = operands.take_front(operands.size() / 2);
@@ -50,14 +50,9 @@ static Value readJoined(KernelBuilder &b, ValueRange operands, size_t dim,
   behind[dim] = b.add(index[dim], -extent);
   return b.buildIf(
       b.isWithin(index[dim], extent),
-      [&] { return Scalars{readJoined(b, front, dim, index)}; },
+      [&] { return Scalars{emitConcatenation(b, front, dim, index)}; },
       [&] {
-        return Scalars{
-            readJoined(b, operands.drop_front(front.size()), dim, behind)};
+        return Scalars{emitConcatenation(b, operands.drop_front(front.size()),
+                                         dim, behind)};
       })[0];
-}
-
-Value ebb::emitConcatenation(KernelBuilder &b, Operation *op, size_t dim,
-                             const Index &index) {
-  return readJoined(b, op->getOperands(), dim, index);
 }

@@ -33,11 +33,18 @@ auto pick(const Range &all, Shape dims) {
   return llvm::map_to_vector<6>(dims, [&](int64_t dim) { return all[dim]; });
 }
 
+/// The inverse of `pick`: sets `all[dims[i]]` to `items[i]`, for as many items
+/// as both lists have.
+inline void assignAt(MutableArrayRef<Value> all, Shape dims, ValueRange items) {
+  for (auto [dim, item] : llvm::zip(dims, items))
+    all[dim] = item;
+}
+
 /// Returns the numbers below `rank` that are in neither list.
 SmallVector<int64_t> getOtherDims(size_t rank, Shape dims, Shape more = {});
 
-/// An element of the concatenation of the operands of `op`.
-Value emitConcatenation(KernelBuilder &b, Operation *op, size_t dim,
+/// Returns an element of the concatenation of `operands` along `dim`.
+Value emitConcatenation(KernelBuilder &b, ValueRange operands, size_t dim,
                         const Index &index);
 
 //===----------------------------------------------------------------------===//

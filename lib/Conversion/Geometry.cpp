@@ -9,7 +9,7 @@
 
 #include "Conversion/Emitters.h"
 #include "Model/StableHLOModel.h"
-#include "StableHLO/Attributes.h"
+#include "Support/AttributeText.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -18,6 +18,10 @@ using namespace mlir::ebb;
 Shape ebb::getDims(Operation *op, StringRef name) {
   auto array = op->getAttrOfType<DenseI64ArrayAttr>(name);
   return array ? array.asArrayRef() : Shape();
+}
+
+int64_t ebb::getInt(Operation *op, StringRef name) {
+  return op->getAttrOfType<IntegerAttr>(name).getInt();
 }
 
 //===----------------------------------------------------------------------===//
@@ -43,10 +47,9 @@ std::optional<IndexedWindows> IndexedWindows::get(KernelBuilder &b,
   Shape positions =
       getShape(isGather ? Value(op->getResult(0)) : op->getOperands().back());
 
-  hlo::Dims vectorDim = ebb::getField(numbers, "index_vector_dim");
-  hlo::Dims operandBatch =
-      getField("operand_batching_dims", "input_batching_dims");
-  hlo::Dims indicesBatch =
+  auto vectorDim = ebb::getField(numbers, "index_vector_dim");
+  auto operandBatch = getField("operand_batching_dims", "input_batching_dims");
+  auto indicesBatch =
       getField("start_indices_batching_dims", "scatter_indices_batching_dims");
   result.vectorDim = vectorDim.empty() ? 0 : vectorDim.front();
   result.windowDims = getField("offset_dims", "update_window_dims");
@@ -110,8 +113,7 @@ Index IndexedWindows::readStarts(KernelBuilder &b,
 Index IndexedWindows::addOffsets(KernelBuilder &b, const Index &position,
                                  const Index &starts) const {
   Index index(lastStarts.size(), b.getIndex(0));
-  for (auto [dim, start] : llvm::zip_equal(indexedDims, starts))
-    index[dim] = start;
+  assignAt(index, indexedDims, starts);
   for (auto [dim, positionDim] : sharedDims)
     index[dim] = position[positionDim];
   for (auto [dim, windowDim] : llvm::zip_equal(spannedDims, windowDims))
@@ -184,20 +186,19 @@ static bool completeWindow(Operation *op, size_t dim, EbbWindow &window,
 
 std::optional<Windows> ebb::getPoolingWindows(KernelBuilder &b, Operation *op,
                                               Value steps) {
-  Shape input = getShape(op->getOperand(0));
+  Shape input = getShape(op->getOperand(0)), result = getShape(steps);
   Shape taps = getDims(op, "window_dimensions");
   Windows windows(input.size());
-  for (auto [dim, window] : llvm::enumerate(windows)) {
+  bool matches = result.size() == input.size();
+  for (size_t dim = 0; matches && dim < windows.size(); ++dim) {
+    EbbWindow &window = windows[dim];
     window.inputExtent = input[dim];
     window.tapExtent = dim < taps.size() ? taps[dim] : 1;
-    window.resultExtent =
-        getShape(steps).size() == input.size() ? getShape(steps)[dim] : -1;
-    if (!completeWindow(op, dim, window, "base_dilations", "window_dilations"))
-      break;
-    if (dim + 1 == windows.size())
-      return windows;
+    window.resultExtent = result[dim];
+    matches =
+        completeWindow(op, dim, window, "base_dilations", "window_dilations");
   }
-  if (input.empty() && getShape(steps).empty())
+  if (matches)
     return windows;
   b.refuse(op, "has a window that does not match its types");
   return std::nullopt;
@@ -222,10 +223,8 @@ std::optional<EbbConvolution> ebb::getConvolution(Operation *op) {
       result.size() != rank)
     return std::nullopt;
 
-  int64_t featureGroups =
-      op->getAttrOfType<IntegerAttr>("feature_group_count").getInt();
-  int64_t batchGroups =
-      op->getAttrOfType<IntegerAttr>("batch_group_count").getInt();
+  int64_t featureGroups = getInt(op, "feature_group_count");
+  int64_t batchGroups = getInt(op, "batch_group_count");
   int64_t groups = std::max(featureGroups, batchGroups);
   auto isShare = [](int64_t part, int64_t whole, int64_t count) {
     return whole % count == 0 && whole / count == part;

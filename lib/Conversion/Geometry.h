@@ -18,6 +18,8 @@ namespace mlir::ebb {
 
 /// Returns an array attribute, or nothing if it is absent.
 Shape getDims(Operation *op, StringRef name);
+/// Returns an integer attribute, which must be present.
+int64_t getInt(Operation *op, StringRef name);
 
 /// Where a position of a `gather`'s result, or of a `scatter`'s updates, lies
 /// in the operand.

@@ -7,7 +7,6 @@
 
 #include "Conversion/KernelBuilder.h"
 
-#include "Analysis/Describe.h"
 #include "Analysis/PeakMemory.h"
 #include "Conversion/Emitters.h"
 #include "Conversion/Float8.h"
@@ -165,7 +164,7 @@ Value KernelBuilder::toIndex(Value scalar, Type type) {
     return buildOnce<arith::MinUIOp>(scalar, getIndex(INT64_MAX));
   if (type.isInteger(64))
     return scalar;
-  if (type.isUnsignedInteger() || type.isInteger(1))
+  if (isUnsigned(type))
     return arith::ExtUIOp::create(*this, wide, scalar);
   return arith::ExtSIOp::create(*this, wide, scalar);
 }
@@ -543,8 +542,7 @@ void KernelBuilder::forEachSlice(Shape shape, Shape dims,
       for (int64_t dim : dims)
         within[dim] = 1;
       forEach(within, [&](Index index) {
-        for (auto [dim, position] : llvm::zip_equal(dims, slice))
-          index[dim] = position;
+        assignAt(index, dims, slice);
         buildBody(index);
       });
     });

@@ -186,17 +186,25 @@ static Value reserveStack(KernelBuilder &host, Type type, int64_t count) {
       LLVM::ConstantOp::create(start, host.getI64Type(), count));
 }
 
+/// Stores `values` in an array of `slotType` on the stack, and returns it.
+static Value storeOnStack(KernelBuilder &host, Type slotType,
+                          ValueRange values) {
+  Value slots =
+      reserveStack(host, slotType, static_cast<int64_t>(values.size()));
+  for (auto [index, value] : llvm::enumerate(values))
+    LLVM::StoreOp::create(
+        host, reinterpret(host, value, getLLVMType(value.getType())),
+        LLVM::GEPOp::create(host, slots.getType(), slotType, slots,
+                            host.getIndex(index)));
+  return slots;
+}
+
 void Launcher::launchGrid(KernelBuilder &host, func::FuncOp kernel,
                           int64_t numThreads, ValueRange arguments) {
   Type pointer = host.getType<LLVM::LLVMPointerType>();
-  Type slotType = host.getIntegerType(8 * kEbbSlotBytes);
+  Value slots =
+      storeOnStack(host, host.getIntegerType(8 * kEbbSlotBytes), arguments);
   auto count = static_cast<int64_t>(arguments.size());
-  Value slots = reserveStack(host, slotType, count);
-  for (auto [index, argument] : llvm::enumerate(arguments))
-    LLVM::StoreOp::create(
-        host, reinterpret(host, argument, getLLVMType(argument.getType())),
-        LLVM::GEPOp::create(host, pointer, slotType, slots,
-                            host.getIndex(index)));
   int64_t number = 0;
   kernel.getName().rsplit('_').second.getAsInteger(10, number);
   func::CallOp::create(
@@ -309,23 +317,13 @@ Value Launcher::tryCall(KernelBuilder &host, const LibraryCall &call) {
 Value Launcher::startRemoteCall(KernelBuilder &host, StringRef function,
                                 StringRef device, ValueRange buffers,
                                 bool waitsNext) {
-  Type pointer = host.getType<LLVM::LLVMPointerType>(), i64 = host.getI64Type();
-  auto caller =
-      host.getInsertionBlock()->getParent()->getParentOfType<func::FuncOp>();
-  auto start =
-      ImplicitLocOpBuilder::atBlockBegin(host.getLoc(), &caller.front());
-  Value list = LLVM::AllocaOp::create(
-      start, pointer, pointer,
-      LLVM::ConstantOp::create(start, i64,
-                               static_cast<int64_t>(buffers.size())));
-  for (auto [index, buffer] : llvm::enumerate(buffers))
-    LLVM::StoreOp::create(host, buffer,
-                          LLVM::GEPOp::create(host, pointer, pointer, list,
-                                              host.getIndex(index)));
+  Value list =
+      storeOnStack(host, host.getType<LLVM::LLVMPointerType>(), buffers);
   Value arguments[] = {getData(host, function.str() + '\0'),
                        getData(host, device.str() + '\0'), list,
                        host.getIndex(waitsNext)};
-  return func::CallOp::create(host, "ebbRemoteCall", i64, arguments)
+  return func::CallOp::create(host, "ebbRemoteCall", host.getI64Type(),
+                              arguments)
       .getResult(0);
 }
 

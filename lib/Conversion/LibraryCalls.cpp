@@ -24,11 +24,6 @@ using namespace mlir::ebb;
 /// With fewer multiplications, a call takes longer than plain loops do.
 static constexpr double kLeastProducts = 1024;
 
-template <typename Struct>
-static std::string getBytes(const Struct &description) {
-  return {reinterpret_cast<const char *>(&description), sizeof(description)};
-}
-
 /// Returns the size of the one element type of `op` if BLAS has it, or else 0.
 static int64_t getBlasElementBytes(Operation *op) {
   Type type = getElementType(op->getResult(0));

@@ -24,6 +24,12 @@ struct LibraryCall {
   std::string text;
 };
 
+/// Returns the bytes of a struct, for `LibraryCall::description`.
+template <typename Struct>
+std::string getBytes(const Struct &description) {
+  return {reinterpret_cast<const char *>(&description), sizeof(description)};
+}
+
 /// Returns the call that does the work of `instruction`, if there is one. A
 /// product or a convolution that has none gets a kernel.
 std::optional<LibraryCall> findLibraryCall(const Instruction &instruction,

@@ -37,16 +37,16 @@ namespace {
 class HostEmitter final : KernelBuilder::Environment {
 public:
   HostEmitter(ModuleOp module, const PeakMemory &memory,
-              const LoweringOptions &options)
+              const LoweringOptions &options, const RnnCalls &rnnCalls)
       : module(module), memory(memory), assignment(memory.getAssignment()),
         builder(module.getContext()),
         launcher(module, memory, options.isForCuda),
-        isForCuda(options.isForCuda) {
+        isForCuda(options.isForCuda), rnnCalls(rnnCalls) {
     if (options.hooks)
       sites.emplace(memory, *options.hooks);
   }
 
-  LogicalResult run(RnnCalls calls);
+  LogicalResult run();
 
 private:
   /// What the places of a computation count from.
@@ -100,8 +100,8 @@ private:
   OpBuilder builder;
   Launcher launcher;
   bool isForCuda;
+  const RnnCalls &rnnCalls;
   std::optional<Sites> sites;
-  RnnCalls rnnCalls;
   Value arena;
   DenseMap<Block *, Bases> bases;
   DenseMap<Value, Value> scalars;
@@ -420,8 +420,7 @@ void HostEmitter::emitFor(scf::ForOp op) {
   scf::YieldOp::create(builder, op.getLoc(), results);
 }
 
-LogicalResult HostEmitter::run(RnnCalls calls) {
-  rnnCalls = std::move(calls);
+LogicalResult HostEmitter::run() {
   for (const Computation &computation : memory.getContexts().getComputations())
     if (computation.sequential && !hasFailed &&
         isa<FunctionOpInterface>(computation.block->getParentOp()))
@@ -451,7 +450,7 @@ FailureOr<Program> ebb::lowerToProgram(ModuleOp module,
   Program program;
   program.lengthArguments = rnnCalls->lengthArguments;
   program.module = ModuleOp::create(module.getLoc());
-  if (failed(HostEmitter(*program.module, *memory, options).run(*rnnCalls)) ||
+  if (failed(HostEmitter(*program.module, *memory, options, *rnnCalls).run()) ||
       failed(verify(*program.module)))
     return failure();
 

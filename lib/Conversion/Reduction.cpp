@@ -68,10 +68,8 @@ void ebb::emitReduction(KernelBuilder &b, const Reduction &reduction,
   int64_t length = getNumElements(reducedShape);
   auto join = [&](const Index &kept, const Index &reduced = {}) {
     Index index(shape.size(), b.getIndex(0));
-    for (auto [dim, position] : llvm::zip(keptDims, kept))
-      index[dim] = position;
-    for (auto [dim, position] : llvm::zip(reducedDims, reduced))
-      index[dim] = position;
+    assignAt(index, keptDims, kept);
+    assignAt(index, reducedDims, reduced);
     return index;
   };
 

@@ -13,6 +13,7 @@
 #include "Conversion/JaxRnn.h"
 #include "Formats/RnnInterface.h"
 #include "Model/Sizes.h"
+#include "llvm/ADT/SetVector.h"
 
 #include <map>
 
@@ -44,27 +45,7 @@ private:
   std::map<formats::RnnShape, EbbRnn> tunings;
   DenseMap<Value, SmallVector<Operation *, 1>> reserveReaders;
 };
-
-/// Finds the entry's arguments that are lengths, on whichever device.
-class LengthFinder {
-public:
-  explicit LengthFinder(const CallContexts &contexts) : contexts(contexts) {}
-
-  LogicalResult run();
-
-  std::vector<std::pair<unsigned, int32_t>> arguments;
-
-private:
-  void trace(Value lengths, int32_t steps);
-
-  const CallContexts &contexts;
-  DenseSet<std::pair<Value, int32_t>> traced;
-};
 } // namespace
-
-static std::string getBytes(const EbbRnn &rnn) {
-  return {reinterpret_cast<const char *>(&rnn), sizeof(rnn)};
-}
 
 static void narrowSlots(EbbRnn &least, const EbbRnn &rnn) {
   least.workspaceBytes = std::min(least.workspaceBytes, rnn.workspaceBytes);
@@ -191,24 +172,28 @@ FailureOr<RnnCalls> CallFinder::run(ModuleOp module,
   return std::move(calls);
 }
 
-void LengthFinder::trace(Value lengths, int32_t steps) {
+/// Block arguments that hold an RNN's lengths, each with the RNN's steps.
+using LengthArguments = SetVector<std::pair<BlockArgument, int32_t>>;
+
+/// If `lengths` is a block argument, adds it and those that are passed to it.
+static void traceLengths(const CallContexts &contexts, Value lengths,
+                         int32_t steps, LengthArguments &found) {
   auto argument = dyn_cast<BlockArgument>(stripForwarding(lengths));
-  if (!argument || !traced.insert({argument, steps}).second)
+  if (!argument || !found.insert({argument, steps}))
     return;
   unsigned index = argument.getArgNumber();
-  if (argument.getOwner() == contexts.getEntryBlock())
-    arguments.emplace_back(index, steps);
   // Calls and loops pass their operands on in order.
   for (Operation *site : contexts.get(argument.getOwner()).sites) {
     size_t fromEnd = argument.getOwner()->getNumArguments() - index;
     if (fromEnd <= site->getNumOperands())
       if (Value given = site->getOperand(site->getNumOperands() - fromEnd);
           given.getType() == argument.getType())
-        trace(given, steps);
+        traceLengths(contexts, given, steps, found);
   }
 }
 
-LogicalResult LengthFinder::run() {
+static LogicalResult findLengths(const CallContexts &contexts,
+                                 LengthArguments &found) {
   for (const Computation &computation : contexts.getComputations()) {
     for (Operation &op : *computation.block) {
       RnnPass pass;
@@ -221,7 +206,7 @@ LogicalResult LengthFinder::run() {
         pass = call->pass;
       }
       if (pass.lengths)
-        trace(pass.lengths, pass.shape.steps);
+        traceLengths(contexts, pass.lengths, pass.shape.steps, found);
     }
   }
   return success();
@@ -234,11 +219,11 @@ FailureOr<RnnCalls> RnnCalls::find(ModuleOp module, const PeakMemory &memory,
     return failure();
   FailureOr<CallContexts> contexts = CallContexts::buildAcrossDevices(
       module, SymbolTable::getSymbolName(memory.getContexts().getEntry()));
-  if (failed(contexts))
+  LengthArguments lengths;
+  if (failed(contexts) || failed(findLengths(*contexts, lengths)))
     return failure();
-  LengthFinder lengths(*contexts);
-  if (failed(lengths.run()))
-    return failure();
-  calls->lengthArguments = std::move(lengths.arguments);
+  for (auto [argument, steps] : lengths)
+    if (argument.getOwner() == contexts->getEntryBlock())
+      calls->lengthArguments.emplace_back(argument.getArgNumber(), steps);
   return calls;
 }

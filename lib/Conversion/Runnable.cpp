@@ -58,6 +58,13 @@ static bool unpacksTuple(Operation *op) {
          getForwardedValue(op->getResult(0));
 }
 
+/// Whether an operand or a result of `op` has an element type that `matches`.
+static bool hasElementType(Operation *op, function_ref<bool(Type)> matches) {
+  auto test = [&](Value value) { return matches(getElementType(value)); };
+  return llvm::any_of(op->getOperands(), test) ||
+         llvm::any_of(op->getResults(), test);
+}
+
 static LogicalResult checkOp(Operation *op, const CallContexts &contexts) {
   if (unpacksTuple(op) || (isStableHLOOp(op, "tuple") &&
                            llvm::all_of(op->getUsers(), unpacksTuple)))
@@ -74,22 +81,14 @@ static LogicalResult checkOp(Operation *op, const CallContexts &contexts) {
       getByteSize(op->getOperand(0).getType()) !=
           getByteSize(op->getResult(0).getType()))
     return emitRefusal(op) << "changes the size of its operand";
-  auto hasIndices = [](ValueRange values) {
-    return llvm::any_of(
-        values, [](Value value) { return getElementType(value).isIndex(); });
-  };
   if (isStableHLO(op) &&
-      (hasIndices(op->getOperands()) || hasIndices(op->getResults()) ||
+      (hasElementType(op, llvm::IsaPred<IndexType>) ||
        !llvm::all_of(op->getOperandTypes(), llvm::IsaPred<TensorType>)))
     return emitRefusal(op) << "has a type that is not of StableHLO";
-  auto hasFloat8 = [](ValueRange values) {
-    return llvm::any_of(llvm::map_range(values, getElementType), isFloat8);
-  };
   // MLIR cannot lower the arithmetic of its own dialects on these.
   if (!isStableHLO(op) && traits.control != Control::Call &&
       traits.kind != OpKind::Barrier &&
-      !op->hasTrait<OpTrait::IsTerminator>() &&
-      (hasFloat8(op->getOperands()) || hasFloat8(op->getResults())))
+      !op->hasTrait<OpTrait::IsTerminator>() && hasElementType(op, isFloat8))
     return emitRefusal(op) << "is not supported on floats of 8 bits";
   if (traits.control != Control::Call || !getCustomCallTarget(op).empty())
     return success();

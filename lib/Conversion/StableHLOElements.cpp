@@ -16,10 +16,6 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
-static int64_t getInt(Operation *op, StringRef name) {
-  return op->getAttrOfType<IntegerAttr>(name).getInt();
-}
-
 static Value emitBroadcastInDim(KernelBuilder &b, Operation *op,
                                 const Index &index) {
   Index source = pick(index, getDims(op, "broadcast_dimensions"));
@@ -40,9 +36,7 @@ static Value emitReshape(KernelBuilder &b, Operation *op, const Index &index) {
 static Value emitTranspose(KernelBuilder &b, Operation *op,
                            const Index &index) {
   Index source(index.size());
-  for (auto [dim, position] :
-       llvm::zip_equal(getDims(op, "permutation"), index))
-    source[dim] = position;
+  assignAt(source, getDims(op, "permutation"), index);
   return b.read(op->getOperand(0), source);
 }
 
@@ -99,7 +93,8 @@ static Value emitPad(KernelBuilder &b, Operation *op, const Index &index) {
 
 static Value emitConcatenate(KernelBuilder &b, Operation *op,
                              const Index &index) {
-  return emitConcatenation(b, op, getInt(op, "dimension"), index);
+  return emitConcatenation(b, op->getOperands(), getInt(op, "dimension"),
+                           index);
 }
 
 static Value emitIota(KernelBuilder &b, Operation *op, const Index &index) {

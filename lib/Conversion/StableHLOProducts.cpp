@@ -59,10 +59,8 @@ static std::array<Index, 2> locateFactors(Operation *op, const DotDims &dims,
   const Value *next = outer.begin() + dims.batch[0].size();
   for (auto [side, source] : llvm::enumerate(sides)) {
     source.resize(getShape(op->getOperand(side)).size());
-    for (auto [dim, position] : llvm::zip(dims.batch[side], outer))
-      source[dim] = position;
-    for (auto [dim, position] : llvm::zip(dims.contracted[side], depth))
-      source[dim] = position;
+    assignAt(source, dims.batch[side], outer);
+    assignAt(source, dims.contracted[side], depth);
     for (int64_t dim : dims.kept[side])
       source[dim] = *next++;
   }
@@ -90,12 +88,10 @@ static bool hasRaggedTypes(Operation *op, const DotDims &dims) {
   Shape lhs = getShape(op->getOperand(0)), rhs = getShape(op->getOperand(1));
   Shape groups = getShape(op->getOperand(2));
   auto listsEachOnce = [&](size_t side, Shape more, size_t rank) {
-    return llvm::equal(llvm::seq<int64_t>(rank), [&] {
-      auto all = llvm::to_vector(llvm::concat<const int64_t>(
-          dims.batch[side], dims.contracted[side], dims.kept[side], more));
-      llvm::sort(all);
-      return all;
-    }());
+    auto all = llvm::to_vector(llvm::concat<const int64_t>(
+        dims.batch[side], dims.contracted[side], dims.kept[side], more));
+    llvm::sort(all);
+    return llvm::equal(all, llvm::seq<int64_t>(rank));
   };
   if (groups.size() != 1 || !getElementType(op->getOperand(2)).isInteger() ||
       dims.ragged.size() != 1 || !listsEachOnce(0, {}, lhs.size()) ||

@@ -7,8 +7,8 @@
 
 #include "Conversion/StableHLOKernels.h"
 
+#include "Support/AttributeText.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "llvm/Support/ScopedPrinter.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -51,19 +51,14 @@ static Words emitPhilox(KernelBuilder &b, Value key, Value low, Value high) {
   return words;
 }
 
-static bool isThreeFry(Operation *op) {
-  return llvm::to_string(op->getAttr("rng_algorithm")).find("THREE_FRY") !=
-         std::string::npos;
-}
-
 /// StableHLO leaves the bits open, so these are the ones of XLA:CPU. The state
 /// is the key, which is also the high half of the counter, and the low half.
 void ebb::emitRandomBits(KernelBuilder &b, Operation *op) {
   Value state = op->getOperand(0), output = op->getResult(1);
   Type type = getScalarType(output);
-  if (isThreeFry(op) || getShape(state) != Shape(2) ||
-      !getScalarType(state).isInteger(64) || !type.isInteger() ||
-      op->getResult(0).getType() != state.getType()) {
+  if (getEnumCase(op->getAttr("rng_algorithm")) == "THREE_FRY" ||
+      getShape(state) != Shape(2) || !getScalarType(state).isInteger(64) ||
+      !type.isInteger() || op->getResult(0).getType() != state.getType()) {
     b.refuse(op, "is supported only as Philox, from two words to integers");
     return;
   }

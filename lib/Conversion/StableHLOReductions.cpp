@@ -165,7 +165,7 @@ static bool isCumulation(KernelBuilder &b, Operation *op, size_t dim) {
 }
 
 void ebb::emitScan(KernelBuilder &b, Operation *op) {
-  size_t dim = op->getAttrOfType<IntegerAttr>("dimension").getInt();
+  size_t dim = getInt(op, "dimension");
   if (!isCumulation(b, op, dim)) {
     b.refuse(op, "is supported only as a running total, element by element");
     return;

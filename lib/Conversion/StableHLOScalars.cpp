@@ -8,6 +8,7 @@
 #include "Conversion/Emitters.h"
 
 #include "Conversion/Float8.h"
+#include "Conversion/Geometry.h"
 #include "Conversion/SpecialFunctions.h"
 #include "Model/StableHLOAttributes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -16,6 +17,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -331,10 +333,8 @@ static Value reducePrecision(KernelBuilder &b, Operation *op, Value x) {
   auto type = cast<FloatType>(x.getType());
   int64_t width = type.getWidth(), mantissa = type.getFPMantissaWidth() - 1;
   int64_t exponent = width - 1 - mantissa;
-  int64_t newMantissa =
-      op->getAttrOfType<IntegerAttr>("mantissa_bits").getInt();
-  int64_t newExponent =
-      op->getAttrOfType<IntegerAttr>("exponent_bits").getInt();
+  int64_t newMantissa = getInt(op, "mantissa_bits");
+  int64_t newExponent = getInt(op, "exponent_bits");
   if (newMantissa < 0 || newExponent < 1 || isFloat8(type))
     return {};
   Type integer = b.getIntegerType(width);
@@ -404,11 +404,10 @@ Value ebb::emitComparison(KernelBuilder &b, StringRef direction, Value x,
   Value xReal = complex::ReOp::create(b, x),
         yReal = complex::ReOp::create(b, y);
   Value xImaginary = complex::ImOp::create(b, x);
-  Value first = emitComparison(b, direction, xReal, yReal, true);
-  Value second = emitComparison(b, direction, xImaginary,
-                                complex::ImOp::create(b, y), true);
-  return first ? select(b, emitComparison(b, "eq", xReal, yReal, true), second,
-                        first)
+  Value first = emitComparison(b, direction, xReal, yReal);
+  Value second =
+      emitComparison(b, direction, xImaginary, complex::ImOp::create(b, y));
+  return first ? select(b, emitComparison(b, "eq", xReal, yReal), second, first)
                : Value();
 }
 
@@ -422,9 +421,8 @@ static Value emitComplex(KernelBuilder &b, StringRef name,
   if (name == "abs")
     return complex::AbsOp::create(b, x);
   if (name == "maximum" || name == "minimum")
-    return select(
-        b, emitComparison(b, name == "maximum" ? "gt" : "lt", x, y, true), x,
-        y);
+    return select(b, emitComparison(b, name == "maximum" ? "gt" : "lt", x, y),
+                  x, y);
   if (name == "fma")
     return complex::AddOp::create(b, complex::MulOp::create(b, x, operands[1]),
                                   y);
@@ -500,7 +498,5 @@ Value ebb::emitStableHLOScalar(KernelBuilder &b, Operation *op,
     return reducePrecision(b, op, x);
   if (Value result = emitArithmetic(b, name, operands, isSigned))
     return result;
-  std::string typeName;
-  llvm::raw_string_ostream(typeName) << type;
-  return b.refuse(op, "is not supported on " + typeName);
+  return b.refuse(op, "is not supported on " + llvm::to_string(type));
 }

@@ -43,11 +43,9 @@ void ebb::emitSort(KernelBuilder &b, Operation *op) {
             second = loadAll(b, op, highIndex);
     Value firstOrigin = LLVM::LoadOp::create(b, i64, getOrigin(low));
     Value secondOrigin = LLVM::LoadOp::create(b, i64, getOrigin(high));
-    Value cameLater = arith::CmpIOp::create(b, arith::CmpIPredicate::sgt,
-                                            firstOrigin, secondOrigin);
+    Value cameLater = emitComparison(b, "gt", firstOrigin, secondOrigin);
     Value isSorted = isLess(first, second), isReversed = isLess(second, first);
-    Value isTie = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, isSorted,
-                                        isReversed);
+    Value isTie = emitComparison(b, "eq", isSorted, isReversed);
     b.buildWhen(arith::SelectOp::create(b, isTie, cameLater, isReversed), [&] {
       storeAll(b, op->getResults(), second, lowIndex);
       storeAll(b, op->getResults(), first, highIndex);
@@ -68,8 +66,7 @@ void ebb::emitSort(KernelBuilder &b, Operation *op) {
       b.buildLoop(b.getIndex(0), end, mirror, [&](Value pass, ValueRange mask) {
         b.forEach(length, [&](const Index &low) {
           Value high = arith::XOrIOp::create(b, low[0], mask[0]);
-          Value isFirst =
-              arith::CmpIOp::create(b, arith::CmpIPredicate::slt, low[0], high);
+          Value isFirst = emitComparison(b, "lt", low[0], high);
           b.buildWhen(b.isWithin(high, length, isFirst),
                       [&] { order(row, low[0], high); });
         });

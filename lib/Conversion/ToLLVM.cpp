@@ -104,21 +104,18 @@ static void embedKernels(ModuleOp module, const std::string &ptx) {
 LogicalResult ebb::lowerToLLVM(ModuleOp module, std::string *ptx) {
   OwningOpRef<ModuleOp> kernels =
       module.lookupSymbol<ModuleOp>(kKernelModuleName);
-  if (!kernels) {
-    if (failed(runPasses(module)))
+  if (kernels)
+    (*kernels)->remove();
+  if ((kernels && failed(runPasses(*kernels))) || failed(runPasses(module)))
+    return failure();
+  if (kernels) {
+    FailureOr<std::string> text = compileToPTX(*kernels);
+    if (failed(text))
       return failure();
-    returnOnFailure(module);
-    return success();
+    embedKernels(module, *text);
+    if (ptx)
+      *ptx = std::move(*text);
   }
-  (*kernels)->remove();
-  if (failed(runPasses(*kernels)) || failed(runPasses(module)))
-    return failure();
-  FailureOr<std::string> text = compileToPTX(*kernels);
-  if (failed(text))
-    return failure();
-  embedKernels(module, *text);
   returnOnFailure(module);
-  if (ptx)
-    *ptx = std::move(*text);
   return success();
 }

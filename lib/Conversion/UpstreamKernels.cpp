@@ -140,7 +140,7 @@ Value ebb::emitUpstreamElement(KernelBuilder &b, Operation *op,
   if (auto pad = dyn_cast<tensor::PadOp>(op))
     return emitPad(b, pad, index);
   if (auto concat = dyn_cast<tensor::ConcatOp>(op))
-    return emitConcatenation(b, op, concat.getDim(), index);
+    return emitConcatenation(b, op->getOperands(), concat.getDim(), index);
   if (isa<tensor::GenerateOp>(op))
     return b.apply(op->getRegion(0).front(), toIndexType(b, index))[0];
   if (isa<tensor::SplatOp>(op))
@@ -248,10 +248,8 @@ static void emitWithWideSums(KernelBuilder &b, linalg::LinalgOp op,
   };
   auto unpack = [&](ValueRange total, ValueRange ofSums) {
     Scalars element(types.size());
-    for (auto [index, scalar] : llvm::zip(others, total))
-      element[index] = scalar;
-    for (auto [index, scalar] : llvm::zip_equal(sums, ofSums))
-      element[index] = scalar;
+    assignAt(element, others, total);
+    assignAt(element, sums, ofSums);
     return element;
   };
   auto start = [&](const Index &position) {
