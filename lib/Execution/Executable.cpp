@@ -15,7 +15,7 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
-Executable::Executable() = default;
+Executable::Executable(Program program) : program(std::move(program)) {}
 Executable::~Executable() = default;
 
 FailureOr<Program> ebb::buildProgram(ModuleOp module,
@@ -37,8 +37,7 @@ std::unique_ptr<Executable> Executable::compile(ModuleOp module,
   if (failed(program))
     return nullptr;
 
-  std::unique_ptr<Executable> result(new Executable());
-  result->program = std::move(*program);
+  std::unique_ptr<Executable> result(new Executable(std::move(*program)));
   runtime::Status status =
       result->ownArena.allocate(device, allocator, result->program.arenaBytes);
   if (status.failed()) {
@@ -62,8 +61,7 @@ Executable::compileWithoutArena(ModuleOp module, LoweringOptions options,
   FailureOr<Program> program = buildProgram(module, options);
   if (failed(program))
     return nullptr;
-  std::unique_ptr<Executable> result(new Executable());
-  result->program = std::move(*program);
+  std::unique_ptr<Executable> result(new Executable(std::move(*program)));
   return failed(result->generateCode()) ? nullptr : std::move(result);
 }
 

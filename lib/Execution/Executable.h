@@ -57,7 +57,7 @@ public:
   runtime::Status runStep(runtime::ExecutionContext &context);
 
 private:
-  Executable();
+  explicit Executable(Program program);
 
   LogicalResult generateCode();
   ArrayView getView(const Program::Array &array) const;

@@ -114,11 +114,8 @@ Status JitBackend::reserve(int64_t bytes) {
 Status JitBackend::load(Executable &executable, std::vector<void *> &buffers) {
   const Program &program = executable.getProgram();
   if (std::exchange(loaded, nullptr) != &executable) {
-    Status status = reserve(program.arenaBytes);
-    if (!status.failed())
-      status = executable.load(*arena);
-    if (status.failed())
-      return status;
+    EBB_TRY(reserve(program.arenaBytes));
+    EBB_TRY(executable.load(*arena));
   }
   loaded = &executable;
   for (const Program::Array &array :
@@ -131,9 +128,8 @@ Status ebb::openJitBackend(std::string name, runtime::DeviceName hardware,
                            CalleeSource &source,
                            std::unique_ptr<runtime::Backend> &backend) {
   std::unique_ptr<runtime::Device> device;
-  Status status = runtime::openDevice(hardware, device);
-  if (!status.failed())
-    backend = std::make_unique<JitBackend>(std::move(name), std::move(device),
-                                           hardware.isCuda, source);
-  return status;
+  EBB_TRY(runtime::openDevice(hardware, device));
+  backend = std::make_unique<JitBackend>(std::move(name), std::move(device),
+                                         hardware.isCuda, source);
+  return {};
 }

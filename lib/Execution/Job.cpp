@@ -9,7 +9,6 @@
 
 #include "Analysis/Devices.h"
 #include "Model/Sizes.h"
-
 #include "Prepare/RemoteCalls.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -308,9 +308,8 @@ std::optional<StringRef> hlo::getAttrBody(Attribute attr, StringRef dialect,
   return body.ltrim();
 }
 
-/// Moves the parser past one token, which starts with `first`.
-static ParseResult skipToken(AsmParser &parser, char first) {
-  switch (first) {
+ParseResult hlo::parsePunctuation(AsmParser &parser, char mark) {
+  switch (mark) {
   case '<':
     return parser.parseLess();
   case '>':
@@ -335,14 +334,20 @@ static ParseResult skipToken(AsmParser &parser, char first) {
     return parser.parseEqual();
   case '?':
     return parser.parseQuestion();
-  case '-':
+  default:
+    llvm_unreachable("unknown punctuation");
+  }
+}
+
+/// Moves the parser past one token, which starts with `first`.
+static ParseResult skipToken(AsmParser &parser, char first) {
+  if (StringRef("<>[]{}(),:=?").contains(first))
+    return parsePunctuation(parser, first);
+  if (first == '-')
     return parser.parseArrow();
-  case '@': {
+  if (first == '@') {
     StringAttr symbol;
     return parser.parseSymbolName(symbol);
-  }
-  default:
-    break;
   }
   if (llvm::isDigit(first)) {
     int64_t number = 0;

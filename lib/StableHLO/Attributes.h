@@ -52,6 +52,9 @@ Attribute parseConvLayouts(AsmParser &parser, StringRef dialect);
 /// Parses what follows `#stablehlo.conv`: the layouts, or their `raw` fields.
 Attribute parseConvBody(AsmParser &parser, StringRef dialect);
 
+/// Parses `mark`, which is a bracket or one of `,:=?`.
+ParseResult parsePunctuation(AsmParser &parser, char mark);
+
 /// Appends the next bracket and all that it encloses to `text`.
 ParseResult parseBracketedText(AsmParser &parser, std::string &text);
 

@@ -78,32 +78,6 @@ ParseResult OpReader::setTypes(TypeRange operandTypes, TypeRange resultTypes) {
                                 state.operands);
 }
 
-static ParseResult parsePunctuation(OpReader &reader, char mark) {
-  OpAsmParser &parser = reader.parser;
-  switch (mark) {
-  case ',':
-    return reader.parseComma();
-  case ':':
-    return parser.parseColon();
-  case '=':
-    return parser.parseEqual();
-  case '(':
-    return parser.parseLParen();
-  case ')':
-    return parser.parseRParen();
-  case '[':
-    return parser.parseLSquare();
-  case ']':
-    return parser.parseRSquare();
-  case '<':
-    return parser.parseLess();
-  case '>':
-    return parser.parseGreater();
-  default:
-    llvm_unreachable("a format has unknown punctuation");
-  }
-}
-
 /// Returns null after an error.
 static Attribute parseAttr(OpAsmParser &parser, StringRef dialect,
                            const AttrSpec &spec) {
@@ -169,7 +143,8 @@ ParseResult Syntax::parseElement(OpReader &reader, const Element &element) {
     return parser.emitError(parser.getCurrentLocation(),
                             "has an unexpected token after ','");
   if (element.kind == Element::Punctuation)
-    return parsePunctuation(reader, element.text.front());
+    return element.text == "," ? reader.parseComma()
+                               : parsePunctuation(parser, element.text.front());
   if (element.kind == Element::Keyword)
     return parser.parseKeyword(element.text);
   if (element.kind == Element::Custom)

@@ -15,12 +15,12 @@
 #include "Formats/Files.h"
 #include "Output.h"
 #include "Prepare/RemoteCalls.h"
+#include "Runner.h"
 #include "Runtime/Devices.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
-#include "llvm/Support/WithColor.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -30,16 +30,10 @@ static constexpr StringLiteral kLauncherName = "run";
 /// A copy of what the program has in it, for people and for ptxas.
 static constexpr StringLiteral kPtxFileName = "kernels.ptx";
 
-static LogicalResult refuse(const Twine &problem) {
-  llvm::WithColor::error(llvm::errs(), "ebb-run") << problem << "\n";
-  return failure();
-}
-
 static FailureOr<std::string> readAll(const Twine &path) {
   std::string bytes;
-  formats::Status status = formats::readFile(path.str(), INT64_MAX, bytes);
-  if (status.failed())
-    return refuse(status.getMessage());
+  if (failed(report(formats::readFile(path.str(), INT64_MAX, bytes))))
+    return failure();
   return bytes;
 }
 
@@ -162,8 +156,7 @@ LogicalResult ebb::checkFolder(StringRef folder, StringRef modulePath) {
            kLauncherName, kPtxFileName, Manifest::kFileName,
            Manifest::kCodeFileName, Manifest::kConstantsFileName})
     files.addOutput("--emit", (folder + "/" + name).str());
-  formats::Status status = files.check();
-  return status.failed() ? refuse(status.getMessage()) : success();
+  return report(files.check());
 }
 
 LogicalResult ebb::emitProgram(ModuleOp module, StringRef entry,

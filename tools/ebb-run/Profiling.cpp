@@ -8,7 +8,7 @@
 #include "Profiling.h"
 
 #include "Output.h"
-#include "llvm/Support/WithColor.h"
+#include "Runner.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -28,11 +28,6 @@ ProfilingFlags::ProfilingFlags(cl::OptionCategory &category)
   runtime::ProfileOutput defaults;
   rows.setInitialValue(defaults.maxRows);
   spans.setInitialValue(defaults.maxSpans);
-}
-
-static LogicalResult refuse(const Twine &problem) {
-  llvm::WithColor::error(llvm::errs(), "ebb-run") << problem << "\n";
-  return failure();
 }
 
 FailureOr<ProfilingOptions> ProfilingFlags::get() const {

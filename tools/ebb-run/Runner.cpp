@@ -36,10 +36,13 @@ static raw_ostream &printError() {
   return llvm::WithColor::error(llvm::errs(), "ebb-run");
 }
 
-static LogicalResult report(const runtime::Status &status) {
-  if (status.failed())
-    printError() << status.getMessage() << "\n";
-  return failure(status.failed());
+LogicalResult ebb::refuse(const Twine &problem) {
+  printError() << problem << "\n";
+  return failure();
+}
+
+LogicalResult ebb::report(const formats::Status &status) {
+  return status.failed() ? refuse(status.getMessage()) : success();
 }
 
 static double getSecondsSince(std::chrono::steady_clock::time_point start) {
@@ -461,7 +464,6 @@ LogicalResult Runner::run() {
 
 LogicalResult ebb::run(RunOptions options, DialectRegistry &registry) {
   constexpr unsigned kMaxThreads = 1024;
-  std::string problem;
   if (!options.device.empty()) {
     runtime::DeviceName name;
     if (failed(report(runtime::DeviceName::parse(options.device, name))))
@@ -471,15 +473,11 @@ LogicalResult ebb::run(RunOptions options, DialectRegistry &registry) {
   if (options.emit)
     return emit(options, registry);
   if (options.steps == 0)
-    problem = "--steps must be at least 1";
-  else if (options.numThreads > kMaxThreads)
-    problem = "--num-threads must be at most " + std::to_string(kMaxThreads);
-  else if (!std::isfinite(options.tolerance) || options.tolerance < 0)
-    problem = "--tolerance must be a number, and not negative";
-  if (!problem.empty()) {
-    printError() << problem << "\n";
-    return failure();
-  }
+    return refuse("--steps must be at least 1");
+  if (options.numThreads > kMaxThreads)
+    return refuse("--num-threads must be at most " + Twine(kMaxThreads));
+  if (!std::isfinite(options.tolerance) || options.tolerance < 0)
+    return refuse("--tolerance must be a number, and not negative");
   if (failed(checkFiles(options)))
     return failure();
   return Runner(options, registry).run();

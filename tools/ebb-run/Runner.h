@@ -8,6 +8,7 @@
 #ifndef EBB_TOOLS_EBB_RUN_RUNNER_H
 #define EBB_TOOLS_EBB_RUN_RUNNER_H
 
+#include "Formats/Status.h"
 #include "Profiling.h"
 #include "mlir/Support/LLVM.h"
 
@@ -31,6 +32,11 @@ struct RunOptions {
   bool timeSteps = false;
   ProfilingOptions profiling;
 };
+
+/// Prints `problem` as an error of ebb-run, and returns failure.
+LogicalResult refuse(const Twine &problem);
+/// Likewise for the message of `status`, if it is a failure.
+LogicalResult report(const formats::Status &status);
 
 /// On failure it has printed an error, and no output file is damaged.
 LogicalResult run(RunOptions options, DialectRegistry &registry);
