@@ -31,8 +31,8 @@ static FloatType getFloatType(Type type) {
   return dyn_cast<FloatType>(complex ? complex.getElementType() : type);
 }
 
-/// Whether `op` only spreads a scalar.
-static bool isSpread(Operation &op) {
+/// Whether `op` only broadcasts a scalar.
+static bool isScalarBroadcast(Operation &op) {
   return isOneOf(op, {"broadcast_in_dim", "reshape"}) &&
          getShape(op.getOperand(0)).empty();
 }
@@ -46,14 +46,15 @@ bool Accumulator::isElementwise(KernelBuilder &b, Block &body) {
       return false;
     if (Block *callee = b.getCallee(&op))
       return isElementwise(b, *callee);
-    return &op == &body.back() || getSplatValue(&op) || isSpread(op) ||
+    return &op == &body.back() || getSplatValue(&op) || isScalarBroadcast(op) ||
            (isStableHLO(&op) && getTraits(&op).kind == OpKind::Elementwise &&
             !isOneOf(op,
                      {"bitcast_convert", "next_after", "reduce_precision"}));
   });
 }
 
-/// Whether `body` takes two elements of `types`, and returns one first.
+/// Whether `body` takes two elements of `types`, and its first results form one
+/// such element.
 static bool combines(Block &body, TypeRange types) {
   auto haveTypes = [&](ValueRange values) {
     return llvm::equal(llvm::map_range(values, getElementType), types);
@@ -87,8 +88,8 @@ static bool isSum(Block &body) {
 Accumulator::Accumulator(KernelBuilder &b, Block *body, TypeRange types,
                          Precision precision)
     : b(b), body(body), types(types) {
-  isRigid = body && !(combines(*body, types) && isElementwise(b, *body));
-  if (isRigid || precision == Precision::Given)
+  hasFixedTypes = body && !(combines(*body, types) && isElementwise(b, *body));
+  if (hasFixedTypes || precision == Precision::Given)
     return;
   bool isDouble = precision == Precision::Double && !(body && isExact(*body));
   least = isDouble ? b.getF64Type() : b.getF32Type();
@@ -140,7 +141,7 @@ Scalars Accumulator::applyWide(Block &block, ValueRange arguments) const {
     Type type = widen(getElementType(result));
     if (getSplatValue(&op))
       scalar = widen(b.compute(&op, {}));
-    else if (isSpread(op) || isStableHLOOp(&op, "convert"))
+    else if (isScalarBroadcast(op) || isStableHLOOp(&op, "convert"))
       scalar = emitConversion(b, operands[0],
                               widen(getElementType(op.getOperand(0))), type);
     else
@@ -189,7 +190,7 @@ Scalars Accumulator::merge(ValueRange lhs, ValueRange rhs) const {
     return mergeCompensated(lhs, rhs);
   Scalars arguments(lhs), total;
   llvm::append_range(arguments, rhs);
-  if (isRigid)
+  if (hasFixedTypes)
     return b.apply(*body, arguments);
   if (body)
     total = applyWide(*body, arguments);
@@ -197,7 +198,8 @@ Scalars Accumulator::merge(ValueRange lhs, ValueRange rhs) const {
     for (auto [x, y] : llvm::zip_equal(lhs, rhs))
       total.push_back(emitArithmetic(b, "add", {x, y}));
   total.truncate(types.size());
-  // With bits to spare, the order hardly shows, and vectors may change it.
+  // In `f64` the order of additions hardly affects the rounded result, so let
+  // the vectorizer reorder them.
   if (isa_and_present<Float64Type>(least))
     for (Value scalar : total)
       if (auto sum = scalar.getDefiningOp<arith::AddFOp>())

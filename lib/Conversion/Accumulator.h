@@ -17,11 +17,11 @@ enum class Precision : uint8_t {
   /// Each step rounds to the type of the elements.
   Given,
   Single,
-  /// A sum of `f64` also carries along what its roundings have lost.
+  /// A sum of `f64` is also compensated for its rounding errors.
   Double,
 };
 
-/// Returns what it takes to combine `length` elements.
+/// Returns the precision that a sum of `length` elements needs.
 Precision getPrecision(int64_t length);
 
 /// Combines elements one after the other, without the error that rounding each
@@ -32,7 +32,8 @@ Precision getPrecision(int64_t length);
 ///   total = accumulator.add(total, element);      // in a loop
 ///   b.store(accumulator.finish(total)[0], ...);
 ///
-/// An element has one scalar for each of `types`, which are the source's.
+/// An element has one scalar for each of `types`, which are types of the source
+/// module.
 class Accumulator {
 public:
   /// Combines by `body`, or adds if that is null. A body that depends on the
@@ -65,10 +66,11 @@ private:
   Block *body;
   SmallVector<Type, 2> types;
   /// Whether `body` can only run in the types that it is written in.
-  bool isRigid = false;
+  bool hasFixedTypes = false;
   /// The narrowest float of a total, or null to leave all types as they are.
   FloatType least;
-  /// If so, a total has the sums and then their errors.
+  /// Whether sums are compensated. A total then has the sums, followed by their
+  /// errors.
   bool compensates = false;
 };
 

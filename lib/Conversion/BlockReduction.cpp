@@ -77,13 +77,15 @@ bool ebb::emitBlockReduction(
   };
 
   // Each lane starts from an element, so the initial value counts only once.
-  // Lanes take turns if the order is free, and else each takes one stretch.
+  // Lanes interleave if the body is commutative; otherwise each takes a
+  // contiguous range.
   b.buildWhen(isActive, [&] {
-    bool takesTurns = isRow && isCommutative(op->getRegion(0).front());
-    Value first = takesTurns ? lane : b.divide(b.multiply(lane, length), lanes);
+    bool interleaves = isRow && isCommutative(op->getRegion(0).front());
+    Value first =
+        interleaves ? lane : b.divide(b.multiply(lane, length), lanes);
     Value back = b.multiply(first, -1);
     Value trips =
-        takesTurns
+        interleaves
             ? b.divide(b.add(back, length + lanes - 1), lanes)
             : b.add(b.divide(b.multiply(b.add(lane, 1), length), lanes), back);
     Scalars parts = b.buildLoop(
@@ -91,7 +93,7 @@ bool ebb::emitBlockReduction(
         [&](Value trip, ValueRange sofar) {
           return merge(sofar,
                        read(locate(b.add(
-                           first, b.multiply(trip, takesTurns ? lanes : 1)))));
+                           first, b.multiply(trip, interleaves ? lanes : 1)))));
         });
     for (auto [result, part] : llvm::enumerate(parts))
       LLVM::StoreOp::create(b, part, getSlot(result, lane));

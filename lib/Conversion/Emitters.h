@@ -51,13 +51,14 @@ Value emitConcatenation(KernelBuilder &b, ValueRange operands, size_t dim,
 // By dialect
 //===----------------------------------------------------------------------===//
 
-/// These return an element of the result of `op`, or null if they cannot.
+/// Return an element of the result of `op`, or null if `op` is not supported.
 Value emitStableHLOElement(KernelBuilder &b, Operation *op, const Index &index);
 Value emitUpstreamElement(KernelBuilder &b, Operation *op, const Index &index);
 
 /// Likewise for an elementwise op, given the elements of its operands.
 Value emitStableHLOScalar(KernelBuilder &b, Operation *op, ValueRange operands);
-/// Converts as `stablehlo.convert` does. The types are the source's.
+/// Converts as `stablehlo.convert` does. `from` and `to` are types of the
+/// source module, so they keep their sign.
 Value emitConversion(KernelBuilder &b, Value scalar, Type from, Type to);
 /// Computes the StableHLO or CHLO op `name`, or returns null if it cannot.
 Value emitArithmetic(KernelBuilder &b, StringRef name, ValueRange operands,
@@ -76,9 +77,9 @@ Scalars emitUpstreamScalars(KernelBuilder &b, Operation *op,
 /// Whether `op` is a custom call that ebb has a kernel for.
 bool isRunnableCustomCall(Operation *op);
 
-/// These build a whole kernel and return true, unless `op` has one result whose
-/// elements can be computed one by one. A result that updates an operand holds
-/// that operand when the kernel starts.
+/// Build the whole kernel of `op` and return true. Return false if `op` needs
+/// no kernel of its own, as its elements can be computed one by one. A result
+/// that updates an operand holds that operand when the kernel starts.
 bool emitStableHLOKernel(KernelBuilder &b, Operation *op);
 bool emitUpstreamKernel(KernelBuilder &b, Operation *op);
 

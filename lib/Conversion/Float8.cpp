@@ -26,7 +26,7 @@ struct Format {
 
   /// How many more bits the mantissa of an `f32` has.
   int getShift() const { return 23 - mantissaBits; }
-  /// What the shifted bits of a normal `f32` exceed its code by.
+  /// The difference between the shifted bits of a normal `f32` and its code.
   int getOffset() const { return (127 - bias) << mantissaBits; }
   /// The distance between subnormal numbers, whose codes count those steps.
   double getStep() const { return std::ldexp(1, 1 - bias - mantissaBits); }

@@ -8,22 +8,23 @@
 #ifndef EBB_LIB_CONVERSION_FLOAT8_H
 #define EBB_LIB_CONVERSION_FLOAT8_H
 
-// LLVM has no such types, so a kernel only moves them, and computes in `f32`.
+// LLVM has no 8-bit floats, so a kernel only loads and stores them, and
+// computes in `f32`.
 
 #include "Conversion/KernelBuilder.h"
 
 namespace mlir::ebb {
 
-/// Whether `type` is one of the two that can be run.
+/// Whether `type` is one of the two 8-bit floats that ebb can run.
 inline bool isFloat8(Type type) {
   return isa<Float8E4M3FNType, Float8E5M2Type>(type);
 }
 
-/// Returns an `f32`.
+/// Extends an 8-bit float to `f32`.
 Value extendFloat8(KernelBuilder &b, Value narrow);
 
-/// Rounds an `f32` to the nearest, with ties to even. What is too large becomes
-/// infinite, or NaN if `type` has no infinity.
+/// Rounds an `f32` to the nearest, with ties to even. A number that is too
+/// large becomes infinite, or NaN if `type` has no infinity.
 Value roundToFloat8(KernelBuilder &b, Value real, FloatType type);
 
 } // namespace mlir::ebb

@@ -142,8 +142,8 @@ std::pair<Index, Value> IndexedWindows::locate(KernelBuilder &b,
 // Windows
 //===----------------------------------------------------------------------===//
 
-/// Fills in the fields that `op` has attributes for, given the extents. Returns
-/// whether the result has the extent that they lead to.
+/// Sets the stride, padding and dilations of `window`, whose extents are given,
+/// from the attributes of `op`. Returns whether they imply its result extent.
 static bool completeWindow(Operation *op, size_t dim, EbbWindow &window,
                            StringRef inputDilations, StringRef tapDilations) {
   // Far beyond any real window, and keeps what follows within 64 bits.

@@ -8,8 +8,8 @@
 #ifndef EBB_LIB_CONVERSION_GEOMETRY_H
 #define EBB_LIB_CONVERSION_GEOMETRY_H
 
-// The verifiers leave the finer rules to XLA. These check all that keeps an
-// index within its array, and refuse the op otherwise.
+// The verifiers leave the finer rules to XLA. The functions here check the
+// rules that keep an index within its array, and refuse an op that breaks one.
 
 #include "Conversion/KernelBuilder.h"
 #include "ebb/Formats/KernelInterface.h"
@@ -31,7 +31,8 @@ public:
   Index locateClamped(KernelBuilder &b, const Index &position) const;
   /// Returns the position, and whether its whole window is within the operand.
   std::pair<Index, Value> locate(KernelBuilder &b, const Index &position) const;
-  /// Positions that differ in one of these never meet, whatever the indices.
+  /// Returns the dimensions in which different positions always reach different
+  /// elements of the operand, whatever the indices.
   SmallVector<int64_t> getSeparateDims() const;
 
 private:
@@ -65,7 +66,8 @@ SmallVector<int64_t> getTapShape(ArrayRef<EbbWindow> windows);
 /// Whether a window only passes its dimension through.
 bool isUnpooled(const EbbWindow &window);
 
-/// Leaves the sizes of the elements and of the scratch open.
+/// Describes a `convolution`, or returns nothing if its attributes do not match
+/// its types. The caller sets `elementBytes` and `scratchBytes`.
 std::optional<EbbConvolution> getConvolution(Operation *op);
 
 /// Returns where a tap of a window meets the input, and whether it does.

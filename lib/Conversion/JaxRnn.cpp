@@ -72,8 +72,8 @@ static LogicalResult readDescriptor(Operation *op, formats::RnnShape &shape) {
   return success();
 }
 
-/// The descriptor ends in the two sizes, in 64 bits each. One that is not the
-/// length of its tensor is not trusted.
+/// The descriptor ends in the sizes of the workspace and the reserve, in 64
+/// bits each. A size that differs from the length of its tensor is not trusted.
 static FailureOr<int64_t> readScratchBytes(Operation *op, Value scratch,
                                            size_t offset) {
   auto type = dyn_cast<RankedTensorType>(scratch.getType());
@@ -158,8 +158,8 @@ static Value createStableHLO(OpBuilder &builder, Location loc, StringRef name,
       ->getResult(0);
 }
 
-/// Returns the op, and what stands for the results of `call`, bar its
-/// workspace.
+/// Returns the new op. `results` gets the replacements for the results of
+/// `call`, except its workspace.
 static Operation *createForward(OpBuilder &builder, const JaxRnn &call,
                                 SmallVector<Value> &results) {
   const RnnPass &p = call.pass;
@@ -206,7 +206,7 @@ static void convert(const JaxRnn &call) {
     if (Attribute value = old->getDiscardableAttr(name))
       op->setDiscardableAttr(name, value);
 
-  // Its contents mean nothing, so any will do.
+  // The workspace's contents mean nothing, so zeros can replace it.
   Value workspace = call.workspace;
   if (!workspace.use_empty())
     workspace = createStableHLO(
@@ -231,7 +231,7 @@ struct ConvertRnn : ebb::impl::ConvertRnnPassBase<ConvertRnn> {
   }
 
   void runOnOperation() override {
-    // Nothing changes unless all can.
+    // Check all calls first, so that a failure leaves the module unchanged.
     SmallVector<Operation *> calls;
     WalkResult checked = getOperation().walk([&](Operation *op) {
       if (!isJaxRnn(op))

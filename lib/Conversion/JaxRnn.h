@@ -16,9 +16,10 @@ struct JaxRnn {
   RnnPass pass;
   /// A result that nothing reads.
   Value workspace;
-  /// What a backward call adds its gradient to, which JAX fills with zeros.
+  /// The operand that a backward call adds `dw` to. JAX fills it with zeros.
   Value startOfDw;
-  /// What cuDNN asked JAX for. JAX's tensors have a float for each byte.
+  /// The sizes that cuDNN asked JAX for. JAX's tensors have a float for each
+  /// byte.
   int64_t workspaceBytes = 0, reserveBytes = 0;
 };
 

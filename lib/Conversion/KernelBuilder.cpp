@@ -121,7 +121,7 @@ Value KernelBuilder::add(Value lhs, Value rhs) {
 }
 
 Value KernelBuilder::add(Value lhs, int64_t rhs) {
-  // So that two ways to one neighbour of a stencil end in one read.
+  // Fold (x + a) + b, so that equal offsets in a stencil share one read.
   APInt offset(64, rhs, true), earlier;
   if (auto sum = lhs.getDefiningOp<arith::AddIOp>())
     if (matchPattern(sum.getRhs(), m_ConstantInt(&earlier))) {

@@ -21,7 +21,7 @@ using Index = SmallVector<Value, 6>;
 using Shape = ArrayRef<int64_t>;
 using Scalars = SmallVector<Value, 2>;
 
-/// These take a tensor of static shape, or a scalar.
+/// `value` is a tensor of static shape, or a scalar.
 Shape getShape(Value value);
 Type getElementType(Value value);
 /// Returns the type that a scalar has in a register, which has no sign.
@@ -37,8 +37,8 @@ SmallVector<int64_t> getStrides(Shape shape);
 /// are built here.
 ///
 /// Equal index arithmetic and equal reads are built once, so that a fused
-/// expression takes as many ops as it has distinct elements. After an error it
-/// goes on with zeros, so that only the caller has to ask `hasFailed`.
+/// expression takes as many ops as it has distinct elements. After an error the
+/// builder goes on with zeros, so that only the caller has to ask `hasFailed`.
 class KernelBuilder : public ImplicitLocOpBuilder {
 public:
   /// The threads of a kernel on a GPU.
@@ -56,16 +56,16 @@ public:
     ~Grid() = default;
   };
 
-  /// How the code reaches what is around it.
+  /// Gives the generated code its addresses, scalars and range of work.
   class Environment {
   public:
     virtual Value getAddress(PlaceId place) = 0;
-    /// `source` is not a tensor.
+    /// Returns the value of `source`, which is not a tensor.
     virtual Value getScalar(Value source) = 0;
     /// Declares that the work is `count` independent items of about `cost`
     /// operations each, and returns the range of them to do.
     virtual std::pair<Value, Value> getItems(int64_t count, double cost) = 0;
-    /// If there is one, it takes the place of `getItems`.
+    /// Returns null on the CPU. On a GPU the grid replaces `getItems`.
     virtual Grid *getGrid() { return nullptr; }
     /// Returns where this code can read the `bytes` at a place's `pointer`.
     virtual Value getReadable(KernelBuilder &b, Value pointer, int64_t bytes) {
@@ -102,7 +102,7 @@ public:
   Value add(Value lhs, Value rhs);
   Value add(Value lhs, int64_t rhs);
   Value multiply(Value lhs, int64_t rhs);
-  /// These two are for a `lhs` that is not negative.
+  /// `divide` and `remainder` need a `lhs` that is not negative.
   Value divide(Value lhs, int64_t rhs);
   Value remainder(Value lhs, int64_t rhs);
   /// Returns the nearest number from 0 to `most`.
@@ -130,7 +130,7 @@ public:
   /// Inlines a block on scalars. `position` is that of the op that runs it.
   Scalars apply(Block &body, ValueRange arguments, const Index &position = {});
 
-  /// These treat `place` as an array of the type of `source`.
+  /// Access `place` as an array of the type of `source`.
   Value load(PlaceId place, Value source, const Index &index);
   void store(Value scalar, PlaceId place, Value source, const Index &index);
   /// Likewise for the place of `source` itself.
@@ -155,8 +155,9 @@ public:
   /// within that piece. It can be called several times.
   using RowBody = function_ref<void(const Index &, Value offset)>;
   using RowLoop = function_ref<void(RowBody)>;
-  /// These two make the kernel's items, so one of them is all that it does.
-  /// `cost` is the work per position, in reads.
+  /// Split `shape` into the kernel's parallel items. A kernel has only one set
+  /// of items, so one such loop must hold all its work. `cost` is the work per
+  /// position, in reads.
   void forEachRowInParallel(Shape shape, double cost, int64_t longestPiece,
                             function_ref<void(RowLoop)> buildRow);
   void forEachInParallel(Shape shape, double cost,
@@ -165,15 +166,17 @@ public:
   /// Builds a loop over the positions of a shape that lie in one slice.
   using SliceLoop =
       function_ref<void(Shape, function_ref<void(const Index &)>)>;
-  /// For work in order, whose positions cannot meet if they differ in `dims`. A
-  /// grid gives each thread one slice across those; the CPU has a single slice.
+  /// For work that must run in order, except that positions which differ in
+  /// `dims` are independent. A grid gives each thread one slice across those;
+  /// the CPU has a single slice.
   void forEachSlice(Shape shape, Shape dims,
                     function_ref<void(SliceLoop)> buildSlice);
 
 private:
   using Key = SmallVector<const void *, 4>;
 
-  /// Forgets, at its end, the values that were remembered in it.
+  /// On destruction, restores the insertion point and drops the values cached
+  /// since construction, which do not dominate the code that follows.
   class Scope {
   public:
     explicit Scope(KernelBuilder &builder)
@@ -188,7 +191,8 @@ private:
     size_t size;
   };
 
-  /// Gives each position of `shape`, which has some, to a thread of the grid.
+  /// Gives each position of `shape`, which is not empty, to a thread of the
+  /// grid.
   void forEachThread(Shape shape, function_ref<void(const Index &)> buildBody);
   Value remember(const Key &key, function_ref<Value()> build);
   template <typename Op>

@@ -39,7 +39,7 @@ struct Threads final : KernelBuilder::Grid {
   int64_t count = 1;
 };
 
-/// Turns what a kernel uses into its parameters.
+/// Adds a parameter to a kernel for each address and scalar that it uses.
 struct Parameters final : KernelBuilder::Environment {
   Parameters(Block &body, KernelBuilder &host) : body(body), host(host) {}
 
@@ -175,7 +175,7 @@ StringAttr Launcher::getTask(func::FuncOp kernel, Type parameters) {
 }
 
 /// Returns room for `count` values. In a loop, the stack would grow with each
-/// trip, so it is taken at the start of the function.
+/// trip, so the room is allocated at the start of the function.
 static Value reserveStack(KernelBuilder &host, Type type, int64_t count) {
   auto function =
       host.getInsertionBlock()->getParent()->getParentOfType<func::FuncOp>();

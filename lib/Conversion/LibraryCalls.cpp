@@ -170,7 +170,7 @@ static void pickLoops(Loops loops, std::optional<EbbMatrixProduct> &best) {
     return static_cast<double>(product.m.extent * product.n.extent) *
            static_cast<double>(product.k.extent);
   };
-  // A loop of one trip can play any part that is missing.
+  // A loop of one trip stands in for a missing m, n or k.
   loops.push_back({1, 0, 0, 0});
   auto getCandidates = [&](int64_t EbbLoop::*unmoved) {
     return llvm::make_filter_range(

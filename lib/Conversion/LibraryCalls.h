@@ -16,7 +16,7 @@ namespace mlir::ebb {
 /// A call of a function of KernelInterface.h.
 struct LibraryCall {
   StringRef callee;
-  /// The bytes of the struct that it takes first.
+  /// The bytes of the struct that is the first argument.
   std::string description;
   /// The pointers that follow.
   SmallVector<PlaceId> places;

@@ -95,7 +95,7 @@ static LogicalResult lowerTimers(ModuleOp module) {
       collect(op, stop.getSite());
     if (!isa<ModuleOp>(op))
       return WalkResult::advance();
-    // It has symbols of its own.
+    // A nested module has its own symbols, and so gets its own table.
     nested.push_back(cast<ModuleOp>(op));
     return WalkResult::skip();
   });

@@ -49,7 +49,7 @@ public:
   LogicalResult run();
 
 private:
-  /// What the places of a computation count from.
+  /// The base addresses that the places of a computation are relative to.
   struct Bases {
     Value frame;
     SmallVector<Value> arguments, results;
@@ -106,9 +106,9 @@ private:
   DenseMap<Block *, Bases> bases;
   DenseMap<Value, Value> scalars;
   DenseMap<Block *, func::FuncOp> functions;
-  /// Those of the remote calls, by the instruction that waits for them.
+  /// The tickets of remote calls, by the instruction that waits for them.
   DenseMap<Operation *, SmallVector<Value>> tickets;
-  /// The code goes on to be built after an error, but without instructions.
+  /// After an error the open ops are completed, but no instruction is emitted.
   bool hasFailed = false;
 };
 } // namespace
@@ -161,7 +161,7 @@ HostEmitter::Bases HostEmitter::getCalleeBases(Operation *op) {
 }
 
 /// A function takes the arena, its frame, its arguments, and where its tensor
-/// results go. It returns the others.
+/// results go. It returns its scalar results.
 void HostEmitter::emitFunction(Block *block) {
   auto source = cast<FunctionOpInterface>(block->getParentOp());
   bool isEntry = block == memory.getContexts().getEntryBlock();
@@ -231,7 +231,8 @@ void HostEmitter::emitInstruction(const InstructionGraph &graph,
   HostTimer timer(builder, sites, op);
   emitCopies(op);
   KernelBuilder host = getHost(op);
-  // The model cannot tell that such a call runs its callee element by element.
+  // A custom call with a kernel applies its callee element by element, though
+  // the model sees a plain call.
   bool hasKernel = isRunnableCustomCall(op);
   if (std::optional<LibraryCall> call =
           findLibraryCall(instruction, assignment, isForCuda)) {
@@ -305,7 +306,7 @@ void HostEmitter::emitLibraryCall(Operation *op, LibraryCall call) {
   KernelBuilder host = getHost(op);
   if (!isForCuda || !isStableHLOOp(op, "convolution"))
     return launcher.call(host, call);
-  // Only at run time does cuDNN tell what it takes.
+  // cuDNN may decline a convolution at run time, so a kernel is the fallback.
   call.callee = "ebbTryConvolution";
   auto ifDeclined = scf::IfOp::create(host, launcher.tryCall(host, call),
                                       /*withElseRegion=*/false);

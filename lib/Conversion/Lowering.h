@@ -34,17 +34,17 @@ namespace mlir::ebb {
 
 /// The function that runs one step. It takes the arena.
 constexpr StringLiteral kProgramEntryName = "ebb_main";
-/// What the names of the other functions of the host code start with.
+/// The prefix of the names of the other functions of the host code.
 constexpr StringLiteral kFunctionPrefix = "fn.";
 
 struct LoweringOptions {
   /// As for `CallContexts::build`.
   std::string entry;
-  /// What the host code times, if anything.
+  /// How finely the host code is timed, if at all.
   std::optional<Granularity> hooks;
   /// Whether the arena is on a GPU, and the kernels run there; see Nvvm.h.
   bool isForCuda = false;
-  /// The other entries that take turns with this one on its device.
+  /// The other entries that share this one's device and arena.
   std::vector<std::string> siblings;
 };
 
@@ -62,11 +62,11 @@ struct Program {
   int64_t liveBytes = 0;
   /// A result overwrites the argument that is donated to it.
   std::vector<Array> arguments, results;
-  /// How a message calls each argument.
+  /// The name of each argument in messages.
   std::vector<std::string> argumentNames;
   /// The arguments that are an RNN's lengths, and how many steps it has.
   std::vector<std::pair<unsigned, int32_t>> lengthArguments;
-  /// These must be in the arena before the first step.
+  /// The constants, which must be in the arena before the first step.
   std::vector<std::pair<Array, ElementsAttr>> constants;
 };
 

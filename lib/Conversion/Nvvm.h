@@ -17,7 +17,7 @@
 namespace mlir::ebb {
 
 constexpr StringLiteral kKernelModuleName = "kernels";
-/// With a number, it names a kernel. PTX allows no dot in a name.
+/// A kernel's name is this prefix and a number. PTX allows no dot in a name.
 constexpr StringLiteral kGridKernelPrefix = "kernel_";
 /// The global of the host code that gets the PTX, as `ebbLaunchGrid` takes it.
 constexpr StringLiteral kKernelTextName = "kernels.ptx";
@@ -28,8 +28,8 @@ void insertNvvmDialects(DialectRegistry &registry);
 Value buildThreadNumber(ImplicitLocOpBuilder &b);
 void buildBlockBarrier(ImplicitLocOpBuilder &b);
 
-/// Uses up `kernels`, which is in the LLVM and NVVM dialects. Emits an error if
-/// they need libdevice and that is not installed.
+/// Compiles and consumes `kernels`, which is in the LLVM and NVVM dialects.
+/// Emits an error if they need libdevice and that is not installed.
 FailureOr<std::string> compileToPTX(ModuleOp kernels);
 
 } // namespace mlir::ebb

@@ -17,7 +17,7 @@ namespace {
 /// The totals of a piece of a row, on the stack.
 class Tile {
 public:
-  /// Long enough to stream from memory, and short enough for the first cache.
+  /// Long enough to stream from memory, and short enough for the L1 cache.
   static constexpr int64_t kLength = 1024;
 
   Tile(KernelBuilder &b, TypeRange types) : b(b), types(types) {

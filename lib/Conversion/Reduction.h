@@ -20,7 +20,7 @@ struct Reduction {
   /// Returns where a position of the nest lies in a result. It does not look at
   /// the reduced dimensions.
   function_ref<Index(unsigned result, const Index &)> locate;
-  /// These two return a total, as an `Accumulator` has it.
+  /// `start` and `step` return a total; see `Accumulator`.
   function_ref<Scalars(const Index &)> start;
   function_ref<Scalars(const Index &, ValueRange total)> step;
   /// Returns an element of each result.
@@ -29,7 +29,7 @@ struct Reduction {
   void store(KernelBuilder &b, ValueRange total, const Index &index) const;
 };
 
-/// `totalTypes` are those of what `start` returns.
+/// Builds the loops of `reduction`. `totalTypes` are the types of a total.
 void emitReduction(KernelBuilder &b, const Reduction &reduction,
                    TypeRange totalTypes);
 

@@ -41,19 +41,20 @@ private:
   const PeakMemory &memory;
   const BufferAssignment &assignment;
   RnnCalls calls;
-  /// For each shape, the least slots.
+  /// For each shape, the smallest workspace and reserve that a pass has.
   std::map<formats::RnnShape, EbbRnn> tunings;
   DenseMap<Value, SmallVector<Operation *, 1>> reserveReaders;
 };
 } // namespace
 
-static void narrowSlots(EbbRnn &least, const EbbRnn &rnn) {
+static void takeSmallerSizes(EbbRnn &least, const EbbRnn &rnn) {
   least.workspaceBytes = std::min(least.workspaceBytes, rnn.workspaceBytes);
   least.reserveBytes = std::min(least.reserveBytes, rnn.reserveBytes);
 }
 
-/// cuDNN would report success, and give wrong gradients. Unlike the verifier,
-/// this sees through barriers, and knows StableHLO's loops.
+/// Refuses a reserve that two backward passes use: cuDNN would report success,
+/// and give wrong gradients. Unlike the verifier, this sees through barriers,
+/// and knows StableHLO's loops.
 LogicalResult CallFinder::checkReserve(const RnnPass &pass) {
   Value reserve = stripForwarding(pass.reserve);
   bool isShared = false;
@@ -86,7 +87,7 @@ LogicalResult CallFinder::add(const RnnPass &pass, PlaceId workspace,
   EbbRnn rnn = {pass.shape, workspaceBytes,
                 pass.reserve ? getByteSize(pass.reserve.getType()) : 0,
                 pass.lengths != nullptr, addsToDw};
-  narrowSlots(tunings.try_emplace(pass.shape, rnn).first->second, rnn);
+  takeSmallerSizes(tunings.try_emplace(pass.shape, rnn).first->second, rnn);
 
   SmallVector<Value, 16> values = {pass.x,  pass.weights, pass.hx,
                                    pass.cx, pass.lengths, pass.y};
@@ -142,7 +143,7 @@ LogicalResult CallFinder::visitAll() {
 }
 
 /// A forward pass may be in one function of a device and its backward pass in
-/// another, so the algorithm must fit the slots of both.
+/// another, so the algorithm must fit the workspace and reserve of both.
 LogicalResult CallFinder::visitSibling(ModuleOp module, StringRef name) {
   std::unique_ptr<PeakMemory> other =
       PeakMemory::analyze(module, name, Machine::getEbb());
@@ -153,7 +154,7 @@ LogicalResult CallFinder::visitSibling(ModuleOp module, StringRef name) {
     return failure();
   for (const auto &[shape, rnn] : sibling.tunings)
     if (auto own = tunings.find(shape); own != tunings.end())
-      narrowSlots(own->second, rnn);
+      takeSmallerSizes(own->second, rnn);
   return success();
 }
 

@@ -14,7 +14,7 @@ namespace mlir::ebb {
 
 /// The calls of RnnInterface.h for ebb's RNN ops and for JAX's custom calls.
 /// The latter are not converted first, so that a report, a fit and a profile of
-/// the module speak of what runs.
+/// the module describe the ops that run.
 struct RnnCalls {
   /// Emits an error for a pass that cannot be run. `siblings` are as in
   /// `LoweringOptions`.
@@ -22,8 +22,9 @@ struct RnnCalls {
                                   ArrayRef<std::string> siblings);
 
   DenseMap<Operation *, LibraryCall> passes;
-  /// One for each shape, to come before all else. Each also takes the entry's
-  /// frame, which is still free then: tuning needs no memory beyond the arena.
+  /// A call of the autotuner for each shape, made before any instruction. Each
+  /// also takes the entry's frame, which is still free then: tuning needs no
+  /// memory beyond the arena.
   SmallVector<LibraryCall, 0> tunings;
   /// As in `Program`.
   std::vector<std::pair<unsigned, int32_t>> lengthArguments;

@@ -52,7 +52,7 @@ static bool hasElements(Operation *constant) {
   return dense && dense.getType() == type;
 }
 
-/// Whether `op` takes an element out of a tuple that is made in plain sight.
+/// Whether `op` takes an element out of a tuple whose `tuple` op is known.
 static bool unpacksTuple(Operation *op) {
   return isStableHLOOp(op, "get_tuple_element") &&
          getForwardedValue(op->getResult(0));

@@ -21,7 +21,7 @@ using llvm::numbers::pi;
 
 namespace {
 /// A float in a kernel, so that formulas can be written as such. A plain number
-/// takes the type of the value that it meets.
+/// takes the type of the other operand.
 struct Real {
   Real(KernelBuilder &b, Value value) : b(&b), value(value) {}
   Real(double number) : number(number) {}
@@ -83,7 +83,7 @@ static Real sumSeries(Real first, int64_t count,
 }
 
 /// The polynomials for `f32` of M. Giles, "Approximating the erfinv function"
-/// (2011), and the logarithm that they are in.
+/// (2011), and their variable w = -log(1 - x^2).
 static std::pair<Real, Real> approximateErfInv(Real x) {
   Real w = ((1 - x) * (1 + x))("log")("negate");
   Real center = evaluatePolynomial(

@@ -200,7 +200,8 @@ static Value emitCustomCall(KernelBuilder &b, Operation *op,
                             const Index &index) {
   if (!isElementwiseCustomCall(op))
     return {};
-  // The contents of a new buffer are open, but should not vary between runs.
+  // The contents of a new buffer are unspecified, but should not vary between
+  // runs.
   if (op->getNumOperands() == 0)
     return b.getNumber(getScalarType(op->getResult(0)), 0);
   StringRef target = getCustomCallTarget(op);

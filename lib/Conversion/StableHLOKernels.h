@@ -25,7 +25,7 @@ SmallVector<Type> getElementTypes(ValueRange values);
 /// Whether `op` is a custom call whose elements `emitStableHLOElement` gives.
 bool isElementwiseCustomCall(Operation *op);
 
-// Each of these builds the whole kernel of an op, or refuses the op.
+// Each function below builds the whole kernel of an op, or refuses the op.
 
 // StableHLOProducts.cpp, for what the matrix library does not take
 void emitConvolution(KernelBuilder &b, Operation *op);

@@ -51,8 +51,9 @@ static Words emitPhilox(KernelBuilder &b, Value key, Value low, Value high) {
   return words;
 }
 
-/// StableHLO leaves the bits open, so these are the ones of XLA:CPU. The state
-/// is the key, which is also the high half of the counter, and the low half.
+/// StableHLO leaves the bits unspecified, so this gives those of XLA:CPU. The
+/// state is the key, which is also the high half of the counter, and the low
+/// half.
 void ebb::emitRandomBits(KernelBuilder &b, Operation *op) {
   Value state = op->getOperand(0), output = op->getResult(1);
   Type type = getScalarType(output);

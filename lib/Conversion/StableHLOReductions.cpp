@@ -53,7 +53,7 @@ struct Cumulation {
   bool isReversed;
   /// Whether the body takes the next element before the total.
   bool takesElementFirst;
-  /// These get the position in the other dimensions.
+  /// Both callbacks get the position in the other dimensions.
   function_ref<Scalars(const Index &)> readStart;
   function_ref<void(ValueRange last, const Index &)> storeLast;
 };
@@ -65,7 +65,7 @@ static void emitCumulation(KernelBuilder &b, Operation *op,
   ValueRange results = op->getResults().take_front(how.numInputs);
   Shape shape = getShape(inputs.front());
   int64_t length = shape[how.dim];
-  // XLA rounds each step of a short one, and StableHLO's tests expect that.
+  // XLA rounds each step of a short scan, and StableHLO's tests expect that.
   constexpr int64_t kLongestStepwise = 16;
   Accumulator accumulator(
       b, &op->getRegion(0).front(), getElementTypes(results),
@@ -113,7 +113,7 @@ void ebb::emitReduceWindow(KernelBuilder &b, Operation *op) {
   auto readStart = [&](const Index &) {
     return readAll(b, op, op->getOperands().take_back(inputs.size()), {});
   };
-  // Window by window, that would take the square of the length.
+  // A running total would take quadratic time if computed window by window.
   if (std::optional<size_t> dim = findCumulatedDim(*windows)) {
     bool isReversed = (*windows)[*dim].padding == 0;
     return emitCumulation(

@@ -288,7 +288,8 @@ static Value emitFloat(KernelBuilder &b, StringRef name, ValueRange operands) {
                                   {"round_nearest_even", "math.roundeven"},
                                   {"sqrt", "math.sqrt"}}))
     return direct;
-  // Training spends its time in these, and they become polynomials on vectors.
+  // These functions are hot in training. As `math` ops they become polynomials,
+  // which vectorize.
   if (type.isF32())
     if (Value direct = buildListed(b, name, operands,
                                    {{"exponential", "math.exp"},

@@ -85,7 +85,7 @@ void ebb::emitSelectAndScatter(KernelBuilder &b, Operation *op) {
     none.append(windows->size(), b.getIndex(0));
     auto step = [&](const Index &tap, ValueRange sofar) {
       auto found = locateTap(b, *windows, window, tap);
-      auto challenge = [&] {
+      auto pickBetter = [&] {
         Scalars next = {b.getNumber(b.getI1Type(), 1),
                         b.read(operand, found.first)};
         next.append(found.first);
@@ -96,7 +96,8 @@ void ebb::emitSelectAndScatter(KernelBuilder &b, Operation *op) {
           scalar = arith::SelectOp::create(b, stays, old, scalar);
         return next;
       };
-      return b.buildIf(found.second, challenge, [&] { return Scalars(sofar); });
+      return b.buildIf(found.second, pickBetter,
+                       [&] { return Scalars(sofar); });
     };
     Scalars picked = b.fold(getTapShape(*windows), none, step);
     b.buildWhen(picked[0], [&] {
@@ -151,6 +152,6 @@ void ebb::emitScatter(KernelBuilder &b, Operation *op) {
       forEachUpdate(
           [&](const Index &, const Index &target) { totals.finish(target); });
   };
-  // Updates that can meet stay in order, on one thread.
+  // Updates that may hit the same element stay in order, on one thread.
   b.forEachSlice(shape, windows->getSeparateDims(), scatterSlice);
 }

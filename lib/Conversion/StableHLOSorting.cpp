@@ -94,7 +94,7 @@ struct Heap {
   }
   /// Puts `entry` into the free slot `hole`, or as far below it as it belongs
   /// among the first `size` slots.
-  void sink(ValueRange entry, Value hole, Value size) const;
+  void siftDown(ValueRange entry, Value hole, Value size) const;
 
   KernelBuilder &b;
   Operation *op;
@@ -104,7 +104,7 @@ struct Heap {
 };
 } // namespace
 
-void Heap::sink(ValueRange entry, Value hole, Value size) const {
+void Heap::siftDown(ValueRange entry, Value hole, Value size) const {
   auto descend = [&](const Index &, ValueRange free) {
     Value left = b.add(b.multiply(free[0], 2), 1);
     auto raiseLaterChild = [&] {
@@ -165,19 +165,19 @@ static void emitSelection(KernelBuilder &b, Operation *op, size_t dim,
     Value root = b.getIndex(0), size = b.getIndex(count);
     b.forEach(count, [&](const Index &trip) {
       Value slot = countDown(trip);
-      heap.sink(read(slot), slot, size);
+      heap.siftDown(read(slot), slot, size);
     });
     b.forEach(length - count, [&](const Index &trip) {
       Scalars entry = read(b.add(trip[0], count));
       b.buildWhen(comesFirst(entry, heap.load(root)),
-                  [&] { heap.sink(entry, root, size); });
+                  [&] { heap.siftDown(entry, root, size); });
     });
     // The heap shrinks, and its root takes the slot that this frees.
     b.forEach(count - 1, [&](const Index &trip) {
       Value last = countDown(trip);
       Scalars entry = heap.load(last);
       heap.store(heap.load(root), last);
-      heap.sink(entry, root, last);
+      heap.siftDown(entry, root, last);
     });
   });
 }

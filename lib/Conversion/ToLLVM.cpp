@@ -54,8 +54,8 @@ static LogicalResult runPasses(ModuleOp module) {
   return passes.run(module);
 }
 
-/// Makes the host code return as soon as it could have fetched nonsense, or
-/// would read the results of a remote call that has failed.
+/// Makes the host code return early once a fetch or a remote call has failed,
+/// so that it never acts on their invalid results.
 static void returnOnFailure(ModuleOp module) {
   SymbolTable symbols(module);
   constexpr StringLiteral kFallible[] = {"ebbFetch", "ebbRemoteWait"};

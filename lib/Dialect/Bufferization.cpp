@@ -125,7 +125,7 @@ struct YieldBufferization : PassThrough<YieldBufferization, YieldOp> {
              BufferRelation::Equivalent}};
   }
 
-  /// It goes with its parent.
+  /// Bufferizing the parent `TimedOp` erases the yield.
   LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
                           const BufferizationOptions &options,
                           BufferizationState &state) const {

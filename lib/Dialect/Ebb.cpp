@@ -58,7 +58,7 @@ void EbbDialect::initialize() {
   addInterfaces<EbbInlinerInterface>();
 }
 
-static bool isDuration(Attribute attr) {
+static bool isNonNegativeNumber(Attribute attr) {
   if (auto real = dyn_cast<FloatAttr>(attr))
     return real.getValue().isFinite() && real.getValueAsDouble() >= 0;
   auto integer = dyn_cast<IntegerAttr>(attr);
@@ -76,13 +76,13 @@ LogicalResult EbbDialect::verifyOperationAttribute(Operation *op,
     return op->emitError() << "'" << kRecomputedAttrName << "' takes no value";
   }
   if (attr.getName() == kCostAttrName) {
-    if (isDuration(attr.getValue()))
+    if (isNonNegativeNumber(attr.getValue()))
       return success();
     return op->emitError() << "'" << kCostAttrName
                            << "' must be a non-negative number of seconds, got "
                            << attr.getValue();
   }
-  // Its value, if any, is a name for people.
+  // The value of `ebb.keep`, if any, is only a label for people.
   if (attr.getName() == "ebb.keep")
     return success();
   if (attr.getName() == kDeviceAttrName) {
@@ -94,7 +94,7 @@ LogicalResult EbbDialect::verifyOperationAttribute(Operation *op,
   }
   if (attr.getName() == kSpareBytesAttrName) {
     if (isa<TunableOpInterface>(op) && isa<IntegerAttr>(attr.getValue()) &&
-        isDuration(attr.getValue()))
+        isNonNegativeNumber(attr.getValue()))
       return success();
     return op->emitError() << "'" << kSpareBytesAttrName
                            << "' goes on an RNN op, and counts bytes";

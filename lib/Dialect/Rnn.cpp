@@ -167,8 +167,8 @@ LogicalResult RnnForwardOp::verify() {
   return verifyTypes(*this);
 }
 
-/// Rejects what is in plain sight: a second reader that runs whenever `op`
-/// does, and a loop that the reserve comes into.
+/// Rejects the reuses of a reserve that need no analysis: a second reader that
+/// runs whenever `op` does, and a loop that the reserve comes into.
 static LogicalResult verifySingleUse(RnnBackwardOp op) {
   Value reserve = op.getReserve();
   for (Operation *user : reserve.getUsers())

@@ -41,15 +41,15 @@ public:
   /// large enough, and on the device that this was compiled for.
   runtime::Status load(const runtime::Arena &target);
 
-  /// Its module is gone, since the code has been generated.
+  /// The program's module is null, since the code has been generated.
   const Program &getProgram() const { return program; }
 
-  /// These lie in the arena. A step leaves an argument as it is, unless it is
-  /// donated: the next step then starts from the result that took its place.
+  /// Return views of the arena. A step leaves an argument as it is, unless it
+  /// is donated: the next step then starts from the result that took its place.
   SmallVector<ArrayView> getArguments() const;
   SmallVector<ArrayView> getResults() const;
-  /// For a GPU those are copies on the host, which these two bring over and up
-  /// to date.
+  /// For a GPU the views are copies on the host. Copy the arguments to the GPU,
+  /// and the results back.
   runtime::Status sendArguments() const;
   runtime::Status receiveResults() const;
 

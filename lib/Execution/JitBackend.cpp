@@ -52,7 +52,7 @@ private:
   runtime::Allocator allocator;
   std::optional<runtime::Arena> arena;
   int64_t arenaBytes = 0;
-  /// Whose constants the arena holds.
+  /// The executable whose constants the arena holds.
   const Executable *loaded = nullptr;
 };
 
@@ -103,7 +103,7 @@ Status JitBackend::instantiate(const runtime::Callee &callee,
 Status JitBackend::reserve(int64_t bytes) {
   if (arena && bytes <= arenaBytes)
     return {};
-  // This frees the old one first.
+  // `emplace` frees the old arena first.
   Status status = arena.emplace().allocate(device.get(), allocator, bytes);
   arenaBytes = bytes;
   if (status.failed())

@@ -17,7 +17,7 @@
 
 namespace mlir::ebb {
 
-/// What the devices of a process compile their functions from.
+/// The module and options that the devices of a process compile from.
 struct CalleeSource {
   OwningOpRef<ModuleOp> module;
   std::optional<Granularity> hooks;

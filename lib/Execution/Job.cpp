@@ -42,22 +42,22 @@ static Status checkDevice(StringRef device, const runtime::Ranks *ranks) {
   return {};
 }
 
-/// Tells all ranks the first whose `own` is not that of rank 0.
-static std::optional<int> findOddRank(runtime::Ranks &ranks,
-                                      std::string_view own) {
+/// Returns, on every rank, the first rank whose `own` differs from rank 0's.
+static std::optional<int> findDifferingRank(runtime::Ranks &ranks,
+                                            std::string_view own) {
   constexpr int kTag = runtime::kControlTag;
-  int odd = 0;
+  int differing = 0;
   if (ranks.getRank() != 0) {
     ranks.send(0, kTag, own);
-    odd = std::stoi(ranks.await(0, kTag));
+    differing = std::stoi(ranks.await(0, kTag));
   } else {
     for (int rank = ranks.getSize() - 1; rank > 0; --rank)
       if (ranks.await(rank, kTag) != own)
-        odd = rank;
+        differing = rank;
     for (int rank = 1; rank < ranks.getSize(); ++rank)
-      ranks.send(rank, kTag, std::to_string(odd));
+      ranks.send(rank, kTag, std::to_string(differing));
   }
-  return odd ? std::optional(odd) : std::nullopt;
+  return differing ? std::optional(differing) : std::nullopt;
 }
 
 static Status agree(runtime::Ranks &ranks, ModuleOp module, const Task &entry,
@@ -66,21 +66,22 @@ static Status agree(runtime::Ranks &ranks, ModuleOp module, const Task &entry,
   llvm::raw_sha1_ostream hash;
   module.print(hash, OpPrintingFlags().assumeVerified().printGenericOpForm());
   std::array<uint8_t, 20> digest = hash.sha1();
-  if (std::optional<int> odd = findOddRank(ranks, llvm::toStringRef(digest)))
+  if (std::optional<int> differing =
+          findDifferingRank(ranks, llvm::toStringRef(digest)))
     return Status::error(llvm::formatv(
         "ranks 0 and {0} hold different modules; give each rank the same",
-        *odd));
+        *differing));
 
   std::optional<Granularity> hooks = options.lowering.hooks;
   std::string settings = llvm::formatv(
       "{0} {1} {2} {3} {4}", kProtocolVersion, entry.describe(),
       hooks ? llvm::to_underlying(*hooks) : -1,
       options.cluster.workers.profiler.maxSpans, options.cluster.logsTransfers);
-  if (std::optional<int> odd = findOddRank(ranks, settings))
+  if (std::optional<int> differing = findDifferingRank(ranks, settings))
     return Status::error(llvm::formatv(
         "ranks 0 and {0} differ in their ebb, their entry, its device, or what "
         "they record; give each rank the same flags",
-        *odd));
+        *differing));
   return {};
 }
 
@@ -121,7 +122,7 @@ std::unique_ptr<Job> Job::create(ModuleOp module, JobOptions options,
       findTasks(module, options.lowering.entry, options.device);
   if (failed(tasks))
     return nullptr;
-  // All ranks come to the same verdict, so one tells it.
+  // All ranks come to the same verdict, so only rank 0 reports it.
   auto isRefused = [&](Location loc, const Status &status) {
     if (status.failed() && (!ranks || ranks->getRank() == 0))
       emitError(loc) << status.getMessage();

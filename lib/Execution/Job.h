@@ -16,9 +16,9 @@ namespace mlir::ebb {
 
 struct JobOptions {
   LoweringOptions lowering;
-  /// Where the entry runs. If this is empty, the module says so.
+  /// Where the entry runs. If empty, the module decides.
   std::string device;
-  /// Its way to open a device is replaced.
+  /// `Job` overwrites `workers.open`.
   runtime::ClusterOptions cluster;
 };
 
@@ -27,8 +27,9 @@ struct JobOptions {
 class Job {
 public:
   /// Each of `ranks` must call this, and fails unless all have the same module
-  /// and options. It is null for a job in one process. Leaves `module` ready to
-  /// be compiled for the entry's device. Emits an error on failure, on rank 0.
+  /// and options. `ranks` is null for a job in one process. Leaves `module`
+  /// ready to be compiled for the entry's device. Emits an error on failure, on
+  /// rank 0.
   static std::unique_ptr<Job> create(ModuleOp module, JobOptions options,
                                      runtime::Ranks *ranks);
 

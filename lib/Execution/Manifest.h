@@ -14,7 +14,7 @@
 
 namespace mlir::ebb {
 
-/// What the launcher must know of the program in its folder.
+/// Describes an emitted program to the launcher in its folder.
 struct Manifest {
   static constexpr int kVersion = 1;
   static constexpr llvm::StringLiteral kFileName = "program.json",
@@ -28,8 +28,8 @@ struct Manifest {
     TypeCode type;
     std::vector<int64_t> shape;
     int64_t offset = 0;
-    /// For an argument: how a message calls it, and the most that a drawn
-    /// element may be, if it is the length of a sequence.
+    /// For an argument: its name in messages, and the upper bound of a random
+    /// element if it is the length of a sequence.
     std::string name;
     std::optional<int64_t> most;
   };
@@ -39,10 +39,11 @@ struct Manifest {
   std::string print() const;
 
   std::string device;
-  /// What the host code needs, as LLVM calls it.
+  /// LLVM's name for the processor that the host code needs.
   std::string processor;
   int64_t arenaBytes = 0, liveBytes = 0;
-  /// The file of constants holds theirs in this order, with no gaps.
+  /// The file of constants holds the bytes of `constants` in order, with no
+  /// gaps.
   std::vector<Array> arguments, results, constants;
 };
 

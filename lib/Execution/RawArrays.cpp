@@ -64,7 +64,8 @@ float __truncdfbf2(double real) {
 float __truncsfbf2(float real) { return __truncdfbf2(real); }
 
 void mlir::ebb::fillRandomly(RawArray array, uint64_t seed, unsigned position) {
-  // The standard fixes what these two give, but not what its distributions do.
+  // The standard fixes the output of `seed_seq` and `mt19937_64`, but not that
+  // of its distributions.
   std::seed_seq seeds = {seed, seed >> 32, uint64_t(position)};
   std::mt19937_64 random(seeds);
   const llvm::fltSemantics *real = getSemantics(array.type);

@@ -30,15 +30,15 @@ struct TypeCode {
   static std::optional<TypeCode> parse(llvm::StringRef text);
   std::string str() const;
 
-  /// Of an element, or of each part of a complex one.
+  /// Returns the size of an element, or of each part of a complex one.
   size_t getPartBytes() const { return kind == Complex ? bytes / 2 : bytes; }
 
   Kind kind = Float;
   size_t bytes = 4;
 };
 
-/// A tensor in someone's memory: in row-major order and the host's byte order,
-/// with a byte for each boolean.
+/// A view of a tensor: in row-major order and the host's byte order, with a
+/// byte for each boolean.
 struct RawArray {
   TypeCode type;
   llvm::ArrayRef<int64_t> shape;

@@ -21,9 +21,9 @@ namespace {
 struct Field {
   enum Kind : uint8_t { List, Integer, Type, Attribute, Float } kind;
   StringLiteral name;
-  /// The value that it has when left out; empty if it may not be.
-  StringLiteral fallback = "";
-  /// Whether it is printed even when it has that value.
+  /// The default value, or empty if the field is required.
+  StringLiteral defaultValue = "";
+  /// Whether the field is printed even when it has the default value.
   bool alwaysPrinted = false;
 };
 
@@ -182,10 +182,10 @@ static ParseResult parseFields(AsmParser &parser, ArrayRef<Field> fields,
   os << '<';
   for (auto [field, value] : llvm::zip_equal(fields, values)) {
     if (value.empty())
-      value = field.fallback;
+      value = field.defaultValue;
     if (value.empty())
       return parser.emitError(start, "missing field '") << field.name << "'";
-    if (value != field.fallback || field.alwaysPrinted)
+    if (value != field.defaultValue || field.alwaysPrinted)
       os << comma << field.name << " = " << value;
   }
   os << '>';
@@ -218,7 +218,8 @@ static Attribute parseBounds(AsmParser &parser, StringRef dialect, bool named) {
                      "bounds<" + llvm::join(bounds, ", ") + ">");
 }
 
-/// Where two dialects share one of these mnemonics, they share its syntax too.
+/// Whether the attribute is parsed, rather than kept as written. Dialects that
+/// share such a mnemonic share its syntax too.
 static bool isChecked(StringRef mnemonic) {
   return !getFields(mnemonic).empty() || !getEnumCases(mnemonic).empty() ||
          mnemonic == "conv" || mnemonic == "bounds" ||

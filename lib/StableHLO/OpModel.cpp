@@ -203,7 +203,7 @@ public:
     if (DictionaryAttr dictionary = getDictionary(op))
       attrs.append(dictionary.getValue());
   }
-  // The dictionary can hold anything, so the verifier is early enough.
+  // The dictionary can hold any attribute, so checks are left to the verifier.
   LogicalResult verifyInherentAttrs(OperationName, NamedAttrList &,
                                     function_ref<InFlightDiagnostic()>) final {
     return success();

@@ -28,7 +28,8 @@ struct Arity {
   unsigned min, max;
 };
 
-/// What an attribute holds, which also decides how a custom form spells it.
+/// The kind of value in an attribute, which also decides how a custom form
+/// spells it.
 enum class AttrKind : uint8_t {
   Any,
   Array,

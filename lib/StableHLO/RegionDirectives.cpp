@@ -16,9 +16,9 @@ using namespace mlir::ebb::hlo;
 using Delimiter = AsmParser::Delimiter;
 using Argument = OpAsmParser::Argument;
 
-/// Two forms have no room for some locations, which matters only if locations
-/// are printed. A printer hides its flags, so this goes by the default ones,
-/// which `--mlir-print-debuginfo` sets.
+/// The short forms of `while` and `reduce` omit some locations, which matters
+/// only if locations are printed. A printer hides its flags, so this goes by
+/// the default ones, which `--mlir-print-debuginfo` sets.
 static bool printsLocations() {
   return OpPrintingFlags().shouldPrintDebugInfo();
 }

@@ -99,7 +99,7 @@ static Attribute parseAttr(OpAsmParser &parser, StringRef dialect,
                                        : builder.getI64IntegerAttr(number);
   }
   case AttrKind::String: {
-    // As an attribute, it would take the op's `: type` for its own.
+    // `parseAttribute` would take the op's `: type` as the string's type.
     std::string text;
     return parser.parseString(&text) ? Attribute()
                                      : builder.getStringAttr(text);
@@ -158,8 +158,8 @@ ParseResult Syntax::parseElement(OpReader &reader, const Element &element) {
   return success();
 }
 
-/// A group shows itself by a comma, a keyword or both. A comma before another
-/// keyword is left for the next group.
+/// An optional group is recognized by its leading comma, keyword or both. A
+/// comma before another keyword is left for the next group.
 ParseResult Syntax::parseGroup(OpReader &reader, ArrayRef<Element> group) {
   if (group.front().text == ",") {
     reader.sawComma =

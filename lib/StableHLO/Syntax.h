@@ -52,9 +52,9 @@ struct Directive {
   StringLiteral name;
   ParseResult (*parse)(OpReader &);
   void (*print)(const OpWriter &);
-  /// The attributes that it spells, separated by spaces.
+  /// The attributes that the directive prints, separated by spaces.
   StringLiteral attrs = "";
-  /// If set, tells whether this op can be printed so without loss.
+  /// If set, tells whether the directive can print an op without loss.
   bool (*canPrint)(Operation *) = nullptr;
 };
 

@@ -5,9 +5,9 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// These check what a pass relies on: counts, signatures, and dimension numbers
-// that agree with the shapes. The finer rules of the specification, such as
-// which element types an op takes, are left to XLA.
+// The verifiers check what a pass relies on: counts, signatures, and dimension
+// numbers that agree with the shapes. The finer rules of the specification,
+// such as which element types an op takes, are left to XLA.
 //
 //===----------------------------------------------------------------------===//
 
@@ -46,7 +46,7 @@ LogicalResult verifyLengths(Operation *op, ArrayRef<StringRef> names,
 /// Checks that `result` has this shape, but for dynamic sizes.
 LogicalResult verifyShape(Operation *op, Value result, ArrayRef<int64_t> shape);
 
-/// The value is known to be a ranked tensor, and the attributes to be valid.
+/// Accessors that assume a ranked tensor, or a valid attribute.
 ArrayRef<int64_t> getShape(Value value);
 int64_t getRank(Value value);
 ArrayRef<int64_t> getDims(Operation *op, StringRef name);

@@ -204,7 +204,7 @@ Status Launcher::setArguments() const {
     RawArray view = array.getView(arena.getView());
     if (options.inputs.empty()) {
       fillRandomly(view, options.seed, index);
-      // What is drawn fits into the low byte, and leaves the others at 0.
+      // A random integer fits in its low byte, so clamping each byte clamps it.
       if (array.most)
         for (char &byte : view.bytes)
           byte = static_cast<char>(std::min<int64_t>(byte, *array.most));
@@ -308,7 +308,7 @@ Status Launcher::run() {
     EBB_TRY(arena.receive(arena.getView() + array.offset, array.countBytes()));
   llvm::outs() << "peak memory: " << allocator.getHighWaterMark() << " B\n";
   llvm::outs().flush();
-  // The results of fewer steps would pass for those that were asked for.
+  // An interrupted run has done too few steps, so its results are not used.
   if (!runtime::isInterrupted()) {
     EBB_TRY(checkResults());
     EBB_TRY(writeResults());

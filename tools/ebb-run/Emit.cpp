@@ -27,7 +27,7 @@ using namespace mlir::ebb;
 namespace fs = llvm::sys::fs;
 
 static constexpr StringLiteral kLauncherName = "run";
-/// A copy of what the program has in it, for people and for ptxas.
+/// A copy of the PTX that the program embeds, for people and for ptxas.
 static constexpr StringLiteral kPtxFileName = "kernels.ptx";
 
 static FailureOr<std::string> readAll(const Twine &path) {
@@ -108,8 +108,8 @@ static std::string packConstants(const Program &program) {
 using Files = SmallVector<std::pair<StringRef, std::string>>;
 
 static LogicalResult writeFolder(StringRef folder, const Files &files) {
-  // The manifest goes first and comes last, so that a mix of two programs never
-  // runs.
+  // The manifest is removed first and written last, so that a mix of two
+  // programs never runs.
   std::error_code error = fs::create_directories(folder);
   for (StringRef name :
        {StringRef(Manifest::kFileName), StringRef(kPtxFileName)})

@@ -60,7 +60,7 @@ static SmallVector<StringRef> getOutputPaths(const RunOptions &options) {
   return paths;
 }
 
-/// Standard output may be one of the files.
+/// Messages go to standard error if an output file is standard output.
 static raw_ostream &getMessageStream(const RunOptions &options) {
   return llvm::is_contained(getOutputPaths(options), "-") ? llvm::errs()
                                                           : llvm::outs();
@@ -102,7 +102,7 @@ struct Run {
   /// How many steps have started.
   uint64_t numSteps = 0;
   std::vector<double> stepSeconds;
-  /// Only if there are several devices.
+  /// Filled only if there are several devices.
   formats::JobRecord record;
   std::vector<runtime::ProfileOutput::File> profileFiles;
 };
@@ -263,7 +263,7 @@ LogicalResult Runner::setArguments() {
       return failure();
     }
   }
-  // A drawn length may be more than its RNN has steps.
+  // A random length may exceed the number of steps of its RNN.
   if (options.inputs.empty())
     for (auto [index, steps] : main.executable->getProgram().lengthArguments)
       for (int32_t &length : MutableArrayRef(
@@ -302,7 +302,8 @@ runtime::Status Runner::runEachStep(Run &run,
   return {};
 }
 
-/// Collects what the devices have recorded, and makes the files of that.
+/// Collects what the devices have recorded, and renders the profile, the trace
+/// and the transfer log.
 runtime::Status Runner::gather(Run &run, runtime::Profiler &profiler,
                                runtime::Stream &stream) {
   runtime::ProfileOutput output =
@@ -455,7 +456,7 @@ LogicalResult Runner::run() {
   printPeaks();
   if (compares && !runtime::isInterrupted() && failed(runSteps(other)))
     return failure();
-  // The results of fewer steps would pass for those that were asked for.
+  // An interrupted run has done too few steps, so its results are not used.
   if (!runtime::isInterrupted() &&
       ((compares && failed(compareResults())) || failed(writeResults())))
     return failure();
