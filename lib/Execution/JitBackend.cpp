@@ -10,7 +10,7 @@
 #include "Analysis/Describe.h"
 #include "Execution/Executable.h"
 #include "Prepare/RemoteCalls.h"
-#include "Runtime/Remote/Switchboard.h"
+#include "Runtime/Remote/CallRouter.h"
 
 using namespace mlir;
 using namespace mlir::ebb;

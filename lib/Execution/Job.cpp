@@ -156,7 +156,7 @@ std::unique_ptr<Job> Job::create(ModuleOp module, JobOptions options,
 
 Status Job::open(runtime::DeviceId device,
                  std::unique_ptr<runtime::Backend> &backend) {
-  const std::string &name = cluster->getSwitchboard().getName(device);
+  const std::string &name = cluster->getRouter().getName(device);
   runtime::DeviceName hardware = *parseDevice(name);
   // Each rank of a machine has a GPU of its own.
   if (ranks && hardware.isCuda)

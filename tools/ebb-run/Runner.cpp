@@ -315,7 +315,7 @@ runtime::Status Runner::gather(Run &run, runtime::Profiler &profiler,
     status = output.finish(profiler, run.profileFiles);
   } else {
     formats::JobRecord::Device &home = record.devices.emplace_back();
-    home.name = cluster.getSwitchboard().getName(0);
+    home.name = cluster.getRouter().getName(0);
     home.peakBytes = run.allocator.getHighWaterMark();
     status = runtime::takeProfile(profiler, stream, home);
     status.update(cluster.finish(record));
@@ -341,7 +341,7 @@ LogicalResult Runner::runSteps(Run &run) {
       getJobOptions(run).cluster.workers.profiler;
   profiling.numbersSites = false;
   runtime::Profiler profiler(execution.getStream(), profiling);
-  runtime::Caller caller(run.job->getCluster().getSwitchboard(), 0,
+  runtime::Caller caller(run.job->getCluster().getRouter(), 0,
                          run.home->getMemory());
   execution.setThreadPool(&pool);
   execution.setProfiler(&profiler);

@@ -1,9 +1,9 @@
 ebb_add_plain_library(EbbRemote
   Backend.cpp
+  CallRouter.cpp
   Caller.cpp
   Cluster.cpp
   RankCalls.cpp
-  Switchboard.cpp
   TransferLog.cpp
   Worker.cpp
   LINK EbbKernels)

@@ -123,7 +123,7 @@ int64_t ebbRemoteCall(const char *function, const char *device,
   // Other threads will read the arguments and write the results.
   if (Status status = context.finish(); status.failed())
     caller.cancel(std::move(status));
-  return caller.start(*caller.getSwitchboard().find(function, device), buffers,
+  return caller.start(*caller.getRouter().find(function, device), buffers,
                       waitsNext != 0);
 }
 

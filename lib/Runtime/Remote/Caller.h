@@ -8,7 +8,7 @@
 #ifndef EBB_LIB_RUNTIME_REMOTE_CALLER_H
 #define EBB_LIB_RUNTIME_REMOTE_CALLER_H
 
-#include "Runtime/Remote/Switchboard.h"
+#include "Runtime/Remote/CallRouter.h"
 
 #include <condition_variable>
 #include <set>
@@ -30,7 +30,7 @@ public:
   /// All calls must have been waited for.
   ~Caller();
 
-  const CallRouter &getSwitchboard() const { return router; }
+  const CallRouter &getRouter() const { return router; }
   /// The step that later calls belong to.
   void setStep(uint64_t newStep) { step = newStep; }
 

@@ -29,7 +29,7 @@ public:
   /// The leader tells the followers to stop, unless `finish` has.
   ~Cluster();
 
-  CallRouter &getSwitchboard() { return router; }
+  CallRouter &getRouter() { return router; }
   bool leads() const { return !ranks || ranks->getRank() == getLeader(); }
 
   /// Serves calls until the leader has finished.

@@ -125,7 +125,7 @@ protected:
         makeCluster(&own)->follow();
       });
     cluster = makeCluster(GetParam() ? &ranks : nullptr);
-    caller.emplace(cluster->getSwitchboard(), 0, memory);
+    caller.emplace(cluster->getRouter(), 0, memory);
     caller->setStep(1);
   }
   void TearDown() override {
@@ -160,8 +160,7 @@ protected:
   }
 
   const Callee &get(std::string_view name) {
-    return *cluster->getSwitchboard().find(name,
-                                           name == "g" ? "cpu:2" : "cpu:1");
+    return *cluster->getRouter().find(name, name == "g" ? "cpu:2" : "cpu:1");
   }
   Caller::Ticket start(std::string_view name, Slots &slots) {
     return caller->start(get(name), slots.buffers.data(), /*waitsNext=*/false);
@@ -248,7 +247,7 @@ TEST_P(RemoteCall, RacingCallsInstantiateOnce) {
   threads.reserve(8);
   for (int64_t x = 0; x < 8; ++x)
     threads.emplace_back([this, x] {
-      Caller own(cluster->getSwitchboard(), 0, memory);
+      Caller own(cluster->getRouter(), 0, memory);
       Slots slots(x);
       EXPECT_FALSE(
           own.wait(own.start(get("f"), slots.buffers.data(), x % 2)).failed());

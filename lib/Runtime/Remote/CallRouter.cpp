@@ -1,11 +1,11 @@
-//===- Switchboard.cpp - What the devices of a process share --------------===//
+//===- CallRouter.cpp - What the devices of a process share ---------------===//
 //
 // Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "Runtime/Remote/Switchboard.h"
+#include "Runtime/Remote/CallRouter.h"
 
 #include <chrono>
 

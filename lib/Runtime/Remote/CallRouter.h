@@ -1,12 +1,12 @@
-//===- Switchboard.h - What the devices of a process share ------*- C++ -*-===//
+//===- CallRouter.h - What the devices of a process share -------*- C++ -*-===//
 //
 // Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef EBB_LIB_RUNTIME_REMOTE_SWITCHBOARD_H
-#define EBB_LIB_RUNTIME_REMOTE_SWITCHBOARD_H
+#ifndef EBB_LIB_RUNTIME_REMOTE_CALLROUTER_H
+#define EBB_LIB_RUNTIME_REMOTE_CALLROUTER_H
 
 #include "Formats/JobRecord.h"
 #include "Runtime/Remote/Backend.h"
@@ -128,4 +128,4 @@ private:
 
 } // namespace mlir::ebb::runtime
 
-#endif // EBB_LIB_RUNTIME_REMOTE_SWITCHBOARD_H
+#endif // EBB_LIB_RUNTIME_REMOTE_CALLROUTER_H
