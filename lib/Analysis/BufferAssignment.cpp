@@ -74,7 +74,8 @@ private:
   void visitExit();
   /// Whether the ops that run the block give it the memory for its results.
   bool writesToCaller() const;
-  /// Orders copies that should seem to happen at once.
+  /// Adds parallel copies in an order in which none overwrites another's
+  /// source.
   void addCopies(SmallVector<Copy> pending, Launch &launch);
   void layOut();
 
@@ -90,7 +91,7 @@ private:
   /// The places that have become the caller's.
   DenseSet<PlaceId> returned;
   /// Parallel to the results, if `writesToCaller`.
-  std::vector<solver::Vacancy> vacancies;
+  std::vector<solver::SpareBuffer> spares;
 };
 
 PlaceId BufferAssignment::FrameBuilder::allocate(int64_t size,
@@ -206,7 +207,7 @@ void BufferAssignment::FrameBuilder::visit(const Instruction &instruction) {
   Launch launch;
   placeResults(instruction, launch);
 
-  // These take addresses, which a scalar constant and a slice do not have.
+  // Such ops take addresses, which a scalar constant and a slice do not have.
   Control control = getTraits(root).control;
   if (control == Control::Call || control == Control::Loop ||
       isa<RuntimeCallOpInterface>(root) || !getCustomCallTarget(root).empty()) {
@@ -256,7 +257,7 @@ void BufferAssignment::FrameBuilder::visitExit() {
   bool toCaller = writesToCaller();
   SmallVector<Value> donors = findResultDonors(block, memory.getContexts());
   if (toCaller)
-    vacancies.resize(exit->getNumOperands());
+    spares.resize(exit->getNumOperands());
 
   Launch launch;
   SmallVector<Copy> copies;
@@ -272,8 +273,8 @@ void BufferAssignment::FrameBuilder::visitExit() {
     if (donors[index]) {
       place = result.getOwnPlace(donors[index]);
     } else if (toCaller) {
-      vacancies[index] = {size, getAlignment(size),
-                          isOwn ? allocations[*place].first : step};
+      spares[index] = {size, getAlignment(size),
+                       isOwn ? allocations[*place].first : step};
       Place slot = {Place::Base::Result, block, static_cast<unsigned>(index)};
       if (isOwn) {
         result.places[*place] = slot;
@@ -296,17 +297,16 @@ void BufferAssignment::FrameBuilder::layOut() {
   allocations.remove_if(
       [&](const auto &entry) { return returned.contains(entry.first); });
   solver::Layout layout = solver::assignOffsets(
-      llvm::to_vector(llvm::make_second_range(allocations)), vacancies);
+      llvm::to_vector(llvm::make_second_range(allocations)), spares);
   for (auto [id, position] :
        llvm::zip_equal(llvm::make_first_range(allocations), layout.positions))
-    result.places[id] = {position.vacancy ? Place::Base::Result
-                                          : Place::Base::Frame,
-                         block, position.vacancy.value_or(0), position.offset};
+    result.places[id] = {position.spare ? Place::Base::Result
+                                        : Place::Base::Frame,
+                         block, position.spare.value_or(0), position.offset};
   result.frames[block] = {layout.size, layout.alignment};
 }
 
 void BufferAssignment::FrameBuilder::run() {
-
   for (const Buffer &buffer : graph.buffers)
     if (buffer.storage == Buffer::Storage::Constant)
       result.placeIds[buffer.value] =

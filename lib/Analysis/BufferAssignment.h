@@ -24,7 +24,7 @@ struct Place {
     Frame,
     /// The memory that the caller of `owner` gives for its argument `index`.
     Argument,
-    /// Likewise for its result. A loop's carry is a result of the body.
+    /// The same for the result `index`. A loop's carry is a result of the body.
     Result,
   };
 
@@ -40,14 +40,14 @@ using PlaceId = unsigned;
 struct Copy {
   Value value;
   PlaceId to = 0;
-  /// Where an earlier copy has saved them, if it has.
+  /// If set, an earlier copy has saved the elements here.
   std::optional<PlaceId> from;
 };
 
-/// What running an instruction, or leaving a computation, takes.
+/// The copies and places needed to run an instruction or a terminator.
 struct Launch {
-  /// These come first, in order. Afterwards a result that updates an operand
-  /// holds that operand.
+  /// The copies run first, in order. After them, the place of a result that
+  /// updates an operand holds that operand's elements.
   SmallVector<Copy, 0> copies;
   /// For a call or a loop, where it finds each tensor operand. For the exit of
   /// the entry, where each result is.
@@ -72,9 +72,10 @@ public:
   int64_t getFrameBytes(Block *block) const { return frames.at(block).size; }
 
   const Place &getPlace(PlaceId id) const { return places[id]; }
-  /// Returns the place of exactly `value`, as its definition is stored there.
+  /// Returns the place that the definition of `value` writes, if any.
   std::optional<PlaceId> getOwnPlace(Value value) const;
-  /// Likewise, but through the views that keep all the elements in order.
+  /// As `getOwnPlace`, but looks through the views that keep all the elements
+  /// in order.
   std::optional<PlaceId> findPlace(Value value) const;
 
   /// `op` is the root of an instruction, or a terminator.

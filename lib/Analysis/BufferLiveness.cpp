@@ -65,7 +65,8 @@ solver::Lifetime BufferLiveness::getLifetime(BufferId id,
                                              ArrayRef<Operation *> steps,
                                              size_t first) const {
   size_t last = first;
-  // The latest use tends to be listed last, and then settles it for the others.
+  // The latest use tends to be listed last. Starting there saves the other uses
+  // their binary search.
   for (Use use : llvm::reverse(buffers[id].uses)) {
     auto isAlive = [&](Operation *step) {
       return !isOver(use, step, /*isResult=*/false);

@@ -12,10 +12,10 @@
 
 namespace mlir::ebb {
 
-/// Only what every valid order has in common, and so all that binds a plan: an
-/// op follows the values that it reads and the ops before it in its chains, and
-/// a terminator comes last. An op stands for all that it runs, so a call of a
-/// function with an effect is an effect.
+/// The constraints that every valid order meets, and so all that bind a plan:
+/// an op follows the values that it reads and the ops before it in its chains,
+/// and a terminator comes last. An op stands for all that it runs, so a call of
+/// a function with an effect is an effect.
 class DependenceOrdering final : public ModuleOrdering {
 public:
   struct Read {

@@ -20,11 +20,11 @@ namespace mlir::ebb {
 struct Task {
   FunctionOpInterface function;
   StringAttr device;
-  /// The first call of it, or the entry itself.
+  /// The location of the first call, or of the entry itself.
   Location loc;
-  /// The other devices that it calls, at any remove.
+  /// The other devices that the task calls, directly or not.
   llvm::SmallSetVector<StringAttr, 4> reach = {};
-  /// Whether it comes to a remote call, if only to one on its own device.
+  /// Whether the task makes a remote call, even if only to its own device.
   bool namesDevices = false;
 
   StringRef getName() const { return SymbolTable::getSymbolName(function); }
@@ -36,8 +36,8 @@ struct Task {
 StringAttr getHomeDevice(FunctionOpInterface entry);
 
 /// Returns the tasks of `module` in the order of their first calls, after the
-/// entry. That runs on `home`, unless this is empty. Emits an error for a call
-/// that could never run.
+/// entry. The entry runs on `home`, or if that is empty, on `getHomeDevice`.
+/// Emits an error for a call that could never run.
 FailureOr<std::vector<Task>> findTasks(ModuleOp module, StringRef entryName,
                                        StringRef home = {});
 

@@ -103,8 +103,8 @@ void Fusion::requireBuffer(Value value, OpOperand *reader) {
   }
 }
 
-/// Returns, for each fused op at which the paths to different instructions
-/// part, how many ways they go.
+/// Returns the fused ops whose readers lead to several instructions, with the
+/// number of ways that they go.
 DenseMap<Operation *, size_t> Fusion::findSharedOps() const {
   DenseMap<Operation *, size_t> shared;
   // The roots and shared ops through which an op's readers go.
@@ -206,7 +206,7 @@ void Fusion::limitDuplication() {
       expressions[&op] = std::move(expression);
       continue;
     }
-    // What is stored is the value under the views.
+    // If the op is a view, this stores the value under it instead.
     requireBuffer(op.getResult(0), nullptr);
     if (isRoot(&op))
       continue;

@@ -16,9 +16,8 @@ namespace mlir::ebb {
 ///  - for `select_and_scatter`, the gradient of max pooling, the picks of the
 ///    windows as soon as the pooled operand exists, and the zeros to scatter
 ///    into, with a copy, at the first instruction that reads equal zeros;
-///  - for loops and updates that start from one fill, a copy for each as soon
-///  as
-///    the fill is made.
+///  - for loops and updates that start from one fill, a copy for each as
+///    soon as the fill is made.
 void hoistScratch(InstructionGraph &graph);
 
 } // namespace mlir::ebb

@@ -51,7 +51,8 @@ private:
   void defineResults(Operation *op);
   /// Finds the fused ops and the inputs of `instruction`, and its cost.
   void complete(Instruction &instruction);
-  /// Returns the values in memory that computing `reads` comes down to.
+  /// Follows `reads` back through the fused ops, which it adds to
+  /// `instruction`. Returns the values in memory that it ends at.
   Accesses collectFused(Instruction &instruction, const Accesses &reads);
   Accesses getRootReads(Instruction &instruction);
   void estimateTime(Instruction &instruction, double bytesRead);
@@ -369,7 +370,8 @@ FailureOr<InstructionGraph> GraphBuilder::run() {
     complete(instruction);
   graph.exit.root = &graph.block->back();
   complete(graph.exit);
-  // From the last, so that a call holds only its own operands when it is due.
+  // Last call first: a call can be the holder for an earlier one, and must not
+  // pass that one's buffers on to its own holder.
   for (InstructionId id = graph.instructions.size(); id-- > 0;)
     if (isa<RemoteCallOpInterface>(graph.instructions[id].root))
       holdUntilWait(id);

@@ -25,8 +25,8 @@ struct Buffer {
   enum class Storage : uint8_t {
     /// Takes memory while it is alive.
     Temporary,
-    /// Lies in memory that is there anyway: a donated argument's, a carry's, or
-    /// that which XLA sets aside for a result.
+    /// Lies in memory that is allocated anyway: a donated argument, a carry, or
+    /// the buffer that XLA sets aside for a result.
     Borrowed,
     /// An argument of the block, or a value from around it.
     External,
@@ -39,7 +39,7 @@ struct Buffer {
   Storage storage = Storage::Temporary;
   /// Only for a temporary or borrowed buffer.
   InstructionId producer = 0;
-  /// Whether it is not `value` itself, but memory that computing it takes.
+  /// Whether this is scratch memory for computing `value`, not `value` itself.
   bool isScratch = false;
   /// The argument or carry in whose memory a borrowed buffer lies, if any.
   Value donor = {};
@@ -51,18 +51,18 @@ struct Buffer {
   }
 };
 
-/// What gets launched: a root op and the ops fused into it. Other instructions
-/// may fuse those too.
+/// One launch: a root op and the ops fused into it. A fused op may belong to
+/// several instructions.
 struct Instruction : InstructionWork {
   SmallVector<solver::Input> inputs;
   SmallVector<BufferId, 1> results;
-  /// Those of the results that can take the place of a reusable input.
+  /// The results that can take the place of a reusable input.
   SmallVector<BufferId, 1> inPlace;
   SmallVector<InstructionId, 1> after;
   bool repeatable = true;
   /// As in `solver::Node`.
   bool isDecision = false;
-  /// These leave out the computations that the root runs.
+  /// The workspace and the time leave out the root's callees.
   int64_t workspace = 0;
   double seconds = 0;
 };
@@ -86,8 +86,8 @@ struct InstructionGraph {
            instructions.begin();
   }
 
-  /// Returns the instruction before which the block waits for `call`, or their
-  /// number for the exit. They must be in the written order.
+  /// Returns the instruction before which the block waits for `call`, or
+  /// `instructions.size()` for the exit. Needs the written order.
   InstructionId findWaiter(RemoteCallOpInterface call) const;
 };
 

@@ -37,8 +37,7 @@ std::optional<CountedLoop> CountedLoop::match(Operation *op) {
   return CountedLoop{op, model, *carries, *counter};
 }
 
-/// Returns the loop of the same block within which, or by which, `stack` is
-/// first used.
+/// Returns the op in the block of `stack` that has or contains its first use.
 static Operation *findReader(Value stack) {
   return stack.use_empty() ? nullptr
                            : stack.getParentBlock()->findAncestorOpInBlock(

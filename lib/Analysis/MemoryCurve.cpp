@@ -44,7 +44,7 @@ static void sample(const PeakMemory &memory, const Schedule &schedule,
 
     Operation *root = schedule.graph.instructions[step.node].root;
     ArrayRef<Block *> callees = memory.getContexts().getCallees(root);
-    // Leaving short calls closed bounds the work, however they nest.
+    // Not descending into short calls bounds the work, however they nest.
     if (to - from <= 1 || callees.size() != 1 ||
         getTraits(root).control != Control::Call) {
       raise(from, to, base + bytes);

@@ -89,7 +89,7 @@ Order ModuleOrdering::climb(Point lhs, Point rhs, bool onOneDevice,
   // Callees are numbered first, so the lower one cannot run the other.
   bool liftLhs = contexts.getIndex(lhsBlock) < contexts.getIndex(rhsBlock);
   Block *lifted = liftLhs ? lhsBlock : rhsBlock;
-  // A site that never runs together with the other op has no say.
+  // A site that never runs together with the other op does not count.
   Order order = Order::Exclusive;
   for (Operation *site : contexts.get(lifted).sites) {
     Point point(site, lifted);

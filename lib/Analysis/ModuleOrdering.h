@@ -14,9 +14,9 @@
 namespace mlir::ebb {
 
 /// Orders any two ops that the entry function reaches. Ops in different
-/// computations stand as their call sites do in the nearest computation that
-/// runs both. Ops in one loop or one callee are compared within one run of it.
-/// A device runs its calls in the written order, whoever waits for them.
+/// computations are ordered as their call sites are in the nearest computation
+/// that runs both. Ops in one loop or one callee are compared within one run of
+/// it. A device runs its calls in the written order, whoever waits for them.
 class ModuleOrdering {
 public:
   explicit ModuleOrdering(const CallContexts &contexts) : contexts(contexts) {}
@@ -41,7 +41,8 @@ private:
   using Memo = DenseMap<std::pair<Point, Point>, Order>;
 
   /// Moves up through the call sites until both points are in one block.
-  /// `onOneDevice` is about the ops that the query started from.
+  /// `onOneDevice` says whether the two ops of the query run on the same
+  /// device.
   Order climb(Point lhs, Point rhs, bool onOneDevice, Memo &memo) const;
   Order compareInBlock(Point lhs, Point rhs, bool onOneDevice) const;
   /// Whether `later` follows all that `earlier` runs.
@@ -61,7 +62,7 @@ public:
   /// that block are fused into these, and must not be compared any more.
   void setSchedule(ArrayRef<Operation *> ops);
 
-  /// In the written order.
+  /// Returns the op that is written before `op`, whatever the schedule.
   SmallVector<Operation *> getPredecessors(Operation *op) const override;
 
 private:

@@ -33,10 +33,10 @@ struct Schedule {
 /// How the callees of an instruction add to its workspace and its cost.
 struct CalleeUse {
   ArrayRef<Block *> blocks;
-  /// What a callee's peak has that the caller counts already, as results, less
-  /// what neither counts, as the arguments of a region.
+  /// The bytes to take off a callee's peak: its results, which the caller
+  /// counts already, less the arguments of a region, which neither counts.
   int64_t overlap = 0;
-  /// Branches cost as much as the dearest; others as all together.
+  /// A branch costs as much as its costliest callee; other ops cost the sum.
   bool isBranch = false;
   double trips = 1;
 };
@@ -65,8 +65,9 @@ public:
   /// Only for a machine that `usesRuntime`, and not for planning.
   const BufferAssignment &getAssignment() const { return *assignment; }
 
-  /// These are all on the device. Where there is an assignment, the peak is the
-  /// size of its arena, which has padding and gaps besides the live bytes.
+  /// All the sizes below are on the device. Where there is an assignment, the
+  /// peak is the size of its arena, which has padding and gaps besides the live
+  /// bytes.
   int64_t getPeak() const {
     return assignment ? assignment->getArenaBytes() : getLiveBytes();
   }
@@ -74,7 +75,7 @@ public:
   int64_t getArgumentBytes() const { return argumentBytes[0]; }
   int64_t getConstantBytes() const { return constantBytes; }
   int64_t getResultBytes() const { return getEntry().graph.resultBytes[0]; }
-  /// What no plan can lower: the sum of the three above.
+  /// The sum of the three above, which no plan can lower.
   int64_t getResidentBytes() const { return getEntry().problem.resident; }
   /// The constants, each once.
   ArrayRef<Value> getConstants() const { return constants; }
@@ -84,8 +85,8 @@ public:
                          const Instruction &instruction,
                          MemorySpace space = MemorySpace::Device) const;
 
-  /// Returns the way to run `instruction` when its callees run as `callees`,
-  /// whose workspaces are their peaks.
+  /// Returns the workspace and the cost of `instruction`, given those of its
+  /// callees. The workspace of a callee is its peak.
   static solver::Variant getVariant(const Instruction &instruction,
                                     const CalleeUse &use,
                                     ArrayRef<solver::Variant> callees);
@@ -94,7 +95,7 @@ private:
   PeakMemory(CallContexts built, const Machine &machine);
 
   LogicalResult schedule(Block *block, GraphOptions options);
-  /// Puts `order` into the sequence ordering, and asks liveness on that.
+  /// Records `order` in `sequence`, and takes the lifetimes from liveness.
   std::vector<solver::Lifetime> findLifetimes(const InstructionGraph &graph,
                                               const solver::Plan &order);
   void collectResidents(const InstructionGraph &graph);

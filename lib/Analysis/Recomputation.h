@@ -16,16 +16,16 @@ namespace mlir::ebb {
 
 /// The instructions of one source line that are marked as clones.
 struct RecomputedLine {
-  /// Empty for those without one.
+  /// Empty for the instructions that have no source line.
   std::string sourceLine;
   size_t numInstructions = 0;
   /// The names of their root ops.
   std::set<StringRef> ops;
-  /// Over all the trips of the loops around them, and all branches.
+  /// Their time over all the trips of the loops around them, and all branches.
   double nanoseconds = 0;
 };
 
-/// Returns the lines, the dearest first.
+/// Returns the lines, the costliest first.
 std::vector<RecomputedLine> findRecomputation(const PeakMemory &memory);
 
 } // namespace mlir::ebb

@@ -30,7 +30,8 @@ private:
   /// Returns the descendants of `id` that are not above `level`.
   DenseSet<InstructionId> findDescendants(InstructionId id, size_t level) const;
   size_t getLevelOfReaders(BufferId buffer) const;
-  /// Leaves out the readers that wait for `writer`.
+  /// Orders `writer` after the readers of `old`, but for those that depend on
+  /// it.
   void waitForReaders(InstructionId writer, BufferId old);
   /// Makes the results that `writer` is computed from wait with it, so that XLA
   /// can update a weight and its optimizer state in one kernel.
@@ -44,7 +45,8 @@ private:
   GraphOptions options;
   DenseMap<Value, BufferId> bufferIds;
   std::vector<SmallVector<InstructionId, 2>> readers, successors;
-  /// Never falls from an instruction to its successors, which bounds a search.
+  /// An instruction's level is at most that of its successors, so a search for
+  /// descendants can stop above a level.
   std::vector<size_t> levels;
   DenseSet<BufferId> returned, placed;
 };

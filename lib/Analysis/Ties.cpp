@@ -25,9 +25,9 @@ static constexpr Reach kExact = {};
 /// Enough for `x - logsumexp(x)`. Subtractions are everywhere, so a longer
 /// reach would tie much that is smooth.
 static constexpr Reach kNear = {4, 0};
-/// Few comparisons have two computed sides.
+/// Comparisons can afford a longer reach, since few have two computed sides.
 static constexpr Reach kFar = {16, 1};
-/// These keep the time in proportion to the program.
+/// Limits on a slice, which keep the time in proportion to the program.
 static constexpr size_t kMaxDepth = 64, kMaxValues = 2048;
 
 namespace {
@@ -53,7 +53,7 @@ public:
   ArrayRef<Entry> getEntries() const { return entries; }
   /// Whether a limit on its size has cut the slice short.
   bool isTruncated() const { return truncated; }
-  /// Returns the index of what is `entry` in another slice.
+  /// Returns the index in this slice of `entry`, which may be another slice's.
   std::optional<unsigned> find(const Entry &entry) const {
     auto found = indices.find({entry.value, entry.isEarlier});
     return found == indices.end() ? std::nullopt : std::optional(found->second);

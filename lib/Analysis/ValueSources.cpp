@@ -22,8 +22,8 @@ bool ebb::crossesBlocks(Value value) {
          !isStableHLOOp(op, "custom_call");
 }
 
-/// Appends the value at `index` of a list that ends as one of `count` values
-/// does. A list may start with more, such as a loop's bounds or its condition.
+/// Appends the value at `index` among the last `count` of `values`. The list
+/// may start with others, such as a loop's bounds or its condition.
 static void addFromEnd(ValueRange values, size_t index, size_t count,
                        SmallVectorImpl<ValueSource> &sources,
                        Operation *loop = nullptr) {

@@ -23,7 +23,7 @@ class WrittenBuffers {
 public:
   explicit WrittenBuffers(const ModuleOrdering &ordering);
 
-  /// Has the callees' buffers first.
+  /// The callees' buffers are numbered first.
   const BufferLiveness &getLiveness() const { return liveness; }
 
   /// The buffers that `value` may be.

@@ -46,7 +46,7 @@ LogicalResult AimSearch::measure(Trial &trial) {
     return failure();
   trial.reading = *reading;
   measured.push_back(trial);
-  // Given the budget, a trial that is not the best never will be.
+  // Frees the other modules: for a fixed budget, they cannot become the best.
   const Trial *best = &getBest();
   for (Trial &other : measured)
     if (budget > 0 && &other != best)
@@ -61,7 +61,7 @@ bool AimSearch::isWorthMeasuring(const Trial &trial) const {
     return false;
   if (!hasFit())
     return true;
-  // Plans come in steps, and this may be a step that has missed before.
+  // Nearby goals often give nearly the same plan, which may have missed before.
   auto missedAlike = [&](const Trial &other) {
     return !isWithin(other) && std::abs(other.peak - trial.peak) <
                                    toBytes(getTemporaries(trial) / 100);
@@ -152,8 +152,8 @@ std::optional<Aim> AimSearch::tighten(Aim aim, const Trial &trial) {
 }
 
 std::optional<Aim> AimSearch::tryFloor() {
-  // Its plan does not depend on the budget, so what `min` reaches can always be
-  // asked for.
+  // The plan for the least peak does not depend on the budget, so any peak that
+  // `min` reaches can also be asked for as a budget.
   if (!least)
     return Aim{};
   // An outside measure need not be lowest for the plan that ebb finds lowest.
@@ -214,7 +214,8 @@ FailureOr<int64_t> AimSearch::findPlainPeak() {
   FailureOr<Trial> lowest = tryAim({});
   if (failed(lowest))
     return failure();
-  // ebb counts whole what XLA shards. A plan that compiles shows by how much.
+  // ebb counts a sharded value at its global size. A plan that XLA does compile
+  // gives the ratio between the two figures.
   double scale =
       std::min(getMeasuredTemporaries(*lowest) / getTemporaries(*lowest), 1.0);
   return lowest->reading->resident + toBytes(scale * getTemporaries(plain));

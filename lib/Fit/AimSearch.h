@@ -5,11 +5,11 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Three figures differ for one plan. The solver's is that of the plan. ebb's
-// analysis of the rewritten module can be higher, since barriers change what is
-// fused. And the budget may be held against a third, such as XLA's. So the peak
-// that the solver is asked for, the *aim*, is corrected until the last is
-// right.
+// One plan has three peaks: the solver's own figure; ebb's analysis of the
+// rewritten module, which can be higher since barriers change what is fused;
+// and perhaps an outside measure, such as XLA's. The peak that the solver is
+// asked for, the *aim*, is corrected until the last of these is within the
+// budget.
 //
 //===----------------------------------------------------------------------===//
 
@@ -24,11 +24,12 @@ struct Candidate;
 
 /// What to plan for. All figures are peaks by ebb's own analysis.
 struct Aim {
-  /// What the rewritten module should stay within. Nothing for the least peak.
+  /// The limit for the rewritten module. Unset to seek the least peak.
   std::optional<int64_t> goal;
-  /// What the choices are made for. Nothing keeps those of the least peak.
+  /// The peak to make the choices for. Unset keeps the choices of the least
+  /// peak.
   std::optional<int64_t> forChoices = {};
-  /// What the solver is asked for. Nothing leaves that to `Planner::getAim`.
+  /// The peak to ask the solver for. Unset leaves that to `Planner::getAim`.
   std::optional<int64_t> forSteps = {};
   /// A plan to start from, if its choices turn out the same.
   std::shared_ptr<const Candidate> start = {};
@@ -40,18 +41,18 @@ struct Trial {
   static constexpr int64_t kNoPlan = INT64_MAX;
 
   std::shared_ptr<const Candidate> candidate;
-  /// By ebb's analysis of the rewritten module.
+  /// The peak and the time by ebb's analysis of the rewritten module.
   int64_t peak = kNoPlan;
   solver::Cost nanoseconds = 0;
   /// The solver's own figure, and whether that is within what it was asked for.
   int64_t plannedPeak = 0;
   bool reachedAim = false;
   bool hadChoices = false;
-  /// Whether it is the module as written.
+  /// Whether this is the module as written.
   bool isPlain = false;
 
   std::optional<int64_t> goal;
-  /// Nothing if it was not worth measuring.
+  /// Unset if the trial was not worth measuring.
   std::optional<Reading> reading;
 };
 
@@ -60,9 +61,10 @@ struct Trial {
 /// plan's reach, so the corrections scale the temporaries alone.
 class AimSearch {
 public:
-  /// How ebb's analysis stands to the measure that the budget is held against.
+  /// How close ebb's analysis is to the measure that the budget is held
+  /// against.
   enum class Accuracy : uint8_t {
-    /// It is that measure.
+    /// ebb's analysis is the measure.
     Exact,
     /// A few percent off, as for XLA on one GPU.
     Near,
@@ -70,7 +72,7 @@ public:
     Far,
   };
 
-  /// What is searched. Both fail only after they have emitted an error.
+  /// The module that is being fitted. A method that fails has emitted an error.
   class Subject {
   public:
     virtual FailureOr<Trial> plan(const Aim &aim) = 0;
@@ -99,11 +101,12 @@ private:
   bool isWorthMeasuring(const Trial &trial) const;
   LogicalResult measure(Trial &trial);
 
-  /// Each of these returns the next aim, or nothing to end the search.
+  /// Returns the next aim, or nothing to end the search. The four methods below
+  /// are its cases.
   std::optional<Aim> correct(const Aim &aim, const Trial &trial);
   /// After the rewritten module missed the goal by ebb's own analysis.
   std::optional<Aim> replan(Aim aim, const Trial &trial);
-  /// After it met the goal, but the measure is over the budget.
+  /// After the module met the goal, but the measure is over the budget.
   std::optional<Aim> tighten(Aim aim, const Trial &trial);
   /// After some trial was within the budget.
   std::optional<Aim> loosen();
@@ -125,7 +128,7 @@ private:
   Accuracy accuracy;
   Trial plain;
   int64_t resident;
-  /// 0 for the least peak.
+  /// 0 while the search is for the least peak.
   int64_t budget = 0;
 
   std::vector<Trial> measured;
@@ -134,7 +137,7 @@ private:
   /// The highest goal that planning from the written order did not reach.
   int64_t unreached = 0;
   int64_t lastLooserGoal = 0;
-  /// For the present goal.
+  /// These two count only the tries for the present goal.
   unsigned numReplans = 0, numRechoices = 0;
   unsigned numMisses = 0, numProbes = 0, numLoosenings = 0;
 };

@@ -33,7 +33,7 @@ static std::optional<double> parseUnit(StringRef unit) {
   return bytes;
 }
 
-/// Whoever writes 0.6 means a share of the peak, and 1.5 may lack its unit.
+/// A fraction of a byte is a slip: 0.6 likely means 60%, and 1.5 lacks a unit.
 static llvm::Error refuseFraction(StringRef text, double amount) {
   std::string given = text.trim().str();
   return llvm::createStringError(

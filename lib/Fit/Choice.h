@@ -36,10 +36,11 @@ public:
 using Choices = std::vector<std::unique_ptr<Choice>>;
 
 /// Returns the choices that are not decided, of which none lies within another.
-/// One that does is found once the outer one has been applied.
+/// An inner choice is found once the outer one has been applied.
 Choices findChoices(const PeakMemory &memory);
 
-/// It is an attribute, since tidying a module builds its loops anew.
+/// Marks an op whose choice has been made. The mark is an attribute rather than
+/// a set of ops, since `prepareAgain` builds loops anew.
 void markDecided(Operation *op);
 bool isDecided(Operation *op);
 void unmarkDecided(Operation *root);

@@ -48,7 +48,7 @@ struct TaskGroup {
   SmallVector<const Task *, 1> tasks;
   /// Nothing if there is no limit.
   std::optional<Budget> budget;
-  /// For each function of the source that it runs, the name of its own.
+  /// Maps each function that the group runs to the group's own copy, by name.
   DenseMap<StringAttr, StringAttr> functions;
 
   StringAttr getDevice() const { return tasks.front()->device; }
@@ -126,7 +126,7 @@ void FunctionSeparator::redirect(TaskGroup &group, Operation *op) {
 }
 
 void FunctionSeparator::run() {
-  // Traces show these names, so they have the first pick.
+  // Traces show the names of tasks, so those functions claim theirs first.
   for (TaskGroup &group : groups)
     claim(group, group.getSourceName());
   while (!worklist.empty()) {
@@ -155,7 +155,7 @@ static std::optional<Budget> findBudget(const DeviceBudgets &budgets,
   return found == budgets.byName.end() ? budgets.others : found->second;
 }
 
-/// A percentage is one of the device's peak, and not of each function's.
+/// A budget in percent refers to the device's peak, not to each function's.
 static std::vector<TaskGroup> groupTasks(ArrayRef<Task> tasks,
                                          ArrayRef<DevicePeak> peaks,
                                          const DeviceBudgets &budgets) {
@@ -197,7 +197,8 @@ fitOnce(ModuleOp module, const FitOptions &options, Budget budget) {
 static FailureOr<FitResult> fitGroup(ModuleOp module, const TaskGroup &group,
                                      FitOptions options) {
   options.entry = group.getName().str();
-  // An entry tells the analyses where it runs. A fit replaces the function.
+  // The analyses read the device from an attribute of the entry. A fit replaces
+  // that function, so it is looked up each time.
   auto getEntry = [&] { return module.lookupSymbol(group.getName()); };
   Attribute written =
       getEntry()->getDiscardableAttr(EbbDialect::kDeviceAttrName);

@@ -18,13 +18,14 @@ struct DeviceBudgets {
   static llvm::Expected<DeviceBudgets> parse(StringRef text);
 
   std::map<std::string, Budget, std::less<>> byName;
-  /// Without it, the other devices have no limit.
+  /// If unset, the other devices have no limit.
   std::optional<Budget> others;
 };
 
 /// Fits each function that a device runs as a problem of its own, and returns
-/// what it did to each, the entry first. Leaves `module` as it was after an
-/// error, and after a miss unless `options.bestEffort`.
+/// a result for each that has a budget, in the order of `findTasks`. Leaves
+/// `module` as it was after an error, and after a miss unless
+/// `options.bestEffort`.
 FailureOr<std::vector<FitResult>> fitDevices(ModuleOp module,
                                              const FitOptions &options,
                                              const DeviceBudgets &budgets);

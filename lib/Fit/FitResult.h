@@ -25,7 +25,7 @@ struct Footprint {
             memory.getEntry().matrixFlops};
   }
 
-  /// Both are shares of the figure of `base`.
+  /// Both return the increase over `base` as a share: 0.1 for 10% more.
   double getExtraTime(const Footprint &base) const {
     return getExtra(static_cast<double>(nanoseconds),
                     static_cast<double>(base.nanoseconds));
@@ -42,13 +42,14 @@ private:
 
 /// The peak of a module by the measure that the budget is held against.
 struct Reading {
-  /// No plan changes the first.
+  /// The resident bytes are those that no plan changes.
   int64_t resident = 0, temporaries = 0;
   /// Whether the compiler would not compile the module for its size.
   bool isRefused = false;
-  /// Whether it also stated no size, so that these figures are ebb's own.
+  /// Whether the compiler also stated no size, so that these figures are ebb's
+  /// own.
   bool isEstimate = false;
-  /// What the one who measured calls the module.
+  /// The number by which the outside measure knows this module.
   int64_t id = 0;
 
   int64_t getPeak() const { return resident + temporaries; }
@@ -81,7 +82,7 @@ struct FitResult {
     Resident,
     /// A lower peak would take more work than `max-work` allows.
     MaxWork,
-    /// It found no plan with a lower peak.
+    /// The search found no plan with a lower peak.
     LeastPeak,
   };
 
@@ -89,10 +90,9 @@ struct FitResult {
   StringRef target, entry;
   /// Where the entry runs. Empty for a module on one device.
   std::string devices;
-  /// Nothing for the least peak.
+  /// Unset for `budget=min`.
   std::optional<int64_t> budget;
-  /// The same in terms of ebb's own figures, which an outside measure can
-  /// shift.
+  /// The budget in ebb's own figures. It differs under an outside measure.
   std::optional<int64_t> modelBudget;
 
   bool isMet = false;
@@ -106,7 +106,7 @@ struct FitResult {
   Footprint before, after;
   /// What an outside measure gave for the result.
   std::optional<Reading> reading;
-  /// As `sampleMemory` gives it.
+  /// The memory over time before the fit; see `sampleMemory`.
   std::vector<int64_t> memoryBefore;
   /// After a miss, the analysis of the lowest module found.
   std::shared_ptr<const PeakMemory> lowest;

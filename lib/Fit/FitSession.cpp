@@ -22,7 +22,7 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
-/// A module with its analysis, and unless it is the written one, its plan.
+/// A module with its analysis and its plan. The module as written has no plan.
 struct mlir::ebb::Candidate {
   OwningOpRef<ModuleOp> module;
   std::unique_ptr<PeakMemory> memory;
@@ -46,7 +46,7 @@ static FailureOr<Trial> analyze(std::shared_ptr<Candidate> candidate,
   return trial;
 }
 
-/// Returns a copy of the module without what only a fit understands.
+/// Returns a copy of the module without the marks and open regions of a fit.
 static OwningOpRef<ModuleOp> finish(const Candidate &candidate) {
   OwningOpRef<ModuleOp> module = candidate.module.get().clone();
   closeShardRegions(*module);
@@ -192,7 +192,7 @@ LogicalResult FitSession::keepProblem(const Trial &best, FitResult &result) {
   return success();
 }
 
-/// The plan had the least workspaces. This gives them what is left.
+/// Plans assume the least workspaces. This grows them into the unused budget.
 LogicalResult FitSession::useSpareMemory(FittedModule &fitted) const {
   if (!options.machine.getHabits().usesRuntime ||
       !containsOp(*plain.candidate->module, llvm::IsaPred<TunableOpInterface>))

@@ -18,10 +18,10 @@ namespace mlir::ebb {
 class Measure {
 public:
   virtual ~Measure() = default;
-  /// Near or far.
+  /// Returns `Near` or `Far`.
   virtual AimSearch::Accuracy getAccuracy() const = 0;
   /// `fitted` is null for the module as written, and `model` is ebb's analysis
-  /// of the one that is meant. Emits an error on failure.
+  /// of the module to measure. Emits an error on failure.
   virtual FailureOr<Reading> measure(ModuleOp fitted,
                                      const PeakMemory &model) = 0;
 };
@@ -42,13 +42,14 @@ struct FitOptions {
 
 struct FittedModule {
   FitResult result;
-  /// Null if it is unchanged. It has no profiling hooks.
+  /// The new module, without profiling hooks. Null if nothing changed.
   OwningOpRef<ModuleOp> module;
 };
 
 /// Prepares and analyzes a module once, and answers many budgets. No answer
-/// depends on the earlier ones. It works on copies, so the module stays as it
-/// is. All that fails has emitted an error; a missed budget is no failure.
+/// depends on the earlier ones. The session works on copies, so the module
+/// stays as it is. A method that fails has emitted an error; a missed budget is
+/// no failure.
 class FitSession final : private AimSearch::Subject {
 public:
   static std::unique_ptr<FitSession> create(ModuleOp module,
@@ -74,7 +75,7 @@ private:
   Trial plain;
   bool hadSpareBytes = false;
 
-  /// These wait until a budget needs them.
+  /// Computed when a budget first needs them.
   std::shared_ptr<PreparedModule> prepared;
   std::optional<Trial> least;
   bool limitedByWork = false;

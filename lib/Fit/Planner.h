@@ -18,7 +18,7 @@ namespace mlir::ebb {
 
 struct ModulePlan {
   struct Part {
-    /// Belongs to the planner.
+    /// Owned by the planner.
     const solver::Problem *problem;
     solver::Plan steps;
   };
@@ -27,7 +27,7 @@ struct ModulePlan {
   llvm::MapVector<Block *, Part> parts;
   /// The entry's plan again, with its peak and its cost.
   solver::Solution entry;
-  /// What the solver was asked for the entry.
+  /// The solver's input for the entry.
   solver::Task task;
 };
 
@@ -49,8 +49,8 @@ struct PlannerOptions {
 /// the callee is planned again for what is really left at its tightest site.
 class Planner {
 public:
-  /// With `choices`, the plans pick among their alternatives, and are of no use
-  /// for anything else.
+  /// If there are `choices`, a plan only serves to pick their alternatives, and
+  /// cannot be applied.
   Planner(const PeakMemory &memory, PlannerOptions options,
           const Choices &choices);
 

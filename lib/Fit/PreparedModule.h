@@ -12,8 +12,8 @@
 
 namespace mlir::ebb {
 
-/// All that planning a module takes and that does not depend on the budget. It
-/// never changes: making its choices gives another.
+/// The part of planning that does not depend on the budget. The module is never
+/// edited: making its choices gives another `PreparedModule`.
 class PreparedModule : public std::enable_shared_from_this<PreparedModule> {
 public:
   /// Prepares a copy of `module`. Returns null after an error.
@@ -30,9 +30,9 @@ public:
 
   bool hasChoices() const { return !choices.empty(); }
   const PeakMemory &getMemory() const { return *memory; }
-  /// Its plans can be applied only if there are no choices.
+  /// The planner's plans can be applied only if there are no choices.
   Planner &getPlanner() { return *planner; }
-  /// What the choices before this module did.
+  /// The changes made by the choices that led to this module.
   const Changes &getChanges() const { return changes; }
 
 private:
@@ -49,8 +49,8 @@ private:
   Choices choices;
   std::optional<Planner> planner;
 
-  /// The last answer of `choose`. The next question is often the same, or has
-  /// the same answer.
+  /// Caches the last call of `choose`. The next call often has the same peak,
+  /// or picks the same alternatives.
   struct {
     std::optional<int64_t> peak;
     SmallVector<unsigned> alternatives;

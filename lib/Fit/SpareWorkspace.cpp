@@ -17,7 +17,8 @@ using namespace mlir::ebb;
 /// A workspace grows in eighths of itself.
 static constexpr int64_t kEighths = 8, kMostEighths = 3 * kEighths;
 
-/// Another entry may be another device's, with a budget of its own.
+/// Returns only the ops that the entry reaches. Other functions may run on
+/// another device, with a budget of its own.
 static FailureOr<SmallVector<Operation *>> findTunableOps(ModuleOp module,
                                                           StringRef entryName) {
   FailureOr<CallContexts> contexts = CallContexts::build(module, entryName);

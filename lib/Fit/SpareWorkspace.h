@@ -12,7 +12,7 @@
 
 namespace mlir::ebb {
 
-/// Takes back what `growWorkspaces` gave. Returns whether there was any.
+/// Undoes `growWorkspaces`. Returns whether any workspace had grown.
 FailureOr<bool> shrinkWorkspaces(ModuleOp module, StringRef entryName);
 
 struct GrownWorkspaces {

@@ -17,7 +17,7 @@ using namespace mlir::ebb;
 /// More barriers hold XLA closer to the plan, and cost it more fusions.
 static constexpr unsigned kKernelsPerStage = 4;
 
-/// XLA does better with a smaller constant or argument if it can see it.
+/// A constant or an argument under this size is not worth hiding from XLA.
 static constexpr int64_t kLargeBytes = 4096;
 
 /// Tokens and tuples stay out of barriers. So does host memory, which XLA
@@ -37,7 +37,7 @@ static bool readsPassingBuffer(const InstructionGraph &graph,
   });
 }
 
-/// Returns the value that is best hidden to hold `instruction` back, or null.
+/// Returns the best handle for `instruction` (see `Stage::handles`), or null.
 static Value findHandle(const InstructionGraph &graph,
                         const Instruction &instruction) {
   SmallVector<Value> candidates;
@@ -112,11 +112,11 @@ private:
   bool isClone(size_t step) const {
     return plan[step].kind == solver::Step::Kind::Recompute;
   }
-  /// Whether the step fills a buffer with a constant. Nothing holds that back,
-  /// and CSE merges it with every other such fill.
+  /// Whether the step fills a buffer with a constant. A fill waits for no
+  /// input, and CSE merges it with every equal fill.
   bool isFill(size_t step) const;
-  /// If the computation of `buffer` that is alive before `step` must end in a
-  /// reuse, returns the step that computed it.
+  /// If the plan needs the last reader of `buffer`, as it is before `step`, to
+  /// write over it, returns the step that computed it.
   std::optional<size_t> findReused(BufferId buffer, size_t step) const;
   /// Whether the clone at `step` would equal its previous run if the buffers
   /// that must be reused did not pass the barrier before `begin`.

@@ -20,9 +20,14 @@ namespace mlir::ebb {
 struct Stage {
   /// The steps of the plan, from `begin` up to but not including `end`.
   size_t begin = 0, end = 0;
-  /// Pass the barrier, and all later readers use its results.
+  /// The buffers that pass the barrier. All later readers use its results.
   SmallVector<BufferId> buffers;
-  /// Constants and arguments that pass for one step alone, in order of steps.
+  /// A *handle* is a constant or an argument that passes the barrier for one
+  /// step alone, to hold back a step that reads no buffer. In order of steps.
+  ///
+  ///   %b:2 = optimization_barrier %buffer, %zero
+  ///   %fill = broadcast_in_dim %b#1
+  ///   %other = add %x, %zero
   SmallVector<std::pair<size_t, Value>> handles;
 };
 

@@ -18,7 +18,7 @@ struct Tradeoff {
     int64_t budget;
     /// The cheapest of all plans found that is within the budget.
     Footprint best;
-    /// The budget with which a fit finds that plan. Nothing stands for `min`.
+    /// The budget with which a fit finds that plan. Unset for `min`.
     std::optional<int64_t> foundWith;
   };
 

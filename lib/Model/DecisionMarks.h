@@ -18,7 +18,7 @@ namespace mlir::ebb {
 /// A *tied* op is fused into each instruction that needs it, even if it is a
 /// reduction or a barrier. So its result is never kept for later.
 constexpr StringLiteral kTiedAttrName = "ebb.tied";
-/// In addition, on a tied op that writes memory of its own.
+/// A second mark for a tied op that writes memory of its own.
 constexpr StringLiteral kTiedKernelAttrName = "ebb.tied_kernel";
 
 /// A *snapshot* runs once and stores its results, so that all their readers see
@@ -37,12 +37,12 @@ inline bool isTiedKernel(Operation *op) {
   return op->getDiscardableAttr(kTiedKernelAttrName) != nullptr;
 }
 
-/// Returns what the marks of `op` make of the traits of its kind.
+/// Returns `traits` as changed by the marks on `op`.
 inline OpTraits applyDecisionMarks(Operation *op, OpTraits traits) {
   if (isSnapshot(op))
     return {traits.kind == OpKind::Barrier ? OpKind::FusionRoot : traits.kind,
             Mobility::Decision, traits.control};
-  // This is the kind that readers fuse, and that promises nothing else.
+  // Readers fuse a `Rearrangement`, and assume nothing else about it.
   if (isTiedKernel(op))
     return {OpKind::Rearrangement, Mobility::Repeatable, traits.control};
   return traits;

@@ -21,7 +21,7 @@ namespace mlir::ebb {
 /// Whether `module` is for several devices, with the types of all together.
 bool isSharded(Operation *module);
 
-/// What to tell the user along with the peak of such a module.
+/// The note that goes with the peak of a sharded module.
 constexpr StringLiteral kShardedNote =
     "an estimate: values that XLA shards count with their global shapes";
 

@@ -8,9 +8,6 @@
 #ifndef EBB_LIB_MODEL_SIZES_H
 #define EBB_LIB_MODEL_SIZES_H
 
-#include "mlir/IR/Diagnostics.h"
-#include "mlir/IR/Value.h"
-
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Value.h"
@@ -30,17 +27,17 @@ LogicalResult checkSize(Type type,
 /// An element takes at least a byte.
 int64_t getByteSize(Type type);
 
-/// Likewise, but numbers of under 8 bits share bytes. Booleans do not.
+/// As `getByteSize`, but numbers of under 8 bits share bytes. Booleans do not.
 int64_t getPackedByteSize(Type type);
 
-/// These two are for estimates of work, and accept any value. A negative
+/// Counts for estimates of work, which accept a value of any type. A negative
 /// `dimension` counts from the end, and one that is not there has extent 1.
 double countElements(Value value);
 double getExtent(Value value, int64_t dimension);
 
 /// Returns `bytes` for people: "512 B", "1.50 GiB".
 std::string formatBytes(int64_t bytes);
-/// Likewise, but followed by the exact number if that is rounded.
+/// Adds the exact number where that rounds: "1.50 KiB (1536 bytes)".
 std::string formatExactBytes(int64_t bytes);
 
 } // namespace mlir::ebb

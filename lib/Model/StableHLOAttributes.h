@@ -9,7 +9,7 @@
 #define EBB_LIB_MODEL_STABLEHLOATTRIBUTES_H
 
 // The attributes are read from their printed form, which is the same in every
-// implementation of the dialect. One that makes no sense reads as absent.
+// implementation of the dialect. A malformed attribute reads as absent.
 
 #include "mlir/IR/Operation.h"
 
@@ -18,7 +18,8 @@ namespace mlir::ebb {
 /// Returns how many products a `dot_general` sums for each result element.
 double getContractedElements(Operation *op);
 
-/// Likewise for a `convolution`, less the zeros that dilation inserts.
+/// Returns how many products a `convolution` sums for each result element, less
+/// the zeros that dilation inserts.
 double getWindowElements(Operation *op);
 
 bool hasBatchDimensions(Operation *dotGeneral);

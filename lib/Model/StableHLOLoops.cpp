@@ -97,7 +97,8 @@ static SmallVector<Value> withIndices(OpBuilder &builder, Location loc,
   return operands;
 }
 
-/// The other start indices do not matter: a whole extent clamps them to 0.
+/// Matches an access of one whole row. Only the first of `indices` matters,
+/// since StableHLO clamps the start of a whole extent to 0.
 static std::optional<SliceAccess> matchSlice(Value stack, Value slice,
                                              ValueRange indices) {
   auto type = dyn_cast<RankedTensorType>(stack.getType());

@@ -14,9 +14,9 @@
 namespace mlir::ebb {
 
 /// Analyzes `module` after the changes that `machine` makes to it by itself,
-/// such as inlining, and without its profiling hooks. Those take a private
-/// copy, whose ops the result then names. The entry runs on `device`, or else
-/// on the one that it names.
+/// such as inlining, and without its profiling hooks. The changes are made to a
+/// private copy, whose ops the result refers to. The entry runs on `device`, or
+/// else on the one that it names.
 std::unique_ptr<PeakMemory> analyzeAsRun(ModuleOp module, StringRef entryName,
                                          const Machine &machine,
                                          StringRef device = {});
@@ -27,7 +27,7 @@ struct DevicePeak {
   std::unique_ptr<PeakMemory> memory;
 };
 
-/// Returns one for each device, the entry's first.
+/// Returns the peak of each device, the entry's first.
 FailureOr<std::vector<DevicePeak>>
 findDevicePeaks(ModuleOp module, StringRef entryName, const Machine &machine);
 

@@ -24,10 +24,11 @@ using namespace mlir::ebb;
 // Inlining
 //===----------------------------------------------------------------------===//
 
-// MLIR's inliner asks each dialect for leave, which a host's StableHLO need not
-// give. Callees have one block here, so there is little else to it.
+// MLIR's inliner needs an interface from each dialect, which a host's StableHLO
+// may lack. Callees have one block here, so inlining them is simple.
 
-/// JAX's marks on tokens and its names for results only describe a signature.
+/// Whether arguments or results have attributes that inlining would lose. JAX's
+/// marks on tokens and its names for results only describe the signature.
 static bool hasAttributes(ArrayAttr dictionaries) {
   return dictionaries && llvm::any_of(dictionaries, [](Attribute dictionary) {
            return llvm::any_of(cast<DictionaryAttr>(dictionary),

@@ -8,7 +8,7 @@
 #ifndef EBB_LIB_PREPARE_FLATTEN_H
 #define EBB_LIB_PREPARE_FLATTEN_H
 
-// These edit a private copy of the user's module.
+// The functions here are meant for a private copy of the user's module.
 
 #include "Analysis/CallContexts.h"
 

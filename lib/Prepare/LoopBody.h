@@ -45,7 +45,8 @@ private:
 };
 
 /// Returns the ops of the body of `loop`, in order, that it takes to compute
-/// `wanted` where `isAtHand` holds for some values. `withEffects` adds those.
+/// `wanted` where `isAtHand` holds for some values. `withEffects` adds the ops
+/// that have effects.
 SmallVector<Operation *> findNeededOps(
     const CountedLoop &loop, ArrayRef<Value> wanted, bool withEffects,
     function_ref<bool(Value)> isAtHand = [](Value) { return false; });
@@ -53,7 +54,7 @@ SmallVector<Operation *> findNeededOps(
 /// Returns what the body of `loop` yields for the carries at `indices`.
 SmallVector<Value> getYielded(const CountedLoop &loop,
                               ArrayRef<unsigned> indices);
-/// Likewise their start values, as `outer` maps them.
+/// Returns the start values of the carries at `indices`, as `outer` maps them.
 SmallVector<Value> getStarts(const CountedLoop &loop,
                              ArrayRef<unsigned> indices,
                              const IRMapping &outer);

@@ -25,7 +25,7 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
-/// On the one op, other than a snapshot, that may read a tied path.
+/// Marks the test of a tie. Besides a snapshot, only it may read a tied path.
 static constexpr StringLiteral kTestAttrName = "ebb.test";
 
 static void mark(Operation *op, StringRef name) {
@@ -152,7 +152,7 @@ static double countStoredElements(Value value, unsigned depth) {
 
 /// Whether `value` is far larger than what it is computed from, as the sums of
 /// all pairs are. XLA never stores such a value, and neither may we.
-static bool isVirtual(Value value) {
+static bool isNeverStored(Value value) {
   return countElements(value) > 8 * countStoredElements(value, /*depth=*/6);
 }
 
@@ -194,7 +194,7 @@ Operation *PathCopier::copy(Operation *op) {
 }
 
 void PathCopier::store(Value origin) {
-  if (!barriers || isVirtual(origin) || !stored.insert(origin).second)
+  if (!barriers || isNeverStored(origin) || !stored.insert(origin).second)
     return;
   Operation *barrier =
       barriers->build(builder, origin.getLoc(), copies.lookupOrDefault(origin));
@@ -266,7 +266,7 @@ static void protectComparisons(const CallContexts &contexts) {
     bool isStored = tie.picks && tie.test->getNumResults() == 1 &&
                     isMask(tie.test->getResult(0)) &&
                     contexts.getMobility(tie.test) == Mobility::Repeatable &&
-                    !llvm::all_of(tie.origins, isVirtual);
+                    !llvm::all_of(tie.origins, isNeverStored);
     (isStored ? masks : others).push_back(&tie);
   }
 

@@ -15,7 +15,8 @@ namespace mlir::ebb {
 /// Turns the remote calls on `device` within `root` into plain calls.
 void makeCallsPlain(Operation *root, StringRef device);
 
-/// Likewise for the device of the entry, which is `home` unless that is empty.
+/// Applies `makeCallsPlain` for the device of the entry. A `home` that is not
+/// empty overrides that device.
 LogicalResult makeOwnCallsPlain(ModuleOp module, StringRef entryName,
                                 StringRef home = {});
 

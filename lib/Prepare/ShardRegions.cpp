@@ -19,7 +19,7 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
-/// On each local op, its `ManualAxes`.
+/// Marks an op of an open region, and holds the region's `ManualAxes`.
 static constexpr StringLiteral kLocalAttrName = "ebb.local";
 /// Marks the function, loops and branches that contain an open region. Such a
 /// loop must not be rewritten, since its stacks would hold local values. A loop
@@ -77,7 +77,8 @@ static Value buildExit(OpBuilder &builder, Value shard, Edge edge) {
   return buildEdge(builder, kExitTarget, shard, edge.globalType, edge);
 }
 
-/// Makes `value` one of type `type`, and has its readers read `convert` of it.
+/// Changes the type of `value`. Its readers then read the value that `convert`
+/// builds for the old type.
 static void retype(Value value, Type type, function_ref<Value(Type)> convert) {
   Type before = value.getType();
   value.setType(type);
@@ -329,7 +330,7 @@ static void restoreSignature(FunctionOpInterface entry) {
   updateType(entry);
 }
 
-/// Such a constant is written again in each region that reads it.
+/// A splat belongs to no region: each region that reads one gets a copy.
 static bool isSplat(Operation *op) {
   return op && getTraits(op).kind == OpKind::Splat;
 }

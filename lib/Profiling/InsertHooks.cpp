@@ -18,7 +18,7 @@ public:
   explicit Specializer(const CallContexts &contexts)
       : contexts(contexts), symbols(contexts.getEntry()->getParentOp()) {}
 
-  /// Redirects the sequential calls within `op`, at any remove.
+  /// Redirects the sequential calls within `op`, and within their callees.
   void visit(Operation *op);
 
 private:
@@ -96,9 +96,9 @@ static void wrap(ArrayRef<Operation *> ops, Operation *anchor, Location loc,
     op->moveBefore(yield);
 }
 
-/// Returns the root of `instruction`, after those of its fused ops that are its
-/// alone. A shared one has no time of its own where it is fused, and counts for
-/// its computation where it is not.
+/// Returns the fused ops that only `instruction` uses, and then its root. A
+/// shared op stays outside the hook: where it is fused it takes no time of its
+/// own, and elsewhere it counts for its computation.
 static SmallVector<Operation *> getOwnOps(const Instruction &instruction) {
   llvm::SmallSetVector<Operation *, 8> own;
   own.insert(instruction.root);

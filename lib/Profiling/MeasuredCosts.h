@@ -36,7 +36,7 @@ public:
   Coverage getCoverage(const PeakMemory &memory) const;
 
 private:
-  /// Of matrix flops if there are any, and of bytes otherwise.
+  /// The time for an amount of matrix flops, or else of bytes.
   struct Rate {
     double seconds = 0, amount = 0;
   };

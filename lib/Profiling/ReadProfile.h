@@ -15,7 +15,7 @@ namespace mlir::ebb {
 
 llvm::Expected<formats::Profile> parseProfile(llvm::StringRef text);
 
-/// Its errors name the file.
+/// Reads and parses the file at `path`, which any error names.
 llvm::Expected<formats::Profile> readProfile(const std::string &path);
 
 } // namespace mlir::ebb

@@ -29,7 +29,7 @@ public:
   Sites(const PeakMemory &memory, Granularity granularity,
         const SourceLines &lines = SourceLines());
 
-  /// These return null for what gets no hook.
+  /// Both return null for a computation or an op that gets no hook.
   SiteAttr lookup(Block *computation) const {
     return sites.lookup(computation);
   }

@@ -34,7 +34,8 @@ public:
   }
   void add(Tradeoff tradeoff) { tradeoffs.push_back(std::move(tradeoff)); }
 
-  /// These return what is of the entry and the target of `memory`, in order.
+  /// Both return the records for the entry and the target of `memory`, in
+  /// order.
   std::vector<FitResult> getFits(const PeakMemory &memory) const {
     return select(fits, memory);
   }

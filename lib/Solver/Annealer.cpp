@@ -35,7 +35,8 @@ struct MoveCounts {
   /// Each run starts afresh. One long run gains little on a small problem, and
   /// which temperature suits it cannot be foreseen.
   size_t numRuns;
-  /// Of one walk in one round: while the best plan improves quickly, and after.
+  /// The moves of one walk in one round: while the best plan improves quickly,
+  /// and after.
   size_t movesEach, movesWhenSlow;
 };
 
@@ -72,11 +73,11 @@ private:
   MoveCounts counts;
   size_t movesEach;
   llvm::function_ref<void(size_t movesEach)> onRound;
-  /// Of running each node once, in its first variant.
+  /// The cost of running each node once, in its first variant.
   Cost plainCost = 0;
   Acceptance acceptance;
   double minPrice, maxPrice;
-  /// Of the plans that cost too much.
+  /// The least peak among the plans that cost too much.
   Bytes leastRefusedPeak = std::numeric_limits<Bytes>::max();
   Solution best;
 };
@@ -128,11 +129,11 @@ Annealer::Annealer(const Problem &problem, const Task &task,
     plainCost += node.variants.front().cost;
   best = {task.start, timeline.getPressure(0).peak, timeline.getCost()};
   // At this price, all the temporaries are worth all the work.
-  double par = static_cast<double>(best.peak - problem.resident + 1) /
-               static_cast<double>(best.cost + 1);
-  minPrice = par / 300;
-  maxPrice = par * 1000;
-  acceptance.price = par * (task.budget ? 100 : 10);
+  double evenPrice = static_cast<double>(best.peak - problem.resident + 1) /
+                     static_cast<double>(best.cost + 1);
+  minPrice = evenPrice / 300;
+  maxPrice = evenPrice * 1000;
+  acceptance.price = evenPrice * (task.budget ? 100 : 10);
 }
 
 void Annealer::record(Bytes peak) {

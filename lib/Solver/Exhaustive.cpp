@@ -28,9 +28,9 @@ static constexpr double kMaxStates = 540'000;
 namespace {
 using Mask = uint32_t;
 
-class Explorer {
+class ExactSearch {
 public:
-  Explorer(const Problem &problem, size_t maxStates);
+  ExactSearch(const Problem &problem, size_t maxStates);
 
   /// Returns the cheapest plan within both limits. Returns nothing if there is
   /// none, or if all calls together have run out of states.
@@ -39,7 +39,8 @@ public:
 private:
   struct Masks {
     Mask inputs = 0, reusable = 0, results = 0;
-    /// Of nodes. The descendants include those that read this one indirectly.
+    /// Sets of nodes, where the above are sets of values. The descendants
+    /// include those that read this one indirectly.
     Mask after = 0, followers = 0, descendants = 0;
     Cost leastCost = 0;
   };
@@ -48,7 +49,7 @@ private:
     Mask done, held;
     Cost cost;
     uint32_t parent;
-    /// What led here, unless that was a drop.
+    /// The step that led here. Unset if a value was dropped.
     std::optional<Step> step;
   };
 
@@ -82,7 +83,7 @@ static uint64_t getKey(Mask done, Mask held) {
   return uint64_t(done) << 32 | held;
 }
 
-Explorer::Explorer(const Problem &problem, size_t maxStates)
+ExactSearch::ExactSearch(const Problem &problem, size_t maxStates)
     : problem(problem), statesLeft(maxStates), masks(problem.nodes.size()),
       bits(problem.values.size()) {
   for (auto [id, node] : llvm::enumerate(problem.nodes)) {
@@ -112,14 +113,14 @@ Explorer::Explorer(const Problem &problem, size_t maxStates)
           bit(id) | masks[id].descendants;
 }
 
-Bytes Explorer::getSize(Mask values) const {
+Bytes ExactSearch::getSize(Mask values) const {
   Bytes size = 0;
   for (; values; values &= values - 1)
     size += sizes[llvm::countr_zero(values)];
   return size;
 }
 
-Mask Explorer::getUseful(Mask done) const {
+Mask ExactSearch::getUseful(Mask done) const {
   Mask useful = outputs;
   for (const Masks &node : masks)
     if (node.descendants & (~done | beforeExit))
@@ -127,7 +128,7 @@ Mask Explorer::getUseful(Mask done) const {
   return useful;
 }
 
-void Explorer::reach(const State &state) {
+void ExactSearch::reach(const State &state) {
   if (state.cost > maxCost)
     return;
   auto [known, isNew] =
@@ -139,7 +140,7 @@ void Explorer::reach(const State &state) {
   states.push_back(state);
 }
 
-void Explorer::run(uint32_t from, NodeId id) {
+void ExactSearch::run(uint32_t from, NodeId id) {
   const Node &node = problem.nodes[id];
   const Masks &mask = masks[id];
   State before = states[from];
@@ -159,7 +160,7 @@ void Explorer::run(uint32_t from, NodeId id) {
   }
 }
 
-void Explorer::expand(uint32_t from) {
+void ExactSearch::expand(uint32_t from) {
   State state = states[from];
   Mask wanted = getUseful(state.done) & ~state.held;
   for (Mask left = state.held; left; left &= left - 1)
@@ -176,7 +177,7 @@ void Explorer::expand(uint32_t from) {
   }
 }
 
-std::optional<Plan> Explorer::findCheapest(Bytes peakLimit, Cost costLimit) {
+std::optional<Plan> ExactSearch::findCheapest(Bytes peakLimit, Cost costLimit) {
   maxPeak = peakLimit;
   maxCost = costLimit;
   states.clear();
@@ -222,8 +223,8 @@ void solver::improveExhaustively(const Problem &problem, const Task &task,
   if (!task.options.reorder || !task.options.recompute || !isTiny(problem))
     return;
   Bytes goal = std::max(task.budget.value_or(0), getLowerBound(problem));
-  auto improve = [&](Explorer &explorer, Bytes peak, Cost cost) {
-    std::optional<Plan> plan = explorer.findCheapest(peak, cost);
+  auto improve = [&](ExactSearch &search, Bytes peak, Cost cost) {
+    std::optional<Plan> plan = search.findCheapest(peak, cost);
     if (plan) {
       Measurement measured = measure(problem, *plan);
       solution.plan = std::move(*plan);
@@ -234,7 +235,7 @@ void solver::improveExhaustively(const Problem &problem, const Task &task,
   };
   auto maxStates = static_cast<size_t>(task.options.effort * kMaxStates);
   Cost maxCost = task.options.maxCost;
-  Explorer first(problem, maxStates), rest(problem, 2 * maxStates);
+  ExactSearch first(problem, maxStates), rest(problem, 2 * maxStates);
   bool fits = solution.peak <= goal;
   if (improve(first, goal, fits ? solution.cost - 1 : maxCost) || fits)
     return;

@@ -32,12 +32,12 @@ MoveTables::MoveTables(const Problem &problem)
       total += weights.back().second;
     }
   }
-  double ticketsPerWeight =
+  double entriesPerWeight =
       16 * static_cast<double>(weights.size()) / std::max(total, 1.0);
   for (auto [value, weight] : weights)
     weightedValues.insert(
         weightedValues.end(),
-        static_cast<size_t>(std::ceil(weight * ticketsPerWeight)), value);
+        static_cast<size_t>(std::ceil(weight * entriesPerWeight)), value);
 }
 
 Moves::Moves(const Problem &problem, const MoveTables &tables,
@@ -84,9 +84,8 @@ bool Moves::recomputeAnywhere() {
 
 bool Moves::recompute(ValueId value, StepId reader, Time gap) {
   NodeId producer = problem.values[value].producer;
-  if ((problem.nodes[producer].isDecision &&
-       !putOffReaders(producer, reader)) ||
-      !makeWay(producer, reader))
+  if ((problem.nodes[producer].isDecision && !delayReaders(producer, reader)) ||
+      !delayFollowers(producer, reader))
     return false;
 
   Reach reach;
@@ -173,7 +172,7 @@ bool Moves::costsTooMuch(Time time, bool replacesNext) {
   return false;
 }
 
-bool Moves::putOffReaders(NodeId node, StepId &next) {
+bool Moves::delayReaders(NodeId node, StepId &next) {
   // More early readers mean that the decision is needed where it is.
   constexpr int kMaxReaders = 4;
   for (int count = 0; count < kMaxReaders; ++count) {
@@ -196,7 +195,7 @@ bool Moves::isTooLate(NodeId node, Time time) const {
   });
 }
 
-bool Moves::makeWay(NodeId node, StepId next) {
+bool Moves::delayFollowers(NodeId node, StepId next) {
   Time time = timeline.getTime(next);
   for (NodeId follower : followers[node]) {
     StepId run = timeline.getRuns(follower).front().step;

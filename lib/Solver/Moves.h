@@ -15,7 +15,7 @@
 
 namespace mlir::ebb::solver {
 
-/// What moves look up about a problem. Threads share it.
+/// Tables that moves look up about a problem. Threads share them.
 struct MoveTables {
   explicit MoveTables(const Problem &problem);
 
@@ -39,7 +39,7 @@ public:
   /// Drops a value that is alive but unused at `crowded`, and computes it again
   /// for its next reader, with as much of its history as it takes.
   bool recomputeAcross(StepId crowded);
-  /// Likewise, before any read of any value.
+  /// Computes a random value again, just before a random read of it.
   bool recomputeAnywhere();
   /// Keeps a value instead of computing it again.
   bool keep();
@@ -75,8 +75,8 @@ private:
     size_t nodesLeft;
   };
 
-  /// What a node is to the chain. It is moved if its earlier run is read by
-  /// nothing that stays.
+  /// A node's part in `chain`. It is moved rather than cloned if its earlier
+  /// run would be left without readers.
   enum class Role : uint8_t { None, Cloned, Moved };
 
   /// Large values are picked more often.
@@ -89,10 +89,10 @@ private:
   bool costsTooMuch(Time time, bool replacesNext);
   /// Moves the nodes that must follow `node`, but would not if it ran just
   /// before `next`, to after `next`.
-  bool makeWay(NodeId node, StepId next);
+  bool delayFollowers(NodeId node, StepId next);
   /// Moves the few steps that read `node` before `next` up to `next`, which
   /// then names the first of them. A new run of `node` there replaces the old.
-  bool putOffReaders(NodeId node, StepId &next);
+  bool delayReaders(NodeId node, StepId &next);
   /// Whether a node that must follow `node` runs before `time`.
   bool isTooLate(NodeId node, Time time) const;
 

@@ -21,10 +21,10 @@ using namespace mlir::ebb::solver;
 using llvm::ArrayRef;
 
 namespace {
-/// The vacancies and then the frame lie in one space of addresses.
+/// The spare buffers and then the frame lie in one space of addresses.
 class Packer {
 public:
-  Packer(ArrayRef<Allocation> allocations, ArrayRef<Vacancy> vacancies);
+  Packer(ArrayRef<Allocation> allocations, ArrayRef<SpareBuffer> spares);
 
   /// Places the allocations in this order, and returns the size of the frame.
   Bytes pack(ArrayRef<unsigned> order);
@@ -48,9 +48,9 @@ private:
   Bytes findAddress(const Allocation &allocation);
 
   ArrayRef<Allocation> allocations;
-  ArrayRef<Vacancy> vacancies;
+  ArrayRef<SpareBuffer> spares;
   size_t numSteps = 1, work = 0;
-  /// The address of each vacancy, and last that of the frame.
+  /// The address of each spare buffer, and last that of the frame.
   std::vector<Bytes> starts = {0};
   std::vector<Bytes> addresses;
   /// For each period of steps, what begins in it and what lasts into it.
@@ -59,14 +59,12 @@ private:
 };
 } // namespace
 
-Packer::Packer(ArrayRef<Allocation> allocations, ArrayRef<Vacancy> vacancies)
-    : allocations(allocations), vacancies(vacancies),
-      addresses(allocations.size()) {
+Packer::Packer(ArrayRef<Allocation> allocations, ArrayRef<SpareBuffer> spares)
+    : allocations(allocations), spares(spares), addresses(allocations.size()) {
   for (const Allocation &allocation : allocations)
     numSteps = std::max(numSteps, allocation.last + 1);
-  for (const Vacancy &vacancy : vacancies)
-    starts.push_back(
-        llvm::alignTo(starts.back() + vacancy.size, kMaxAlignment));
+  for (const SpareBuffer &spare : spares)
+    starts.push_back(llvm::alignTo(starts.back() + spare.size, kMaxAlignment));
 }
 
 Bytes Packer::findAddress(const Allocation &allocation) {
@@ -93,12 +91,12 @@ Bytes Packer::findAddress(const Allocation &allocation) {
     }
     return address;
   };
-  for (auto [vacancy, start] : llvm::zip(vacancies, starts)) {
-    if (vacancy.until <= allocation.last || vacancy.size < allocation.size ||
-        vacancy.alignment < allocation.alignment)
+  for (auto [spare, start] : llvm::zip(spares, starts)) {
+    if (spare.until <= allocation.last || spare.size < allocation.size ||
+        spare.alignment < allocation.alignment)
       continue;
-    Bytes address = findGap(start, start + vacancy.size);
-    if (address + allocation.size <= start + vacancy.size)
+    Bytes address = findGap(start, start + spare.size);
+    if (address + allocation.size <= start + spare.size)
       return address;
   }
   return findGap(starts.back(), std::numeric_limits<Bytes>::max());
@@ -133,8 +131,8 @@ Layout Packer::getLayout(Bytes size) const {
     size_t index = llvm::upper_bound(starts, address) - starts.begin() - 1;
     Position &position = layout.positions.emplace_back();
     position.offset = address - starts[index];
-    if (index < vacancies.size())
-      position.vacancy = index;
+    if (index < spares.size())
+      position.spare = index;
     else
       layout.alignment = std::max(layout.alignment, allocation.alignment);
   }
@@ -147,19 +145,19 @@ Bytes Packer::getLowerBound() const {
     changes[allocation.first] += allocation.size;
     changes[allocation.last + 1] -= allocation.size;
   }
-  for (const Vacancy &vacancy : vacancies) {
-    changes[0] -= vacancy.size;
-    changes[std::min(vacancy.until, numSteps)] += vacancy.size;
+  for (const SpareBuffer &spare : spares) {
+    changes[0] -= spare.size;
+    changes[std::min(spare.until, numSteps)] += spare.size;
   }
   std::partial_sum(changes.begin(), changes.end(), changes.begin());
   return *llvm::max_element(changes);
 }
 
 Layout mlir::ebb::solver::assignOffsets(ArrayRef<Allocation> allocations,
-                                        ArrayRef<Vacancy> vacancies) {
+                                        ArrayRef<SpareBuffer> spares) {
   constexpr size_t kMaxWork = 16'000'000, kMaxRounds = 1024;
   constexpr size_t kSteadyRounds = 128, kRoundsPerStart = 32;
-  Packer packer(allocations, vacancies);
+  Packer packer(allocations, spares);
   Bytes bound = packer.getLowerBound();
   std::optional<Layout> best;
   std::vector<unsigned> order(allocations.size()), bestOrder;

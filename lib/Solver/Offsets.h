@@ -26,23 +26,24 @@ struct Allocation {
   size_t first = 0, last = 0;
 };
 
-/// Someone else's memory, which is free before step `until`.
-struct Vacancy {
+/// A buffer outside the frame, such as a caller's for a result. Allocations may
+/// use it before step `until`.
+struct SpareBuffer {
   Bytes size = 0;
   Bytes alignment = 1;
   size_t until = 0;
 };
 
 struct Position {
-  /// The vacancy that `offset` counts from, instead of the frame.
-  std::optional<unsigned> vacancy;
+  /// The spare buffer that `offset` counts from, instead of the frame.
+  std::optional<unsigned> spare;
   Bytes offset = 0;
 };
 
 struct Layout {
   /// Parallel to the allocations.
   std::vector<Position> positions;
-  /// Of the frame, which holds all that lies in no vacancy.
+  /// Of the frame, which holds all that lies in no spare buffer.
   Bytes size = 0;
   Bytes alignment = 1;
 };
@@ -50,7 +51,7 @@ struct Layout {
 /// Finds a small frame in which allocations that share a step do not overlap.
 /// The search is bounded by a count, so equal inputs give equal layouts.
 Layout assignOffsets(llvm::ArrayRef<Allocation> allocations,
-                     llvm::ArrayRef<Vacancy> vacancies = {});
+                     llvm::ArrayRef<SpareBuffer> spares = {});
 
 } // namespace mlir::ebb::solver
 

@@ -27,7 +27,7 @@ public:
   struct Report {
     /// The share of the tries after which a walk's plan was within the goal.
     double shareWithinGoal = 0;
-    /// Of the plans that cost too much.
+    /// The least peak among the plans that cost too much.
     Bytes leastRefusedPeak = std::numeric_limits<Bytes>::max();
   };
 
@@ -50,7 +50,8 @@ private:
   /// One for each thread. The first holds the plan.
   std::vector<std::unique_ptr<Walker>> walkers;
   std::array<Walk, kNumWalks> walks;
-  /// What the other walkers lack of the plan: these edits, or all of it.
+  /// The edits that the other walkers have yet to apply. After a restart they
+  /// copy the whole timeline instead.
   std::vector<Timeline::Edit> journal;
   bool wasRestarted = false;
   size_t movesSinceRestart = 0;

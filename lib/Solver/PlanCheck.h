@@ -42,7 +42,7 @@ std::vector<Lifetime> findLifetimes(const Problem &problem, const Plan &plan);
 /// Returns the memory and the cost of a valid plan.
 Measurement measure(const Problem &problem, const Plan &plan);
 
-/// Likewise, for a plan whose lifetimes are known.
+/// Measures a plan whose lifetimes are already known.
 Measurement measure(const Problem &problem, const Plan &plan,
                     std::vector<Lifetime> lifetimes);
 

@@ -21,7 +21,7 @@ struct ProblemFile {
   /// Whether the file names a budget or `min`. A bare graph does not.
   bool hasGoal = false;
   bool hasMaxCost = false;
-  /// What a cost of 1 is in the file's unit. It is another power of two if the
+  /// A cost of 1 in the file's unit: 1, or another power of two if the
   /// file's costs have fractions, or are too large to add up.
   double costUnit = 1;
 };

@@ -26,8 +26,8 @@ static void eraseAt(List &list, size_t index) {
     std::swap(*--slot, element);
 }
 
-/// Of adding or removing a read that has `numLater` others to shift.
-static size_t getLabour(size_t numLater) { return 1 + numLater / 8; }
+/// The work of adding or removing a read that has `numLater` others to shift.
+static size_t getEditWork(size_t numLater) { return 1 + numLater / 8; }
 
 Timeline::Timeline(const Problem &problem, const Plan &plan)
     : problem(&problem), runs(problem.nodes.size()),
@@ -110,7 +110,7 @@ Timeline::StepId Timeline::insert(Step step, StepId next, Time time) {
   for (Input input : node.inputs) {
     size_t index = findRead(input.value, time);
     log.positions.push_back(index);
-    workDone += getLabour(reads[input.value].size() - index);
+    workDone += getEditWork(reads[input.value].size() - index);
     insertAt(reads[input.value], index, Read{time, id, input.reusable});
     accountForRead(input.value, index, +1);
   }
@@ -131,7 +131,7 @@ void Timeline::erase(StepId step) {
     log.positions.push_back(index);
     accountForRead(input.value, index, -1);
     eraseAt(reads[input.value], index);
-    workDone += getLabour(reads[input.value].size() - index);
+    workDone += getEditWork(reads[input.value].size() - index);
   }
   log.positions.push_back(position);
   log.links.push_back({step, false});

@@ -156,8 +156,8 @@ private:
     double areaChange = 0;
   };
 
-  /// What a rollback needs. Most moves are taken back, and restoring is quicker
-  /// than making the inverse edits.
+  /// The record for a rollback. Most moves are taken back, and restoring is
+  /// quicker than making the inverse edits.
   struct UndoLog {
     struct Link {
       StepId step;
@@ -197,7 +197,8 @@ private:
   void unlink(StepId step);
   /// Accounts for a read that has been added (+1) or is about to go (-1).
   void accountForRead(ValueId value, size_t index, int sign);
-  /// Likewise for a run, whose node does not list it at the time.
+  /// Accounts for a run in the same way. `runs` must not list it during the
+  /// call.
   void accountForRun(StepId step, int sign);
   /// Adds or removes the death of a value at `step`.
   void release(Bytes size, StepId step, bool reusable);

@@ -22,7 +22,7 @@ Walker::Walker(const Problem &problem, const MoveTables &tables,
           std::max(timeline.getNumSteps(), 8 * problem.nodes.size() + 256)) {}
 
 bool Walker::propose(Bytes limit) {
-  auto relieve = [&](Timeline::Pressure present) {
+  auto recomputeAtPeak = [&](Timeline::Pressure present) {
     return moves.recomputeAcross(
         timeline.findCrowdedStep(limit, present, random.uniform()));
   };
@@ -36,8 +36,8 @@ bool Walker::propose(Bytes limit) {
   if (roll < 50)
     return moves.keep();
   if (roll < 70)
-    return moves.keep() && relieve(timeline.getPressure(limit));
-  return roll < 90 ? relieve(pressure) : moves.recomputeAnywhere();
+    return moves.keep() && recomputeAtPeak(timeline.getPressure(limit));
+  return roll < 90 ? recomputeAtPeak(pressure) : moves.recomputeAnywhere();
 }
 
 bool Walker::isAcceptable(const Acceptance &acceptance, Cost oldCost,
@@ -73,7 +73,7 @@ void Walker::explore(const Acceptance &acceptance, uint64_t seed,
   leastRefusedPeak = std::numeric_limits<Bytes>::max();
   walk.numTries += numMoves;
   size_t maxWorkDone = (walk.numTries + kWalksAhead * numMoves) * kWorkPerMove;
-  // What went before differs from thread to thread.
+  // Discards the work so far, which differs from thread to thread.
   moves.takeWorkDone();
   for (size_t count = 0; count < numMoves; ++count) {
     if (walk.workDone > maxWorkDone) {

@@ -13,11 +13,11 @@
 
 namespace mlir::ebb::solver {
 
-/// What decides whether a move is taken. The energy of a plan, in bytes, is its
+/// The rule for taking a move. The energy of a plan, in bytes, is its
 /// excess over a limit plus its cost at a price.
 struct Acceptance {
   Bytes limit = 0;
-  /// The peak that the search is after. It has no say in a move.
+  /// The peak that the search is after. Only `numWithinGoal` depends on it.
   Bytes goal = 0;
   /// In bytes per unit of cost.
   double price = 0;
@@ -41,11 +41,11 @@ struct alignas(64) Walk {
   double finalEnergy = 0;
   /// After how many of its tries the plan was within the goal.
   size_t numWithinGoal = 0;
-  /// Of the plans that cost too much.
+  /// The least peak among the plans that cost too much.
   Bytes leastRefusedPeak = std::numeric_limits<Bytes>::max();
   /// Whether a move failed for lack of a free time between two steps.
   bool outOfRoom = false;
-  /// Of all the walks that have been noted here.
+  /// Totals over all the rounds so far.
   size_t numTries = 0, workDone = 0;
 };
 
@@ -57,7 +57,7 @@ public:
 
   /// Tries `numMoves` moves, notes those that it takes, and returns to where it
   /// started. `walk` depends on nothing but that plan and the arguments. Skips
-  /// moves while the walks of `walk` have taken too much work.
+  /// moves while `walk.workDone` is over its allowance.
   void explore(const Acceptance &acceptance, uint64_t seed, size_t numMoves,
                Walk &walk);
   /// Takes those moves of `walk` that are still valid and acceptable, appends

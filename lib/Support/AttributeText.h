@@ -21,7 +21,7 @@ namespace mlir::ebb {
 /// Returns nothing for a null attribute.
 std::string printAttribute(Attribute attribute);
 
-/// Returns the items of the list that the first `opening` in `text` ends in:
+/// Returns the items of the list that starts after the first `opening`:
 /// "a" and "{b, c}" for the text "x = [a, {b, c}]" and the opening "[".
 SmallVector<StringRef> splitList(StringRef text, StringRef opening);
 

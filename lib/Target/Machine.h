@@ -14,46 +14,46 @@
 
 namespace mlir::ebb {
 
-/// How a compiler treats a module. Each is true of either XLA:GPU or ebb's own
-/// lowering; other code asks for the habit that it means, never for the name.
+/// How a compiler treats a module. Each habit is true of either XLA:GPU or
+/// ebb's own lowering. Other code tests a habit, never the machine's name.
 struct Habits {
   /// Numbers of under 8 bits share bytes.
   bool packsNarrowTypes = false;
-  /// It inlines calls and merges equal ops before anything else.
+  /// Calls are inlined and equal ops merged before anything else.
   bool flattens = false;
-  /// It ignores the order of the text, so only barriers hold it to a plan.
+  /// The order of the text is ignored, so only barriers enforce a plan.
   bool reorders = false;
   /// The bits of a result can depend on where a fusion ends.
   bool roundsByFusion = false;
   /// An elementwise op does not write over a buffer that has passed a barrier,
   /// or over a result for which `OpModel::hasReusableResults` is false.
   bool reusesFewBuffers = false;
-  /// It allocates the entry's results at the start.
+  /// The entry's results are allocated at the start.
   bool setsResultsAside = false;
-  /// It takes some scratch memory early; see Analysis/Hoisting.h.
+  /// Some scratch memory is allocated early; see Analysis/Hoisting.h.
   bool hoistsScratch = false;
-  /// It updates a weight and its optimizer state in one kernel, if it can.
+  /// A weight and its optimizer state are updated in one kernel, if possible.
   bool fusesUpdates = false;
   /// A kernel has a copy of a fused op for each position at which it reads it.
   bool copiesFusedOps = false;
   /// Only a matrix product reads through a transpose, by strides.
   bool readsByStrides = false;
-  /// It is ebb's runtime: all buffers lie in one arena, and library calls take
-  /// `OpModel::getLibraryScratch`.
+  /// The module runs on ebb's runtime: all buffers lie in one arena, and
+  /// library calls take `OpModel::getLibraryScratch`.
   bool usesRuntime = false;
-  /// The least constant fill that is worth holding in place.
+  /// The size from which a barrier keeps a constant fill from running early.
   int64_t leastPinnedFillBytes = 0;
-  /// The share of a plan's buffers that it wastes in gaps and small copies.
+  /// The share of a plan's buffers that is wasted in gaps and small copies.
   double wastedShare = 0;
 };
 
-/// What gets launched, and the work that this is.
+/// The ops of one launch, and how much work they do.
 struct InstructionWork {
   Operation *root = nullptr;
   /// The ops that are fused into the root, in the order of the block.
   SmallVector<Operation *> fused;
   double matrixFlops = 0;
-  /// All its arithmetic, and what it reads and writes.
+  /// All the arithmetic, and the bytes that are read and written.
   double flops = 0, bytes = 0;
 };
 

@@ -47,7 +47,7 @@ static FailureOr<FitOptions> getOptions(ModuleOp module, StringRef target,
 }
 
 namespace {
-/// A pass with `searchOptions`.
+/// The base of the passes that have the `searchOptions` of Passes.td.
 template <typename Base>
 struct SearchPass : Base {
   using Base::Base;
@@ -98,7 +98,7 @@ struct SearchPass : Base {
   }
 };
 
-/// What `ebb-fit` and `ebb-rematerialize` have in common.
+/// The base of `ebb-fit` and `ebb-rematerialize`.
 template <typename Base>
 struct BudgetPass : SearchPass<Base> {
   using SearchPass<Base>::SearchPass;

@@ -35,7 +35,7 @@ static std::string getLabel(Operation *op) {
 }
 
 namespace {
-/// What the two passes that print an ordering, or build on one, share.
+/// The base of `ebb-print-ordering` and `ebb-print-liveness`.
 template <typename Base>
 struct OrderingPass : Base {
   using Base::Base;

@@ -30,9 +30,10 @@ struct ToolInterface : DialectInterface::Base<ToolInterface> {
     return dyn_cast<ToolInterface>(builtin);
   }
 
-  /// Those of the tool and of the passes so far, which no pass may overwrite.
+  /// The files that the tool and the passes so far use. No pass may overwrite
+  /// one.
   formats::FileUses files;
-  /// What `ebb-fit` holds its budget against, or null for ebb's own analysis.
+  /// The outside measure for `ebb-fit`, or null for ebb's own analysis.
   Measure *measure;
 };
 
@@ -41,7 +42,7 @@ inline raw_ostream &getProgressStream(MLIRContext *context) {
 }
 
 /// Has `add` name the files of a pass, and emits an error if one would be lost.
-/// It is for `Pass::initialize`, which comes before any pass runs.
+/// Call this from `Pass::initialize`, so that it fails before any pass runs.
 inline LogicalResult declareFiles(MLIRContext *context,
                                   function_ref<void(formats::FileUses &)> add) {
   ToolInterface *tool = ToolInterface::lookup(context);

@@ -22,7 +22,7 @@ LogicalResult printMessage(Diagnostic &diagnostic,
 
 /// Prints a context's diagnostics as `mlir-opt` does, while it lives. But it
 /// shows only part of a long source line, since one of JAX's can run to
-/// megabytes, and it suggests a name for an unknown op. It also does
+/// megabytes, and it suggests a name for an unknown op. Summaries go through
 /// `printMessage`.
 class DiagnosticPrinter {
 public:

@@ -16,8 +16,8 @@ using namespace mlir::ebb;
 
 /// Open brackets, or operators in one affine expression.
 static constexpr size_t kMaxNesting = 1000;
-/// The same with aliases written out. A Python frame costs a location two
-/// levels, and Python stops at 1000 frames.
+/// The limit on brackets with all aliases written out. A Python frame costs a
+/// location two levels, and Python stops at 1000 frames.
 static constexpr size_t kMaxAliasNesting = 4000;
 /// Aliases that each use the last one twice grow exponentially when printed.
 static constexpr size_t kMaxAliasUses = 1'000'000;
@@ -130,7 +130,7 @@ void Scanner::scanAlias() {
     defining = &(aliases[name] = Expansion());
     return;
   }
-  // One that is not yet defined can only be the whole location of an op.
+  // An alias that is not yet defined can only be the whole location of an op.
   Expansion used = aliases.lookup(name);
   reach(brackets.size() + used.depth);
   if (!defining)
@@ -195,9 +195,7 @@ void Scanner::scanToken() {
 }
 
 Nesting Scanner::run() {
-
   while (next < text.size() && !result.problem) {
-
     start = next;
     scanToken();
     if (operators > kMaxNesting)

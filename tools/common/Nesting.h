@@ -27,7 +27,7 @@ struct Nesting {
   std::optional<Problem> problem;
   /// The innermost bracket that is still open at the end.
   std::optional<size_t> unclosed;
-  /// What the count came across on its way.
+  /// Whether the text has any ops, alias definitions and locations.
   bool hasOps = false, hasAliases = false, hasLocations = false;
 };
 

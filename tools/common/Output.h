@@ -12,10 +12,10 @@
 
 namespace mlir::ebb {
 
-/// These two are `formats::checkWritable` and `formats::writeFile`, but print
-/// the error.
+/// Calls `formats::checkWritable`, and prints its error.
 LogicalResult checkOutput(StringRef path);
 
+/// Calls `formats::writeFile` with the text of `write`, and prints its error.
 LogicalResult writeOutput(StringRef path,
                           function_ref<void(raw_ostream &)> write);
 

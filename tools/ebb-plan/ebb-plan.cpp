@@ -104,7 +104,8 @@ static llvm::Error applyFlags(const Flags &flags, const Measurement &listed,
   return llvm::Error::success();
 }
 
-/// Makes sure that whatever `--budget=min` reaches can be asked for.
+/// Searches again from the plan of the least peak, so that any peak which
+/// `--budget=min` reaches can also be asked for as a budget.
 static Solution retryFromLeastPeak(const Problem &problem, const Task &task,
                                    Solution missed) {
   Solution found = minimizePeak(problem, task.start, task.options);
@@ -129,12 +130,12 @@ static Solution search(const Flags &flags, const Problem &problem, Task &task) {
   task.options.progress = &progress;
   auto start = std::chrono::steady_clock::now();
   // A task from the file gets exactly the search that `--ebb-fit` made.
-  bool isOwn = flags.budget.getNumOccurrences() && task.budget;
-  bool isHopeless = isOwn && *task.budget < getLowerBound(problem);
+  bool hasFlagBudget = flags.budget.getNumOccurrences() && task.budget;
+  bool isHopeless = hasFlagBudget && *task.budget < getLowerBound(problem);
   Solution solution = isHopeless
                           ? minimizePeak(problem, task.start, task.options)
                           : solve(problem, task);
-  if (isOwn && !isHopeless && solution.peak > *task.budget)
+  if (hasFlagBudget && !isHopeless && solution.peak > *task.budget)
     solution = retryFromLeastPeak(problem, task, std::move(solution));
   std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   progress.clear();

@@ -90,7 +90,7 @@ bool ScratchModule::reads(Value value) const {
   return argument && !argument.use_empty();
 }
 
-/// Returns the new values of the state that `results` has.
+/// Returns those of `results` that are state of `loop`, skipping the nulls.
 static SmallVector<Value> selectState(const CountedLoop &loop,
                                       ArrayRef<Value> results) {
   SmallVector<Value> state;

@@ -15,7 +15,7 @@ namespace mlir::ebb {
 
 struct MeasuredReversal {
   Reversal reversal;
-  /// The two loops. What the first holds, the second releases.
+  /// The costs of the two loops. `backward` releases what `forward` holds.
   solver::Variant forward, backward;
 };
 

@@ -40,7 +40,7 @@ public:
   struct Forward {
     /// For each result of the old loop; null for those that nothing needs.
     SmallVector<Value> results;
-    /// What the backward half needs.
+    /// The values to pass to `buildBackward`.
     SmallVector<Value> saved;
   };
 
@@ -97,8 +97,9 @@ private:
   Values keepStates(OpBuilder &builder, Range range, int64_t span,
                     int64_t count, int64_t length, State &state);
 
-  /// These run the backward trips for `range`, and update `gradient`: from
-  /// stacks of residuals, from stacks of states, and from the first state.
+  /// Each of the three runs the backward trips for `range`, and updates
+  /// `gradient`. They start from stacks of residuals, from stacks of states,
+  /// and from the state before the first trip.
   void reverseResiduals(OpBuilder &builder, Range range, ValueRange stacks,
                         Values &gradient);
   void reverseSpans(OpBuilder &builder, Range range, size_t level,

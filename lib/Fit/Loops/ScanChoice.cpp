@@ -45,7 +45,8 @@ void ScanChoice::addAlternatives(const InstructionGraph &graph,
   solver::Node &forward = problem.nodes[forwardId];
   solver::Node &backward = problem.nodes[backwardId];
 
-  // The stacks, and the fills that they start from, become what is held.
+  // Each alternative has other stacks. So the present ones, and the fills that
+  // they start from, stop being values and count in `Variant::held` instead.
   DenseSet<Value> stacks, fills;
   for (const LoopPair::Stack &stack : pair.stacks) {
     stacks.insert(pair.forward.op->getResult(stack.carry));

@@ -8,7 +8,7 @@
 #ifndef EBB_LIB_REPORT_HTML_MARKUP_H
 #define EBB_LIB_REPORT_HTML_MARKUP_H
 
-// All strings that these take are text, and come out escaped.
+// The functions here take plain text, and escape it.
 
 #include "mlir/Support/LLVM.h"
 #include "llvm/ADT/ArrayRef.h"

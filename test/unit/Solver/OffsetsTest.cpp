@@ -14,14 +14,14 @@
 using namespace mlir::ebb::solver;
 
 static void expectValid(const std::vector<Allocation> &allocations,
-                        const std::vector<Vacancy> &vacancies,
+                        const std::vector<SpareBuffer> &spares,
                         const Layout &layout) {
   for (size_t i = 0; i < allocations.size(); ++i) {
     const Allocation &own = allocations[i];
     Position position = layout.positions[i];
-    Vacancy room = position.vacancy
-                       ? vacancies[*position.vacancy]
-                       : Vacancy{layout.size, layout.alignment, SIZE_MAX};
+    SpareBuffer room =
+        position.spare ? spares[*position.spare]
+                       : SpareBuffer{layout.size, layout.alignment, SIZE_MAX};
     EXPECT_GE(position.offset, 0);
     EXPECT_LE(position.offset + own.size, room.size);
     EXPECT_LT(own.last, room.until);
@@ -31,7 +31,7 @@ static void expectValid(const std::vector<Allocation> &allocations,
       const Allocation &other = allocations[j];
       Position otherPosition = layout.positions[j];
       EXPECT_TRUE(own.last < other.first || other.last < own.first ||
-                  position.vacancy != otherPosition.vacancy ||
+                  position.spare != otherPosition.spare ||
                   position.offset + own.size <= otherPosition.offset ||
                   otherPosition.offset + other.size <= position.offset)
           << i << " overlaps " << j;
@@ -46,7 +46,7 @@ TEST(Offsets, ReusesWhatIsDead) {
   EXPECT_EQ(assignOffsets({}).size, 0);
 }
 
-TEST(Offsets, UsesAVacancyOnlyWhileItIsFree) {
+TEST(Offsets, UsesASpareBufferOnlyWhileItIsFree) {
   EXPECT_EQ(assignOffsets({{64, 64, 0, 1}}, {{64, 64, 2}}).size, 0);
   EXPECT_EQ(assignOffsets({{64, 64, 0, 2}}, {{64, 64, 2}}).size, 64);
   EXPECT_EQ(assignOffsets({{64, 64, 0, 1}}, {{32, 32, 2}, {32, 32, 2}}).size,
@@ -67,12 +67,12 @@ TEST(Offsets, RandomLayoutsAreValid) {
       size_t first = random() % 500;
       allocations.push_back({size, alignment, first, first + random() % 300});
     }
-    std::vector<Vacancy> vacancies;
+    std::vector<SpareBuffer> spares;
     for (unsigned count = 0; count < seed % 5; ++count) {
       auto [size, alignment] = draw(100);
-      vacancies.push_back({size, alignment, random() % 900});
+      spares.push_back({size, alignment, random() % 900});
     }
     SCOPED_TRACE(seed);
-    expectValid(allocations, vacancies, assignOffsets(allocations, vacancies));
+    expectValid(allocations, spares, assignOffsets(allocations, spares));
   }
 }
