@@ -351,8 +351,7 @@ BufferAssignment::BufferAssignment(const PeakMemory &memory) {
   // A region is placed from its op, once all that it captures has a place.
   const CallContexts &contexts = memory.getContexts();
   for (const Computation &computation : contexts.getComputations())
-    if (computation.sequential &&
-        isa<FunctionOpInterface>(computation.block->getParentOp()))
+    if (computation.sequential && computation.isFunction())
       FrameBuilder(*this, memory, computation.block).run();
   Frame frame = frames.at(contexts.getEntryBlock());
   entryFrameOffset = llvm::alignTo(entryFrameOffset, frame.alignment);

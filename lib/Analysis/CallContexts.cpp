@@ -132,8 +132,8 @@ FailureOr<unsigned> CallContexts::Builder::visit(Region &region,
     if (failed(below))
       return failure();
     height = std::max(height, *below + 1);
-    // A barrier stays single so as to keep its place, which a copy of all that
-    // is around it does too.
+    // A barrier is `Once` only so that it keeps its place in the block. A copy
+    // of the whole block keeps that too, so the block stays repeatable.
     if (Mobility mobility = result.getMobility(&op);
         mobility != Mobility::Once || getTraits(&op).kind != OpKind::Barrier)
       computation.mobility = std::max(computation.mobility, mobility);
@@ -202,16 +202,6 @@ void CallContexts::Builder::assignDevices() {
     }
     computation.devices.assign(devices.begin(), devices.end());
   }
-}
-
-FailureOr<CallContexts> CallContexts::build(ModuleOp module,
-                                            StringRef entryName) {
-  return build(module, entryName, /*acrossDevices=*/false);
-}
-
-FailureOr<CallContexts> CallContexts::buildAcrossDevices(ModuleOp module,
-                                                         StringRef entryName) {
-  return build(module, entryName, /*acrossDevices=*/true);
 }
 
 FailureOr<CallContexts>

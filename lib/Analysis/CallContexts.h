@@ -25,16 +25,19 @@ struct Computation {
   bool sequential = false;
   /// Whether it runs per element, within one kernel. A function can be both.
   bool parallel = false;
-  /// Whether an op that we do not understand runs it, at any remove.
+  /// Whether an op that we do not understand runs it, directly or not.
   bool opaque = false;
-  /// That of its least mobile op.
+  /// The mobility of its least mobile op.
   Mobility mobility = Mobility::Repeatable;
 
-  /// Where it runs. Only contexts across devices know.
+  /// The devices that run it. Only `buildAcrossDevices` fills this in.
   SmallVector<StringAttr, 1> devices;
 
   /// Whether a plan may reorder and repeat its ops.
   bool isPlannable() const { return sequential && !parallel && !opaque; }
+  bool isFunction() const {
+    return isa<FunctionOpInterface>(block->getParentOp());
+  }
 };
 
 /// The call graph of all that the entry function reaches. Every other analysis
@@ -44,16 +47,25 @@ class CallContexts {
 public:
   /// Emits an error on failure. Without `entryName`, the entry is `main`, or
   /// else the only public function.
-  static FailureOr<CallContexts> build(ModuleOp module, StringRef entryName);
+  static FailureOr<CallContexts> build(ModuleOp module, StringRef entryName) {
+    return build(module, entryName, /*acrossDevices=*/false);
+  }
   /// `build` stays on the entry's device. This also follows remote calls.
   static FailureOr<CallContexts> buildAcrossDevices(ModuleOp module,
-                                                    StringRef entryName);
+                                                    StringRef entryName) {
+    return build(module, entryName, /*acrossDevices=*/true);
+  }
 
   FunctionOpInterface getEntry() const { return entry; }
   Block *getEntryBlock() const { return computations.back().block; }
 
   /// Callees come before their callers, and the entry is last.
   ArrayRef<Computation> getComputations() const { return computations; }
+  /// Only the computations that are plannable, in the same order.
+  auto getPlannable() const {
+    return llvm::make_filter_range(computations,
+                                   std::mem_fn(&Computation::isPlannable));
+  }
   size_t getIndex(Block *block) const { return indices.at(block); }
   const Computation &get(Block *block) const {
     return computations[getIndex(block)];

@@ -145,9 +145,7 @@ GraphBuilder::Accesses GraphBuilder::getRootReads(Instruction &instruction) {
 GraphBuilder::Accesses GraphBuilder::collectFused(Instruction &instruction,
                                                   const Accesses &reads) {
   // Latest first, so that all the readers of an op are known when it is due.
-  auto isEarlier = [](Operation *lhs, Operation *rhs) {
-    return lhs->isBeforeInBlock(rhs);
-  };
+  auto isEarlier = std::mem_fn(&Operation::isBeforeInBlock);
   SmallVector<Operation *> heap;
   DenseMap<Value, Access> pending;
   Accesses inputs;

@@ -7,8 +7,8 @@
 
 #include "Analysis/LoopPairs.h"
 
+#include "Model/Attributes.h"
 #include "Model/DecisionMarks.h"
-#include "Model/Labels.h"
 #include "Model/Numerics.h"
 #include "Model/Sizes.h"
 #include "llvm/ADT/MapVector.h"
@@ -142,9 +142,7 @@ bool ebb::canRerunTrips(const LoopPair &pair, const CallContexts &contexts) {
         continue;
       }
       unsigned carry = use.getOperandNumber();
-      if (llvm::any_of(pair.stacks, [&](const LoopPair::Stack &stack) {
-            return stack.carry == carry;
-          }))
+      if (pair.isStack(carry))
         continue;
       // An index or a mask must not leave the loop at all. A picked float may,
       // since both runs pick nearly equal ones, unless the backward loop could
@@ -172,9 +170,7 @@ ebb::findLoopPairs(const CallContexts &contexts,
     return isEligible(op);
   };
   for (const Computation &computation :
-       llvm::reverse(contexts.getComputations())) {
-    if (!computation.isPlannable())
-      continue;
+       llvm::reverse(contexts.getPlannable())) {
     for (Operation &op : *computation.block) {
       std::optional<CountedLoop> forward = CountedLoop::match(&op);
       if (!forward || forward->getTrips() < 2 || !isFree(&op))

@@ -30,6 +30,12 @@ struct CountedLoop {
     return carries.arguments[index] != counter.value &&
            !carries.isInvariant(index);
   }
+  /// Returns the indices of all those carries.
+  SmallVector<unsigned> getState() const {
+    return llvm::filter_to_vector(
+        llvm::seq(op->getNumResults()),
+        [&](unsigned index) { return isState(index); });
+  }
 };
 
 /// The gradient of a scan: `forward` writes one slice of each stack per trip,
@@ -46,6 +52,12 @@ struct LoopPair {
 
   CountedLoop forward, backward;
   SmallVector<Stack> stacks;
+
+  /// Whether the carry of `forward` at `index` is one of the stacks.
+  bool isStack(unsigned index) const {
+    return llvm::any_of(
+        stacks, [&](const Stack &stack) { return stack.carry == index; });
+  }
 };
 
 /// Whether trips of the forward loop may run again to fill the stacks. A second

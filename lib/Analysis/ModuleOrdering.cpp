@@ -8,7 +8,6 @@
 #include "Analysis/ModuleOrdering.h"
 
 #include "ebb/Dialect/Interfaces.h"
-#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace mlir::ebb;

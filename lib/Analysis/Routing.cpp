@@ -54,9 +54,7 @@ static void traceIndices(llvm::SetVector<Value> &indices,
 std::vector<SmallVector<Value>>
 ebb::findRoutingDecisions(const CallContexts &contexts) {
   llvm::SetVector<Value> decisions, indices;
-  for (const Computation &computation : contexts.getComputations()) {
-    if (computation.parallel || computation.opaque)
-      continue;
+  for (const Computation &computation : contexts.getPlannable()) {
     for (Operation &op : *computation.block) {
       indices.insert_range(getIndexOperands(&op));
       if (contexts.getMobility(&op) == Mobility::Repeatable && !isTied(&op))

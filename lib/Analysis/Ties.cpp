@@ -251,9 +251,7 @@ static std::optional<Tie> findPickTie(Operation *op, Test test,
 std::vector<Tie> ebb::findTies(const CallContexts &contexts,
                                ArrayRef<Test> tests) {
   std::vector<Tie> ties;
-  for (const Computation &computation : contexts.getComputations()) {
-    if (computation.parallel || computation.opaque)
-      continue;
+  for (const Computation &computation : contexts.getPlannable()) {
     for (Operation &op : *computation.block) {
       Test test = getNumerics(&op).test;
       if (isTied(&op) || !llvm::is_contained(tests, test) ||

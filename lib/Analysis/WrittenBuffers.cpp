@@ -29,8 +29,7 @@ WrittenBuffers::WrittenBuffers(const ModuleOrdering &ordering)
     : liveness(ordering), contexts(ordering.getContexts()) {
   // A region is visited from its op, once all that it captures is known.
   for (const Computation &computation : contexts.getComputations()) {
-    if (!computation.sequential ||
-        !isa<FunctionOpInterface>(computation.block->getParentOp()))
+    if (!computation.sequential || !computation.isFunction())
       continue;
     defineArguments(computation);
     for (Operation &op : *computation.block)

@@ -8,7 +8,6 @@
 #include "Fit/Budget.h"
 
 #include "llvm/ADT/APInt.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
 #include <cmath>

@@ -7,10 +7,9 @@
 
 #include "Fit/FitDevices.h"
 
-#include "Profiling/InsertHooks.h"
-
 #include "Prepare/AsRun.h"
 #include "Prepare/RemoteCalls.h"
+#include "Profiling/InsertHooks.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;

@@ -128,7 +128,7 @@ FailureOr<Trial> FitSession::plan(const Aim &aim) {
     return failure();
   Planner &planner = source->getPlanner();
   if (!aim.goal) {
-    ModulePlan plan = planner.planLeastPeak();
+    ModulePlan plan = planner.plan(std::nullopt);
     limitedByWork = wasLimited || plan.entry.limitedByCost;
     FailureOr<Trial> trial = rewrite(source, std::move(plan));
     if (succeeded(trial))
@@ -140,8 +140,8 @@ FailureOr<Trial> FitSession::plan(const Aim &aim) {
   bool canResume = aim.start && aim.start->source == source;
   FailureOr<Trial> trial = Trial();
   if (peak >= planner.getLowerBound())
-    trial = rewrite(source, planner.planWithin(
-                                peak, canResume ? &aim.start->plan : nullptr));
+    trial = rewrite(source,
+                    planner.plan(peak, canResume ? &aim.start->plan : nullptr));
   if (failed(trial))
     return failure();
   trial->reachedAim = trial->candidate && trial->plannedPeak <= peak;

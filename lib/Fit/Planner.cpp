@@ -120,13 +120,16 @@ Solution Planner::planCallee(const Subproblem &sub, int64_t budget) const {
                               getSearchOptions(sub, calleeEffort));
 }
 
-ModulePlan Planner::planAll(solver::Task task) {
+ModulePlan Planner::plan(std::optional<int64_t> budget,
+                         const ModulePlan *start) {
+  const Subproblem &entry = subproblems.back();
   ModulePlan result;
-  result.entry = solver::solve(getEntryProblem(), task);
-  result.task = std::move(task);
+  result.task = {start ? start->entry.plan : entry.plans[0].plan, budget,
+                 getSearchOptions(entry, start ? 0.4 : 1)};
+  result.entry = solver::solve(entry.problem, result.task);
   DenseMap<Block *, int64_t> budgets;
   budgets[memory.getContexts().getEntryBlock()] =
-      std::max(result.task.budget.value_or(0), result.entry.peak);
+      std::max(budget.value_or(0), result.entry.peak);
 
   // Callers come first, so all the sites of a callee are known by its turn.
   for (const Computation &computation :
@@ -159,18 +162,6 @@ ModulePlan Planner::planAll(solver::Task task) {
     result.parts[computation.block] = {&sub.problem, std::move(plan)};
   }
   return result;
-}
-
-ModulePlan Planner::planWithin(int64_t budget, const ModulePlan *start) {
-  const Subproblem &entry = subproblems.back();
-  return planAll({start ? start->entry.plan : entry.plans[0].plan, budget,
-                  getSearchOptions(entry, start ? 0.4 : 1)});
-}
-
-ModulePlan Planner::planLeastPeak() {
-  const Subproblem &entry = subproblems.back();
-  return planAll(
-      {entry.plans[0].plan, std::nullopt, getSearchOptions(entry, 1)});
 }
 
 unsigned Planner::getVariant(const ModulePlan &plan, Operation *root) const {

@@ -54,10 +54,11 @@ public:
   Planner(const PeakMemory &memory, PlannerOptions options,
           const Choices &choices);
 
-  /// Seeks the least cost within `budget`, from an earlier plan if one is
-  /// given.
-  ModulePlan planWithin(int64_t budget, const ModulePlan *start = nullptr);
-  ModulePlan planLeastPeak();
+  /// Seeks the least cost within `budget`, or without one, the least peak.
+  /// Plans the entry, from `start` if given, and then the callees for what that
+  /// leaves.
+  ModulePlan plan(std::optional<int64_t> budget,
+                  const ModulePlan *start = nullptr);
 
   /// Returns the variant in which `plan` runs the instruction of `root`.
   unsigned getVariant(const ModulePlan &plan, Operation *root) const;
@@ -89,8 +90,6 @@ private:
                                          double effort) const;
   /// Returns the cheapest plan found for a callee within `budget`.
   solver::Solution planCallee(const Subproblem &sub, int64_t budget) const;
-  /// Plans the entry, and then the callees for what it leaves of the budget.
-  ModulePlan planAll(solver::Task task);
 
   const PeakMemory &memory;
   PlannerOptions options;

@@ -65,8 +65,7 @@ PreparedModule::choose(std::optional<int64_t> peak, bool &limitedByWork) {
   if (choices.empty())
     return shared_from_this();
   if (!last.module || last.peak != peak) {
-    ModulePlan plan =
-        peak ? planner->planWithin(*peak) : planner->planLeastPeak();
+    ModulePlan plan = planner->plan(peak);
     limitedByWork |= plan.entry.limitedByCost;
     SmallVector<unsigned> alternatives;
     for (const std::unique_ptr<Choice> &choice : choices)

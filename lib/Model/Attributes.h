@@ -14,16 +14,15 @@ namespace mlir::ebb {
 
 /// As `getAttrDictionary`, which leaves out the properties of an unregistered
 /// op.
-inline DictionaryAttr getAllAttributes(Operation *op) {
-  if (op->isRegistered())
-    return op->getAttrDictionary();
-  NamedAttrList all(op->getAttrDictionary());
-  if (auto properties =
-          dyn_cast_or_null<DictionaryAttr>(op->getPropertiesAsAttribute()))
-    for (NamedAttribute property : properties)
-      all.set(property.getName(), property.getValue());
-  return all.getDictionary(op->getContext());
-}
+DictionaryAttr getAllAttributes(Operation *op);
+
+/// Whether all the discardable attributes of `op` are *labels*, which can move
+/// to the ops that replace it: ebb's marks, and the frontend attributes that
+/// XLA does not act on, as `set_xla_metadata` makes.
+bool hasOnlyLabels(Operation *op);
+
+/// Gives `to` the frontend attributes of `from` that it has no value for.
+void copyLabels(Operation *from, Operation *to);
 
 } // namespace mlir::ebb
 

@@ -1,7 +1,7 @@
 ebb_add_library(EbbModel
+  Attributes.cpp
   CustomCalls.cpp
   Indices.cpp
-  Labels.cpp
   LoopModel.cpp
   Numerics.cpp
   OpModel.cpp

@@ -19,6 +19,20 @@ const LoopModel *LoopModel::get(Operation *loop) {
   return isa<scf::ForOp>(loop) ? &getUpstreamLoopModel() : nullptr;
 }
 
+Value LoopModel::buildIndex(OpBuilder &builder, Location loc, int64_t offset,
+                            int64_t scale, Value index, Value base) const {
+  if (index && scale != 1)
+    index =
+        buildMultiply(builder, loc, index, buildConstant(builder, loc, scale));
+  Value sum = base && index ? buildAdd(builder, loc, base, index)
+              : base        ? base
+                            : index;
+  if (sum && offset == 0)
+    return sum;
+  Value constant = buildConstant(builder, loc, offset);
+  return sum ? buildAdd(builder, loc, sum, constant) : constant;
+}
+
 std::optional<SliceAccess> ebb::matchStack(Operation *loop, unsigned index) {
   const LoopModel *model = LoopModel::get(loop);
   std::optional<Carries> carries = OpModel::get(loop).getCarries(loop);

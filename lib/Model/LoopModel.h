@@ -40,8 +40,8 @@ public:
   virtual std::optional<SliceAccess> matchWrite(Operation *op) const = 0;
 
   /// Returns `offset + scale * index + base`. Both values may be null.
-  virtual Value buildIndex(OpBuilder &builder, Location loc, int64_t offset,
-                           int64_t scale, Value index, Value base) const = 0;
+  Value buildIndex(OpBuilder &builder, Location loc, int64_t offset,
+                   int64_t scale, Value index, Value base) const;
   /// Converts an index to the type of a counter.
   virtual Value buildCast(OpBuilder &builder, Location loc, Value index,
                           Type type) const = 0;
@@ -63,6 +63,13 @@ public:
 
 protected:
   ~LoopModel() = default;
+
+  virtual Value buildConstant(OpBuilder &builder, Location loc,
+                              int64_t number) const = 0;
+  virtual Value buildAdd(OpBuilder &builder, Location loc, Value lhs,
+                         Value rhs) const = 0;
+  virtual Value buildMultiply(OpBuilder &builder, Location loc, Value lhs,
+                              Value rhs) const = 0;
 };
 
 /// The values of an index in the first and in the last trip of a loop. Between

@@ -203,12 +203,11 @@ SmallVector<Value> ebb::getIndexOperands(Operation *op) {
   };
   if (isStableHLOOp(op, "gather") || isStableHLOOp(op, "dynamic_slice"))
     return getFrom(1);
-  if (isStableHLOOp(op, "dynamic_update_slice"))
+  if (isStableHLOOp(op, "dynamic_update_slice") ||
+      op->getName().getStringRef() == "chlo.ragged_dot")
     return getFrom(2);
   if (isStableHLOOp(op, "scatter"))
     return {operands[operands.size() / 2]};
-  if (op->getName().getStringRef() == "chlo.ragged_dot")
-    return getFrom(2);
   if (getTraits(op).control == Control::Branch)
     return getFrom(0);
   if (isStableHLO(op))

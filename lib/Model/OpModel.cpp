@@ -8,14 +8,12 @@
 #include "Model/OpModel.h"
 
 #include "Model/StableHLOModel.h"
-#include "Model/UpstreamModel.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
 
 const OpModel &OpModel::get(Operation *op) {
-
   return isStableHLO(op) ? getStableHLOModel() : getUpstreamModel();
 }
 
@@ -27,18 +25,15 @@ bool ebb::containsOp(Operation *root, function_ref<bool(Operation *)> matches) {
 }
 
 bool ebb::isDisposable(Operation *op) {
-  auto check = [](Operation *inner) {
+  return !containsOp(op, [](Operation *inner) {
     const OpModel &model = OpModel::get(inner);
     OpTraits traits = model.getTraits(inner);
-    bool disposable =
-        (traits.mobility <= Mobility::Decision ||
-         (traits.kind == OpKind::Barrier &&
-          traits.mobility == Mobility::Once)) &&
-        model.getCallees(inner).empty() &&
-        (traits.control != Control::Loop || model.getTripCount(inner));
-    return disposable ? WalkResult::advance() : WalkResult::interrupt();
-  };
-  return !op->walk(check).wasInterrupted();
+    bool isPure =
+        traits.mobility <= Mobility::Decision ||
+        (traits.kind == OpKind::Barrier && traits.mobility == Mobility::Once);
+    return !isPure || !model.getCallees(inner).empty() ||
+           (traits.control == Control::Loop && !model.getTripCount(inner));
+  });
 }
 
 BarrierBuilder::BarrierBuilder(Operation *module)

@@ -70,7 +70,7 @@ enum class Control : uint8_t {
 
 struct OpTraits {
   OpKind kind = OpKind::Kernel;
-  /// Of the op alone, whatever its regions and callees hold.
+  /// The mobility of the op alone, whatever its regions and callees hold.
   Mobility mobility = Mobility::Effect;
   Control control = Control::None;
 };
@@ -86,8 +86,7 @@ struct Carries {
   bool isInvariant(unsigned index) const {
     return arguments[index] == yielded[index];
   }
-  /// Returns the carry that an argument of one of the loop's regions is, if
-  /// any.
+  /// Maps an argument of one of the loop's regions to its carry, if any.
   std::optional<unsigned> getIndex(BlockArgument argument) const {
     size_t first = argument.getOwner()->getNumArguments() - starts.size();
     if (argument.getArgNumber() < first)
@@ -98,7 +97,7 @@ struct Carries {
 
 /// The work of an op's own arithmetic.
 struct Work {
-  /// Of matrix products and convolutions.
+  /// The flops of matrix products and convolutions.
   double matrixFlops = 0;
   double otherFlops = 0;
 };
@@ -123,7 +122,8 @@ public:
   virtual OpOperand *getUpdatedOperand(OpResult result) const = 0;
   /// An operand that `op` overwrites without saying so.
   virtual Value getOverwrittenOperand(Operation *op) const { return {}; }
-  /// The earlier value that a view's `result` is, type and all.
+  /// The earlier value that a view's `result` is identical to, such as the
+  /// element that `get_tuple_element` takes from a `tuple`.
   virtual Value getSelectedValue(OpResult result) const { return {}; }
   /// The op that waits for the work that `op` starts asynchronously.
   virtual Operation *getWait(Operation *op) const { return nullptr; }
@@ -136,15 +136,14 @@ public:
   /// Whether `op` reads no more elements than it has results.
   virtual bool readsPart(Operation *op) const { return false; }
 
-  /// Whether a later op can write over a result of `op`. XLA does not if the
-  /// result comes in a tuple, as a library's do, in another layout, as a
-  /// batched product's often does, or is itself an update in place. A reduction
-  /// may be fused into its reader instead, which keeps its larger operand
-  /// alive.
+  /// Whether a later op can write over a result of `op`. XLA does not reuse a
+  /// result that is in a tuple (library calls), has another layout (batched
+  /// products), or is itself an update in place. Nor does it reuse a
+  /// reduction's, since it may fuse the reduction into the reader.
   virtual bool hasReusableResults(Operation *op) const { return true; }
   /// The scratch memory of `op` itself, in bytes.
   virtual double getWorkspace(Operation *op) const { return 0; }
-  /// Likewise, when ebb's own runtime runs it.
+  /// The scratch memory of `op` when ebb's own runtime runs it.
   virtual int64_t getLibraryScratch(Operation *op) const { return 0; }
   /// A scalar that `op` fills its result with before it updates that.
   virtual Value getFillValue(Operation *op) const { return {}; }
@@ -163,6 +162,12 @@ protected:
   ~OpModel() = default;
 };
 
+/// The model of StableHLO, CHLO and Shardy.
+const OpModel &getStableHLOModel();
+/// The model of `func`, `linalg`, `tensor`, `scf` and any other dialect that
+/// implements MLIR's interfaces. Nothing is fused: each op is a kernel.
+const OpModel &getUpstreamModel();
+
 inline OpTraits getTraits(Operation *op) {
   return OpModel::get(op).getTraits(op);
 }
@@ -171,7 +176,7 @@ inline OpTraits getTraits(Operation *op) {
 bool containsOp(Operation *root, function_ref<bool(Operation *)> matches);
 
 /// Whether `op` can be erased if it is unused, and run again with its readers.
-/// It does not look into functions, so no call is.
+/// A call never counts, since this does not look into functions.
 bool isDisposable(Operation *op);
 
 /// Builds barriers in the dialect that the rest of a module is in.

@@ -14,8 +14,6 @@
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/Operation.h"
 
-#include <optional>
-
 namespace mlir::ebb {
 
 /// Whether `module` is for several devices, with the types of all together.

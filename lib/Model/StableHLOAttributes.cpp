@@ -10,7 +10,6 @@
 #include "Model/Sizes.h"
 #include "Model/StableHLOModel.h"
 #include "Support/AttributeText.h"
-#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::ebb;

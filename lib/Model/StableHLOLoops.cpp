@@ -79,24 +79,6 @@ static std::optional<Counter> matchCounter(Value tested, Value boundValue,
 // Building
 //===----------------------------------------------------------------------===//
 
-static Value buildConstant(OpBuilder &builder, Location loc, int64_t number) {
-  auto type = RankedTensorType::get({}, builder.getI32Type());
-  return buildStableHLOOp(
-      builder, loc, "constant", {}, type,
-      {{"value", DenseElementsAttr::get(type, static_cast<int32_t>(number))}});
-}
-
-/// Appends the start indices of the slice of `stack` at `index`.
-static SmallVector<Value> withIndices(OpBuilder &builder, Location loc,
-                                      SmallVector<Value> operands,
-                                      Value index) {
-  auto rank = cast<RankedTensorType>(operands.front().getType()).getRank();
-  operands.push_back(index);
-  if (rank > 1)
-    operands.append(rank - 1, buildConstant(builder, loc, 0));
-  return operands;
-}
-
 /// Matches an access of one whole row. Only the first of `indices` matters,
 /// since StableHLO clamps the start of a whole extent to 0.
 static std::optional<SliceAccess> matchSlice(Value stack, Value slice,
@@ -138,23 +120,24 @@ public:
                       op->getOperands().drop_front(2));
   }
 
-  Value buildIndex(OpBuilder &builder, Location loc, int64_t offset,
-                   int64_t scale, Value index, Value base) const override {
-    Value sum = base;
-    auto add = [&](Value term) {
-      sum = sum ? buildStableHLOOp(builder, loc, "add", {sum, term},
-                                   sum.getType())
-                : term;
-    };
-    if (index)
-      add(scale == 1
-              ? index
-              : buildStableHLOOp(builder, loc, "multiply",
-                                 {index, buildConstant(builder, loc, scale)},
-                                 index.getType()));
-    if (offset != 0 || !sum)
-      add(buildConstant(builder, loc, offset));
-    return sum;
+  Value buildConstant(OpBuilder &builder, Location loc,
+                      int64_t number) const override {
+    auto type = RankedTensorType::get({}, builder.getI32Type());
+    return buildStableHLOOp(
+        builder, loc, "constant", {}, type,
+        {{"value",
+          DenseElementsAttr::get(type, static_cast<int32_t>(number))}});
+  }
+
+  Value buildAdd(OpBuilder &builder, Location loc, Value lhs,
+                 Value rhs) const override {
+    return buildStableHLOOp(builder, loc, "add", {lhs, rhs}, lhs.getType());
+  }
+
+  Value buildMultiply(OpBuilder &builder, Location loc, Value lhs,
+                      Value rhs) const override {
+    return buildStableHLOOp(builder, loc, "multiply", {lhs, rhs},
+                            lhs.getType());
   }
 
   Value buildCast(OpBuilder &builder, Location loc, Value index,
@@ -219,12 +202,8 @@ public:
     } else {
       zero = builder.getZeroAttr(scalar);
     }
-    return buildStableHLOOp(
-        builder, loc, "broadcast_in_dim",
-        buildStableHLOOp(builder, loc, "constant", {}, scalar,
-                         {{"value", zero}}),
-        RankedTensorType::Builder(slice).insertDim(length, 0),
-        {{"broadcast_dimensions", builder.getDenseI64ArrayAttr({})}});
+    return buildFill(builder, loc, cast<ElementsAttr>(zero),
+                     RankedTensorType::Builder(slice).insertDim(length, 0));
   }
 
   Value buildWrite(OpBuilder &builder, Location loc, Value stack, Value index,
@@ -243,6 +222,18 @@ public:
         withIndices(builder, loc, {stack}, index), sliceType,
         {{"slice_sizes", builder.getDenseI64ArrayAttr(sliceType.getShape())}});
     return buildReshape(builder, loc, slice, type);
+  }
+
+private:
+  /// Appends the start indices of the slice at `index` of the first operand.
+  SmallVector<Value> withIndices(OpBuilder &builder, Location loc,
+                                 SmallVector<Value> operands,
+                                 Value index) const {
+    auto rank = cast<RankedTensorType>(operands.front().getType()).getRank();
+    operands.push_back(index);
+    if (rank > 1)
+      operands.append(rank - 1, buildConstant(builder, loc, 0));
+    return operands;
   }
 };
 } // namespace

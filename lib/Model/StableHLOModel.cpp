@@ -232,8 +232,7 @@ public:
   }
 
   Value getOverwrittenOperand(Operation *op) const override {
-    return isStableHLOOp(op, "custom_call") ? getOverwrittenReserve(op)
-                                            : Value();
+    return getOverwrittenReserve(op);
   }
 
   Value getSelectedValue(OpResult result) const override {
@@ -315,10 +314,8 @@ public:
 
   Operation *buildBarrier(OpBuilder &builder, Location loc,
                           ValueRange values) const override {
-    OperationState state(loc, "stablehlo.optimization_barrier");
-    state.addOperands(values);
-    state.addTypes(values.getTypes());
-    return builder.create(state);
+    return builder.create(OperationState(loc, "stablehlo.optimization_barrier",
+                                         values, values.getTypes()));
   }
 
   Value buildFromScalar(OpBuilder &builder, Operation *op) const override {
@@ -328,12 +325,8 @@ public:
         type.getRank() == 0)
       return {};
     auto scalarType = RankedTensorType::get({}, type.getElementType());
-    Value scalar =
-        buildStableHLOOp(builder, op->getLoc(), "constant", {}, scalarType,
-                         {{"value", value.resizeSplat(scalarType)}});
-    Value broadcast = buildStableHLOOp(
-        builder, op->getLoc(), "broadcast_in_dim", scalar, type,
-        {{"broadcast_dimensions", builder.getDenseI64ArrayAttr({})}});
+    Value broadcast =
+        buildFill(builder, op->getLoc(), value.resizeSplat(scalarType), type);
     for (NamedAttribute attribute : op->getAttrs())
       if (attribute.getName() != "value")
         broadcast.getDefiningOp()->setAttr(attribute.getName(),

@@ -15,8 +15,6 @@ namespace mlir::ebb {
 /// Whether `op` is of StableHLO, CHLO or Shardy.
 bool isStableHLO(Operation *op);
 
-const OpModel &getStableHLOModel();
-
 /// Whether `op` is named `stablehlo.MNEMONIC`.
 bool isStableHLOOp(Operation *op, StringRef mnemonic);
 

@@ -79,6 +79,15 @@ Value ebb::buildReshape(OpBuilder &builder, Location loc, Value value,
              : buildStableHLOOp(builder, loc, "reshape", value, type);
 }
 
+Value ebb::buildFill(OpBuilder &builder, Location loc, ElementsAttr scalar,
+                     Type type) {
+  Value constant = buildStableHLOOp(builder, loc, "constant", {},
+                                    scalar.getType(), {{"value", scalar}});
+  return buildStableHLOOp(
+      builder, loc, "broadcast_in_dim", constant, type,
+      {{"broadcast_dimensions", builder.getDenseI64ArrayAttr({})}});
+}
+
 Value ebb::buildRows(OpBuilder &builder, Location loc, Value value,
                      int64_t begin, int64_t end) {
   SmallVector<int64_t> limits(getShape(value));

@@ -40,6 +40,10 @@ Value buildRows(OpBuilder &builder, Location loc, Value value, int64_t begin,
                 int64_t end);
 Value buildJoin(OpBuilder &builder, Location loc, Value first, Value second);
 
+/// Builds the constant `scalar`, and its broadcast to `type`.
+Value buildFill(OpBuilder &builder, Location loc, ElementsAttr scalar,
+                Type type);
+
 /// Builds `stablehlo.MNEMONIC` with one result.
 Value buildStableHLOOp(OpBuilder &builder, Location loc, StringRef mnemonic,
                        ValueRange operands, Type type,

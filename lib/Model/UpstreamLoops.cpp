@@ -46,10 +46,6 @@ static std::optional<SliceAccess> matchSlice(OffsetSizeAndStrideOpInterface op,
   return SliceAccess{stack, index, slice};
 }
 
-static Value buildConstant(OpBuilder &builder, Location loc, int64_t number) {
-  return arith::ConstantIndexOp::create(builder, loc, number);
-}
-
 namespace {
 class UpstreamLoopModel final : public LoopModel {
 public:
@@ -76,20 +72,19 @@ public:
                  : std::nullopt;
   }
 
-  Value buildIndex(OpBuilder &builder, Location loc, int64_t offset,
-                   int64_t scale, Value index, Value base) const override {
-    Value sum = base;
-    auto add = [&](Value term) {
-      sum = sum ? arith::AddIOp::create(builder, loc, sum, term) : term;
-    };
-    if (index)
-      add(scale == 1
-              ? index
-              : arith::MulIOp::create(builder, loc, index,
-                                      buildConstant(builder, loc, scale)));
-    if (offset != 0 || !sum)
-      add(buildConstant(builder, loc, offset));
-    return sum;
+  Value buildConstant(OpBuilder &builder, Location loc,
+                      int64_t number) const override {
+    return arith::ConstantIndexOp::create(builder, loc, number);
+  }
+
+  Value buildAdd(OpBuilder &builder, Location loc, Value lhs,
+                 Value rhs) const override {
+    return arith::AddIOp::create(builder, loc, lhs, rhs);
+  }
+
+  Value buildMultiply(OpBuilder &builder, Location loc, Value lhs,
+                      Value rhs) const override {
+    return arith::MulIOp::create(builder, loc, lhs, rhs);
   }
 
   Value buildCast(OpBuilder &builder, Location loc, Value index,

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Model/UpstreamModel.h"
+#include "Model/OpModel.h"
 
 #include "Model/DecisionMarks.h"
 #include "Model/Sizes.h"
@@ -65,7 +65,8 @@ static bool hasOwnEffect(Operation *op) {
   // The callee decides. An indirect call has none to ask.
   if (auto call = dyn_cast<CallOpInterface>(op))
     return !isa<SymbolRefAttr>(call.getCallableForCallee());
-  // It declares no effects, but only writes a result of the loop around it.
+  // This op does not declare its effects, but it only writes a result of the
+  // loop around it.
   if (isa<tensor::ParallelInsertSliceOp>(op))
     return false;
   if (auto effects = dyn_cast<MemoryEffectOpInterface>(op))

@@ -7,7 +7,7 @@
 
 #include "Prepare/AlignStacks.h"
 
-#include "Model/Labels.h"
+#include "Model/Attributes.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLORows.h"
 #include "Prepare/LoopBody.h"
@@ -109,10 +109,7 @@ static bool isReadOnlyAfter(Value value, Operation *loop) {
 }
 
 static void realign(const CountedLoop &loop, ArrayRef<ShiftedStack> stacks) {
-  SmallVector<unsigned> state;
-  for (unsigned index = 0; index < loop.op->getNumResults(); ++index)
-    if (loop.isState(index))
-      state.push_back(index);
+  SmallVector<unsigned> state = loop.getState();
   IRMapping none;
   SmallVector<Value> starts = getStarts(loop, state, none);
   for (const ShiftedStack &shifted : stacks)
@@ -156,9 +153,8 @@ static void realign(const CountedLoop &loop, ArrayRef<ShiftedStack> stacks) {
        llvm::zip_equal(stacks, ends.drop_front(state.size())))
     if (Value leftOver = shifted.leftOver)
       leftOver.replaceAllUsesWith(rest);
-  loop.op->replaceAllUsesWith(
-      buildResults(loop, none, builder, state, ends.take_front(state.size())));
-  loop.op->erase();
+  replaceLoop(loop.op, buildResults(loop, none, builder, state,
+                                    ends.take_front(state.size())));
 }
 
 /// Returns whether it changed anything.
@@ -183,15 +179,12 @@ static bool alignStacksOf(const CountedLoop &loop) {
 void ebb::alignStacks(const CallContexts &contexts) {
   bool changed = false;
   // Inner blocks come first, so none is used after its loop is built anew.
-  for (const Computation &computation : contexts.getComputations()) {
-    if (!computation.isPlannable())
-      continue;
+  for (const Computation &computation : contexts.getPlannable()) {
     for (Operation &op : llvm::make_early_inc_range(*computation.block))
       if (std::optional<CountedLoop> loop = CountedLoop::match(&op);
           loop && loop->getTrips() > 1)
         changed |= alignStacksOf(*loop);
-    if (isa<FunctionOpInterface>(computation.block->getParentOp()) &&
-        std::exchange(changed, false))
+    if (computation.isFunction() && std::exchange(changed, false))
       pruneLoops(*computation.block);
   }
 }

@@ -50,24 +50,20 @@ static Value rebuild(OpBuilder &builder, Value value) {
 
 void ebb::unshareFills(const CallContexts &contexts) {
   SmallVector<OpOperand *> readers;
-  for (const Computation &computation : contexts.getComputations())
-    if (computation.isPlannable())
-      for (Operation &op : *computation.block)
-        for (OpOperand &operand : op.getOpOperands())
-          if (countElements(operand.get()) > 1 &&
-              isFill(operand.get(), contexts, 4) && needsBuffer(operand) &&
-              operand.get().getParentBlock() == op.getBlock())
-            readers.push_back(&operand);
+  for (const Computation &computation : contexts.getPlannable())
+    for (Operation &op : *computation.block)
+      for (OpOperand &operand : op.getOpOperands())
+        if (countElements(operand.get()) > 1 &&
+            isFill(operand.get(), contexts, 4) && needsBuffer(operand) &&
+            operand.get().getParentBlock() == op.getBlock())
+          readers.push_back(&operand);
 
-  SmallVector<Value> fills =
-      llvm::map_to_vector(readers, [](OpOperand *use) { return use->get(); });
-  for (auto [reader, fill] : llvm::zip_equal(readers, fills)) {
-    OpBuilder builder(reader->getOwner());
-    reader->set(rebuild(builder, fill));
-  }
   llvm::SetVector<Operation *> unused;
-  for (Value fill : fills)
-    unused.insert(fill.getDefiningOp());
+  for (OpOperand *reader : readers) {
+    unused.insert(reader->get().getDefiningOp());
+    OpBuilder builder(reader->getOwner());
+    reader->set(rebuild(builder, reader->get()));
+  }
   while (!unused.empty()) {
     Operation *op = unused.pop_back_val();
     if (!op->use_empty())

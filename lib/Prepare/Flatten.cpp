@@ -8,14 +8,12 @@
 #include "Prepare/Flatten.h"
 
 #include "Model/Attributes.h"
-#include "Model/Labels.h"
 #include "Model/Sharding.h"
 #include "Model/StableHLOAttributes.h"
 #include "Prepare/ShardRegions.h"
 #include "ebb/Dialect/Ebb.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
-#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -236,9 +234,9 @@ void ebb::removeRedundantOps(const CallContexts &contexts) {
   DenseSet<Operation *> repeatable;
   SmallVector<Block *> functions;
   for (const Computation &computation : contexts.getComputations()) {
-    if (isa<FunctionOpInterface>(computation.block->getParentOp()))
+    if (computation.isFunction())
       functions.push_back(computation.block);
-    if (computation.parallel || computation.opaque)
+    if (!computation.isPlannable())
       continue;
     // `without_terminator` would take in an unregistered terminator.
     for (Operation &op : llvm::drop_end(*computation.block))

@@ -135,14 +135,11 @@ void ebb::replaceLoop(Operation *loop, ArrayRef<Value> results) {
 /// Returns the loop that takes the place of `loop`, which may be itself.
 static Operation *removeUnusedCarries(const CountedLoop &loop) {
   SmallVector<Value> wanted = getEffectInputs(loop);
-  size_t numState = 0;
-  for (auto [index, result] : llvm::enumerate(loop.op->getResults())) {
-    numState += loop.isState(index);
+  for (auto [index, result] : llvm::enumerate(loop.op->getResults()))
     if (!result.use_empty())
       wanted.push_back(loop.carries.arguments[index]);
-  }
   SmallVector<unsigned> state = findNeededState(loop, wanted);
-  if (state.size() == numState)
+  if (state == loop.getState())
     return loop.op;
 
   OpBuilder builder(loop.op);

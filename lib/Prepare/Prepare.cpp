@@ -35,9 +35,8 @@ OwningOpRef<ModuleOp> ebb::prepare(ModuleOp module, StringRef entryName,
 static void pruneFunctions(const CallContexts &contexts) {
   // Pruning erases the regions of loops, so it starts once these are known.
   SmallVector<Block *> functions;
-  for (const Computation &computation : contexts.getComputations())
-    if (computation.isPlannable() &&
-        isa<FunctionOpInterface>(computation.block->getParentOp()))
+  for (const Computation &computation : contexts.getPlannable())
+    if (computation.isFunction())
       functions.push_back(computation.block);
   for (Block *body : functions)
     pruneLoops(*body);

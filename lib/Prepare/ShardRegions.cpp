@@ -12,6 +12,7 @@
 #include "Model/CustomCalls.h"
 #include "Model/Placement.h"
 #include "Model/Sharding.h"
+#include "Model/StableHLORows.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
@@ -344,10 +345,7 @@ static Type getTypeAtEdge(Type shard, Edge edge) {
 }
 
 static Value reshape(OpBuilder &builder, Value value, Type type) {
-  if (value.getType() == type)
-    return value;
-  return buildOp(builder, value.getLoc(), "stablehlo.reshape", value, type)
-      ->getResult(0);
+  return buildReshape(builder, value.getLoc(), value, type);
 }
 
 namespace {

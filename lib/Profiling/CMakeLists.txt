@@ -1,7 +1,6 @@
 ebb_add_library(EbbProfiling
   CostKeys.cpp
   InsertHooks.cpp
-  LoadCosts.cpp
   MeasuredCosts.cpp
   ReadProfile.cpp
   Sites.cpp

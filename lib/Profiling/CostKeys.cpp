@@ -9,6 +9,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Endian.h"
+#include "llvm/Support/ScopedPrinter.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace mlir;
@@ -41,11 +42,8 @@ static uint64_t combine(uint64_t first, uint64_t second) {
 template <typename TypeOrAttribute>
 uint64_t CostKeys::hashText(TypeOrAttribute entity) {
   auto [entry, isNew] = texts.try_emplace(entity.getAsOpaquePointer());
-  if (isNew) {
-    std::string text;
-    llvm::raw_string_ostream(text) << entity;
-    entry->second = llvm::xxh3_64bits(text);
-  }
+  if (isNew)
+    entry->second = llvm::xxh3_64bits(llvm::to_string(entity));
   return entry->second;
 }
 

@@ -8,9 +8,13 @@
 #include "Profiling/MeasuredCosts.h"
 
 #include "Analysis/PeakMemory.h"
+#include "Prepare/Flatten.h"
+#include "Profiling/ReadProfile.h"
+#include "ebb/Dialect/Ebb.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
+using Coverage = MeasuredCosts::Coverage;
 
 /// Nothing is free, or a plan would repeat it for no gain.
 static constexpr double kLeastSeconds = 1e-8;
@@ -47,13 +51,9 @@ MeasuredCosts::getSeconds(const InstructionWork &instruction) const {
   return std::max(amount * rate.seconds / rate.amount, kLeastSeconds);
 }
 
-MeasuredCosts::Coverage
-MeasuredCosts::getCoverage(const PeakMemory &memory) const {
+Coverage MeasuredCosts::getCoverage(const PeakMemory &memory) const {
   Coverage coverage;
-  for (const Computation &computation :
-       memory.getContexts().getComputations()) {
-    if (!computation.isPlannable())
-      continue;
+  for (const Computation &computation : memory.getContexts().getPlannable()) {
     for (const Instruction &instruction :
          memory.getSchedule(computation.block).graph.instructions) {
       if (!isTimed(instruction) || isControl(instruction))
@@ -63,4 +63,83 @@ MeasuredCosts::getCoverage(const PeakMemory &memory) const {
     }
   }
   return coverage;
+}
+
+static FailureOr<Coverage> getCoverage(const MeasuredCosts &costs,
+                                       ModuleOp module, StringRef entryName,
+                                       const Machine &machine) {
+  std::unique_ptr<PeakMemory> memory =
+      PeakMemory::analyze(module, entryName, machine);
+  if (!memory)
+    return failure();
+  return costs.getCoverage(*memory);
+}
+
+static size_t getPercent(Coverage coverage) {
+  if (coverage.numInstructions == 0)
+    return 100;
+  return 100 * coverage.numMatched / coverage.numInstructions;
+}
+
+/// The planner inlines calls, which changes what is fused. A profile of a
+/// fitted module matches the result of that, and one of `module` what came
+/// before. Returns the better match, and says what it is.
+static FailureOr<size_t> describeMatch(const MeasuredCosts &costs,
+                                       ModuleOp module, StringRef entryName,
+                                       const Machine &machine,
+                                       raw_ostream &os) {
+  OwningOpRef<ModuleOp> copy = module.clone();
+  eraseHooks(*copy);
+  FailureOr<Coverage> written = getCoverage(costs, *copy, entryName, machine);
+  if (failed(written))
+    return failure();
+  copy = flatten(*copy, entryName);
+  if (!copy)
+    return failure();
+  FailureOr<Coverage> planned = getCoverage(costs, *copy, entryName, machine);
+  if (failed(planned))
+    return failure();
+
+  bool prefersWritten = getPercent(*written) > getPercent(*planned);
+  Coverage best = prefersWritten ? *written : *planned;
+  os << best.numMatched << " of " << best.numInstructions << " instructions ("
+     << getPercent(best) << "%";
+  if (prefersWritten)
+    os << ", or " << getPercent(*planned) << "% after inlining";
+  os << ")";
+  return getPercent(best);
+}
+
+FailureOr<MeasuredCosts> ebb::loadCosts(const std::string &path,
+                                        ModuleOp module, StringRef entryName,
+                                        const Machine &machine,
+                                        raw_ostream &os) {
+  Location nowhere = UnknownLoc::get(module.getContext());
+  formats::Profile profile;
+  if (llvm::Error error = readProfile(path).moveInto(profile))
+    return emitError(nowhere) << llvm::toString(std::move(error));
+  MeasuredCosts costs(profile);
+  std::string share;
+  llvm::raw_string_ostream shareStream(share);
+  FailureOr<size_t> percent =
+      describeMatch(costs, module, entryName, machine, shareStream);
+  if (failed(percent))
+    return failure();
+  if (*percent >= 50) {
+    os << "ebb-fit: the profile from " << profile.device << " matches " << share
+       << "\n";
+    return costs;
+  }
+  InFlightDiagnostic error = emitError(nowhere)
+                             << "the profile '" << path << "' matches only "
+                             << share << ", and planning needs half";
+  bool hasInstructions =
+      llvm::any_of(profile.entries, [](const formats::Profile::Entry &entry) {
+        return !entry.site.isComputation;
+      });
+  error.attachNote() << (hasInstructions
+                             ? "profile this module, or a fitted form of it, "
+                               "with the same shapes and types"
+                             : "it times no instruction, only computations");
+  return failure();
 }

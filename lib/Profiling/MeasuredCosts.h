@@ -51,6 +51,12 @@ private:
   mutable CostKeys keys;
 };
 
+/// Reads the profile at `path`, and tells `os` how much of `module` it covers.
+/// Emits an error if it cannot be read, or has under half of the instructions.
+FailureOr<MeasuredCosts> loadCosts(const std::string &path, ModuleOp module,
+                                   StringRef entryName, const Machine &machine,
+                                   raw_ostream &os);
+
 } // namespace mlir::ebb
 
 #endif // EBB_LIB_PROFILING_MEASUREDCOSTS_H

@@ -12,6 +12,7 @@
 #include "Model/Sizes.h"
 #include "Support/JSON.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -20,10 +21,7 @@ using namespace mlir::ebb;
 static constexpr int kReportVersion = 1;
 
 static std::string toString(Type type) {
-  std::string text;
-  if (type)
-    llvm::raw_string_ostream(text) << type;
-  return text;
+  return type ? llvm::to_string(type) : "";
 }
 
 static int64_t getTemporaryBytes(const PeakMemory &memory) {

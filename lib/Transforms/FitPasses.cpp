@@ -9,7 +9,7 @@
 
 #include "Fit/FitDevices.h"
 #include "Model/Sharding.h"
-#include "Profiling/LoadCosts.h"
+#include "Profiling/MeasuredCosts.h"
 #include "Report/FitHistory.h"
 #include "Report/FitReport.h"
 #include "Report/TradeoffReport.h"

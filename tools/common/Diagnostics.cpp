@@ -8,7 +8,6 @@
 #include "Diagnostics.h"
 
 #include "mlir/IR/OperationSupport.h"
-#include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
 using namespace mlir::ebb;

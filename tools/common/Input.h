@@ -10,7 +10,6 @@
 
 #include "mlir/Support/LLVM.h"
 
-#include <optional>
 #include <string>
 
 namespace mlir::ebb {

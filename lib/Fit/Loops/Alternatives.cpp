@@ -174,8 +174,7 @@ static void addReruns(const LoopPair &pair, ArrayRef<Value> residuals,
                       const Machine &machine,
                       std::vector<Reversal> &reversals) {
   const CountedLoop &loop = pair.forward;
-  SmallVector<Value> state =
-      getYielded(loop, ReversalBuilder::getRerunState(pair, residuals));
+  SmallVector<Value> state = getYielded(loop, findNeededState(loop, residuals));
   TypeRange types = ValueRange(state).getTypes();
   if (residuals.empty() || !llvm::all_of(types, [&](Type type) {
         return loop.model->canStack(type);

@@ -7,7 +7,7 @@
 
 #include "Fit/Loops/Reversal.h"
 
-#include "Model/Labels.h"
+#include "Model/Attributes.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -20,23 +20,17 @@ ReversalBuilder::ReversalBuilder(const LoopPair &pair, const Reversal &reversal,
                                  const IRMapping &outer)
     : pair(pair), reversal(reversal), outer(outer), model(*pair.forward.model),
       loc(pair.forward.op->getLoc()),
-      rerunState(getRerunState(pair, reversal.residuals)) {
+      rerunState(findNeededState(pair.forward, reversal.residuals)),
+      backwardState(pair.backward.getState()) {
   const CountedLoop &forward = pair.forward;
   SmallVector<Value> wanted =
       join(getEffectInputs(forward), reversal.residuals);
   for (auto [index, result] : llvm::enumerate(forward.op->getResults()))
-    if (!result.use_empty() &&
-        llvm::none_of(pair.stacks,
-                      [carry = index](const LoopPair::Stack &stack) {
-                        return stack.carry == carry;
-                      }))
+    if (!result.use_empty() && !pair.isStack(index))
       wanted.push_back(forward.carries.arguments[index]);
   realState = findNeededState(forward, wanted);
   for (unsigned index : rerunState)
     rerunTypes.push_back(forward.carries.arguments[index].getType());
-  for (unsigned index = 0; index < pair.backward.op->getNumResults(); ++index)
-    if (pair.backward.isState(index))
-      backwardState.push_back(index);
 }
 
 //===----------------------------------------------------------------------===//

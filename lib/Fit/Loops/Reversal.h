@@ -51,12 +51,6 @@ public:
   /// The loops that were built, which leaves out those within the old bodies.
   ArrayRef<Operation *> getLoops() const { return loops; }
 
-  /// The forward carries that a second run needs.
-  static SmallVector<unsigned> getRerunState(const LoopPair &pair,
-                                             ArrayRef<Value> residuals) {
-    return findNeededState(pair.forward, residuals);
-  }
-
 private:
   using Values = SmallVector<Value>;
 
@@ -112,6 +106,8 @@ private:
   const IRMapping &outer;
   const LoopModel &model;
   Location loc;
+  /// The carries of the first forward run, of a second, and of the backward
+  /// loop.
   SmallVector<unsigned> realState, rerunState, backwardState;
   SmallVector<Type> rerunTypes;
   SmallVector<Operation *> loops;

@@ -1,11 +1,11 @@
-//===- Labels.cpp - Attributes that only label an op ----------------------===//
+//===- Attributes.cpp - The attributes of any op --------------------------===//
 //
 // Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "Model/Labels.h"
+#include "Model/Attributes.h"
 
 #include "Model/UserMarks.h"
 
@@ -13,6 +13,17 @@ using namespace mlir;
 using namespace mlir::ebb;
 
 static constexpr StringLiteral kFrontendAttrName = "mhlo.frontend_attributes";
+
+DictionaryAttr ebb::getAllAttributes(Operation *op) {
+  if (op->isRegistered())
+    return op->getAttrDictionary();
+  NamedAttrList all(op->getAttrDictionary());
+  if (auto properties =
+          dyn_cast_or_null<DictionaryAttr>(op->getPropertiesAsAttribute()))
+    for (NamedAttribute property : properties)
+      all.set(property.getName(), property.getValue());
+  return all.getDictionary(op->getContext());
+}
 
 /// XLA's own keys, such as `_xla_compute_type`, mostly start with an
 /// underscore.
