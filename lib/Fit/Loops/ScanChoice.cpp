@@ -87,7 +87,9 @@ static LoopPair mapPair(LoopPair pair, const IRMapping &copy) {
   for (CountedLoop *loop : {&pair.forward, &pair.backward})
     *loop = *CountedLoop::match(copy.lookup(loop->op));
   for (LoopPair::Stack &stack : pair.stacks) {
-    stack.slice = copy.lookup(stack.slice);
+    // The slice may be a result of a loop that an earlier choice has replaced,
+    // so `copy` may map it to an erased value.
+    stack.slice = matchStack(pair.forward.op, stack.carry)->slice;
     for (Operation *&read : stack.reads)
       read = copy.lookup(read);
   }
