@@ -128,7 +128,8 @@ void ebb::emitMiss(const FitResult &result, double maxWork, bool bestEffort) {
     goal = "the budget of " + formatExactBytes(*result.budget);
   if (!result.devices.empty())
     goal += (" for @" + result.entry + " on " + result.devices).str();
-  if (!bestEffort && result.budget < lowest.getArgumentBytes()) {
+  if (!bestEffort && result.budget &&
+      *result.budget < lowest.getArgumentBytes()) {
     emitError(getSourceLocation(lowest.getContexts().getEntry().getLoc()))
         << "cannot fit " << goal << ": the arguments alone take "
         << formatExactBytes(lowest.getArgumentBytes())
