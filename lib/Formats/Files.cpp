@@ -67,15 +67,20 @@ Status formats::readFile(const std::string &path, size_t maxBytes,
   return describe("read", path, error);
 }
 
+static std::error_code write(std::FILE *file, std::string_view text) {
+  bool isWritten =
+      std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
+      std::fflush(file) == 0;
+  return isWritten ? std::error_code() : getErrno();
+}
+
 static std::error_code write(const fs::path &path, const char *mode,
                              std::string_view text) {
-  std::FILE *file = path == "-" ? stdout : std::fopen(path.c_str(), mode);
+  std::FILE *file = std::fopen(path.c_str(), mode);
   if (!file)
     return getErrno();
-  std::error_code error;
-  if (std::fwrite(text.data(), 1, text.size(), file) != text.size())
-    error = getErrno();
-  if ((file == stdout ? std::fflush(file) : std::fclose(file)) != 0 && !error)
+  std::error_code error = write(file, text);
+  if (std::fclose(file) != 0 && !error)
     error = getErrno();
   return error;
 }
@@ -96,10 +101,10 @@ static std::error_code replace(const fs::path &path, std::string_view text) {
 
 Status formats::checkWritable(const std::string &path) {
   std::error_code ignored;
-  if (path != "-" && fs::is_directory(path, ignored))
+  if (fs::is_directory(path, ignored))
     return describe("write", path,
                     std::make_error_code(std::errc::is_a_directory));
-  if (path == "-" || access(path.c_str(), W_OK) == 0 ||
+  if (access(path.c_str(), W_OK) == 0 ||
       (errno == ENOENT && !path.empty() &&
        access(getFolder(followLinks(path)).c_str(), W_OK) == 0))
     return {};
@@ -111,9 +116,15 @@ Status formats::writeFile(const std::string &path, std::string_view text) {
   EBB_TRY(checkWritable(path));
   std::error_code ignored;
   fs::path target = followLinks(path);
-  if (path == "-" || isDescriptor(target) || fs::is_other(path, ignored))
+  if (isDescriptor(target) || fs::is_other(path, ignored))
     return describe("write", path, write(path, "ab", text));
   if (access(getFolder(target).c_str(), W_OK) != 0)
     return describe("write", path, write(path, "wb", text));
   return describe("write", path, replace(target, text));
+}
+
+Status formats::writeFileOrStdout(const std::string &path,
+                                  std::string_view text) {
+  return path == "-" ? describe("write", path, write(stdout, text))
+                     : writeFile(path, text);
 }

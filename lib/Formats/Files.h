@@ -34,9 +34,12 @@ Status readFile(const std::string &path, size_t maxBytes, std::string &text);
 Status checkWritable(const std::string &path);
 
 /// Replaces a regular file whole or not at all, and keeps its permissions. One
-/// in a read-only folder is written in place. Appends to a pipe, a device, an
-/// open descriptor such as `/dev/stdout`, or for `-` to standard output.
+/// in a read-only folder is written in place. Appends to a pipe, a device or an
+/// open descriptor, such as `/dev/stdout`.
 Status writeFile(const std::string &path, std::string_view text);
+
+/// As `writeFile`, but `-` is standard output.
+Status writeFileOrStdout(const std::string &path, std::string_view text);
 
 } // namespace mlir::ebb::formats
 

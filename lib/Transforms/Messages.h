@@ -35,7 +35,8 @@ inline LogicalResult emitFile(MLIRContext *context, const std::string &path,
   std::string text;
   llvm::raw_string_ostream os(text);
   print(os);
-  if (formats::Status status = formats::writeFile(path, text); status.failed())
+  if (formats::Status status = formats::writeFileOrStdout(path, text);
+      status.failed())
     return emitError(UnknownLoc::get(context)) << status.getMessage();
   return success();
 }

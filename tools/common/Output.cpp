@@ -19,7 +19,7 @@ static LogicalResult report(const ebb::formats::Status &status) {
 }
 
 LogicalResult ebb::checkOutput(StringRef path) {
-  return report(formats::checkWritable(path.str()));
+  return path == "-" ? success() : report(formats::checkWritable(path.str()));
 }
 
 LogicalResult ebb::writeOutput(StringRef path,
@@ -29,5 +29,5 @@ LogicalResult ebb::writeOutput(StringRef path,
   write(os);
   // Whatever LLVM holds back for standard output was written first.
   llvm::outs().flush();
-  return report(formats::writeFile(path.str(), text));
+  return report(formats::writeFileOrStdout(path.str(), text));
 }

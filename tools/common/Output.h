@@ -15,7 +15,8 @@ namespace mlir::ebb {
 /// Calls `formats::checkWritable`, and prints its error.
 LogicalResult checkOutput(StringRef path);
 
-/// Calls `formats::writeFile` with the text of `write`, and prints its error.
+/// Calls `formats::writeFileOrStdout` with the text of `write`, and prints its
+/// error.
 LogicalResult writeOutput(StringRef path,
                           function_ref<void(raw_ostream &)> write);
 
