@@ -225,7 +225,7 @@ FailureOr<FittedModule> FitSession::fit(Budget budget) {
   FittedModule fitted;
   FitResult &result = fitted.result;
   FailureOr<Trial> best = search(budget, result);
-  if (succeeded(best) && options.keepsProblem &&
+  if (succeeded(best) && best->reading && options.keepsProblem &&
       failed(keepProblem(*best, result)))
     return failure();
   if (options.planner.progress)

@@ -100,7 +100,7 @@ static MoveCounts countMoves(const Problem &problem, double effort) {
   // Once gains are slow, the temperature sets the pace, and a quarter of the
   // moves keeps up with it. A huge problem has too few as it is, and the runs
   // on a small one are short already.
-  double fewer = numRuns > 1
+  double fewer = size < 512
                      ? numMoves
                      : std::clamp(120 * size * effort, numMoves / 4, numMoves);
   auto divide = [&](double total) {
