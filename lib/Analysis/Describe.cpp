@@ -29,6 +29,18 @@ std::string ebb::getSourceLine(Location loc) {
                        position.getLine());
 }
 
+SmallVector<std::string> ebb::getSourceFrames(Location loc) {
+  constexpr size_t kMaxFrames = 200;
+  SmallVector<std::string> frames;
+  loc->walk([&](Location part) {
+    if (isa<FileLineColRange>(part))
+      frames.push_back(getSourceLine(part));
+    return frames.size() < kMaxFrames ? WalkResult::advance()
+                                      : WalkResult::interrupt();
+  });
+  return frames;
+}
+
 std::string ebb::describe(Operation *op) {
   std::string line = getSourceLine(op->getLoc());
   return llvm::formatv("'{0}'{1}{2}", op->getName().getStringRef(),

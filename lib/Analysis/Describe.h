@@ -20,6 +20,9 @@ Location getSourceLocation(Location loc);
 /// Returns "FILE:LINE" for that position, or nothing.
 std::string getSourceLine(Location loc);
 
+/// Returns "FILE:LINE" for each frame of `loc`, the innermost first.
+SmallVector<std::string> getSourceFrames(Location loc);
+
 /// Returns "'NAME' at FILE:LINE".
 std::string describe(Operation *op);
 

@@ -203,6 +203,12 @@ static void writeResult(llvm::json::OStream &json, const FitResult &result) {
                        [&] { writeFootprint(json, result.before); });
   json.attribute("changed", result.changed);
   writeChanges(json, result.changes);
+  if (result.lowest) {
+    json.attributeBegin("lowest");
+    writeJSONReport(json, *result.lowest, explainPeak(*result.lowest),
+                    /*devices=*/{});
+    json.attributeEnd();
+  }
   if (result.reading)
     json.attribute("measured", llvm::json::Object{
                                    {"id", result.reading->id},

@@ -93,12 +93,17 @@ void ebb::writeFigures(llvm::json::OStream &json, const PeakMemory &memory) {
   json.attribute("estimated_nanoseconds", memory.getEntry().measurement.cost);
 }
 
-void ebb::writeJSONReport(raw_ostream &os, const PeakMemory &memory,
+void ebb::writeJSONReport(llvm::json::OStream &json, const PeakMemory &memory,
                           const PeakExplanation &explanation,
                           ArrayRef<DevicePeak> devices) {
-  llvm::json::OStream json(os, 2);
+
   auto addText = [&](StringRef key, StringRef text) {
     json.attribute(key, toUTF8(text));
+  };
+  auto addSource = [&](Location loc) {
+    addText("source", getSourceLine(loc));
+    json.attribute("frames", llvm::json::Array(llvm::map_range(
+                                 getSourceFrames(loc), toUTF8)));
   };
   auto addList = [&](StringRef key, auto &&range, auto addFields) {
     json.attributeArray(key, [&] {
@@ -114,13 +119,13 @@ void ebb::writeJSONReport(raw_ostream &os, const PeakMemory &memory,
     writeFigures(json, memory);
     addList("peak_path", explanation.path, [&](Operation *op) {
       addText("op", op->getName().getStringRef());
-      addText("source", getSourceLine(op->getLoc()));
+      addSource(op->getLoc());
     });
     addList("buffers", explanation.buffers, [&](const LiveBuffer &buffer) {
       json.attribute("bytes", buffer.size);
       addText("type", toString(buffer.type));
       addText("origin", buffer.origin);
-      addText("source", getSourceLine(buffer.loc));
+      addSource(buffer.loc);
       addText("reason", buffer.reason);
     });
     addList("computations",
@@ -140,7 +145,6 @@ void ebb::writeJSONReport(raw_ostream &os, const PeakMemory &memory,
         json.attribute("peak_bytes", peak.memory->getPeak());
       });
   });
-  os << "\n";
 }
 
 void ebb::attachExplanation(InFlightDiagnostic &diagnostic,

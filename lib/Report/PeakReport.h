@@ -33,7 +33,7 @@ void writeFigures(llvm::json::OStream &json, const PeakMemory &memory);
 
 /// Writes the report, with all the buffers, as JSON, and the peak of each
 /// device.
-void writeJSONReport(raw_ostream &os, const PeakMemory &memory,
+void writeJSONReport(llvm::json::OStream &json, const PeakMemory &memory,
                      const PeakExplanation &explanation,
                      ArrayRef<DevicePeak> devices);
 

@@ -51,7 +51,9 @@ struct ReportPass : ebb::impl::ReportPassBase<ReportPass> {
       }
     });
     auto writeJSON = [&](raw_ostream &os) {
-      writeJSONReport(os, *memory, explanation, *devices);
+      llvm::json::OStream stream(os, /*IndentSize=*/2);
+      writeJSONReport(stream, *memory, explanation, *devices);
+      os << "\n";
     };
     auto writeHTML = [&](raw_ostream &os) {
       writeHTMLReport(os, *devices, getAnalysis<FitHistory>());

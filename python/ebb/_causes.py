@@ -58,21 +58,23 @@ def _tabulate(sizes: dict[str, int], notes: dict[str, str]) -> list[str]:
     return [f"{format_bytes(size):>12}  {text}" for size, text in rows]
 
 
+def _is_library(program: Program, file: str) -> bool:
+    """Whether `file` is of an installed package, other than that of the function itself."""
+    own, package = map(_PACKAGE.search, (program.traced.jaxpr.debug_info.func_src_info, file))
+    return package is not None and package[0] != (own and own[0])
+
+
 def hide_libraries(program: Program, module: str) -> str:
-    """Drops the frames of installed packages, so that each op's line is the user's own.
+    """Drops the frames of libraries, so that each op's line is the user's own."""
+    return _FILE_LOCATION.sub(
+        lambda found: found[1] + "unknown)" if _is_library(program, found[2]) else found[0], module
+    )
 
-    The package of the function itself stays.
-    """
-    source = program.traced.jaxpr.debug_info.func_src_info
-    own = _PACKAGE.search(source)
 
-    def hide(location: re.Match[str]) -> str:
-        package = _PACKAGE.search(location[2])
-        return (
-            location[1] + "unknown)" if package and package[0] != (own and own[0]) else location[0]
-        )
-
-    return _FILE_LOCATION.sub(hide, module)
+def _find_user_line(program: Program, frames: list[str]) -> str:
+    """An op without a location has a line of the file that `ebb-opt` read."""
+    lines = (line for line in frames if not line.startswith("step.mlir:"))
+    return next((line for line in lines if not _is_library(program, line)), "")
 
 
 def _measure_arguments(program: Program, executable: Any) -> dict[str, int]:
@@ -104,16 +106,16 @@ def _is_temporary(buffer: dict[str, Any]) -> bool:
     return not buffer["reason"].startswith(residents)
 
 
-def find_causes(program: Program, trial: Trial) -> Causes:
-    report = opt.report(hide_libraries(program, trial.plan.module))
+def find_causes(program: Program, trial: Trial, report: dict[str, Any] | None = None) -> Causes:
+    """`report` is that of `ebb-opt` on the module of `trial`, if it is at hand."""
+    report = report or opt.report(trial.plan.module)
     sites: dict[str, list[dict[str, Any]]] = {}
     for buffer in filter(_is_temporary, report["buffers"]):
-        source = buffer["source"]
-        sites.setdefault(
-            source if source and not source.startswith("step.mlir:") else "(no line)", []
-        ).append(buffer)
+        line = _find_user_line(program, buffer["frames"])
+        sites.setdefault(line or "(no line)", []).append(buffer)
     sizes = Counter({site: sum(b["bytes"] for b in buffers) for site, buffers in sites.items()})
     innermost = report["peak_path"][-1]
+    line = _find_user_line(program, innermost["frames"])
     return Causes(
         trial.compiled.argument_bytes,
         trial.compiled.result_bytes,
@@ -122,7 +124,7 @@ def find_causes(program: Program, trial: Trial) -> Causes:
         _measure_arguments(program, trial.compiled.executable),
         dict(sizes.most_common()),
         {site: _describe(buffers) for site, buffers in sites.items()},
-        _shorten(innermost["op"]) + (innermost["source"] and f" at {innermost['source']}"),
+        _shorten(innermost["op"]) + (line and f" at {line}"),
         report["sharded"],
     )
 

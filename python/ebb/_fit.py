@@ -93,7 +93,7 @@ def explain_miss(program: Program, miss: Fit, budget: Budget) -> BudgetError:
         )
     lines = [
         f"cannot fit {program.name}{goal} on {program.devices.name}: {found}",
-        str(find_causes(program, trial)),
+        str(find_causes(program, trial, miss.lowest)),
     ]
     if budget.reserved:
         lines.append(

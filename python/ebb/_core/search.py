@@ -68,6 +68,7 @@ class Fit:
     answers: Sequence[Answer] = ()
     # As in the format `ebb-fit`.
     stopped_by: str = "budget"
+    lowest: dict[str, Any] | None = None
 
     @property
     def is_met(self) -> bool:
@@ -106,4 +107,4 @@ def search(module: str, flags: Sequence[str], compile_plan: Callable[[Plan], Tri
     result = json.loads(run_opt(module, *flags, answer=answer)["fit.json"])
     trial = list(trials.values())[result["measured"]["id"]]
     budget = trial.peak if result["budget_bytes"] is None else result["budget_bytes"]
-    return Fit(trial, budget, answers, result["stopped_by"])
+    return Fit(trial, budget, answers, result["stopped_by"], result.get("lowest"))
