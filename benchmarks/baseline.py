@@ -2,41 +2,42 @@
 
 import subprocess
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from bench import HERE, Bench, say
 from jitting import measure
 from row import Row, Rows
 
-ROUNDS = 3
 # Under the arguments, between those and the least peak, and just under that.
 UNREACHABLE = "30GiB", "42GiB", "43.5GiB"
 
 
+def time_tradeoff(ebb_opt: Path, module: Path) -> float:
+    say("tradeoff", ebb_opt)
+    start = time.monotonic()
+    subprocess.run([ebb_opt, module, "--ebb-tradeoff"], capture_output=True, check=True)
+    return time.monotonic() - start
+
+
+def compare(title: str, ours: float, theirs: float, limit: float) -> Row:
+    figure = f"{ours / theirs:.2f} ({ours:.1f} s ÷ {theirs:.1f} s)"
+    met = ours <= limit * theirs
+    return Row(f"{title} ÷ the baseline's", "llama", figure, f"≤ {limit:.2f}", met)
+
+
 def rows(bench: Bench, checkout: Path) -> Rows:
     sides = (bench.ebb_opt, HERE.parent), (checkout / "build/bin/ebb-opt", checkout)
+    # The two take turns, and each counts with its best round.
+    rounds = [[time_tradeoff(tool, bench.file("llama")) for tool, _ in sides] for _ in range(3)]
+    ours, theirs = (min(times) for times in zip(*rounds, strict=True))
+    yield compare("Time of `--ebb-tradeoff`", ours, theirs, 2 / 3)
 
-    def compare(title: str, run: Callable[[Path, Path], float], rounds: int, limit: float) -> Row:
-        """The two take turns, and each counts with its best round."""
-        times = [[run(*side) for side in sides] for _ in range(rounds)]
-        ours, theirs = map(min, zip(*times, strict=True))
-        figure = f"{ours / theirs:.2f} ({ours:.1f} s ÷ {theirs:.1f} s)"
-        return Row(
-            f"{title} ÷ the baseline's", "llama", figure, f"≤ {limit:.2f}", ours <= limit * theirs
-        )
-
-    def time_tradeoff(ebb_opt: Path, _: Path) -> float:
-        say("tradeoff", ebb_opt)
-        command = [str(ebb_opt), str(bench.file("llama")), "--ebb-tradeoff"]
-        start = time.monotonic()
-        subprocess.run(command, capture_output=True, check=True)
-        return time.monotonic() - start
-
-    yield compare("Time of `--ebb-tradeoff`", time_tradeoff, ROUNDS, 2 / 3)
     for budget in UNREACHABLE:
-
-        def time_refusal(ebb_opt: Path, root: Path, budget: str = budget) -> float:
-            return measure(ebb_opt, "refuse", "llama", budget, package=root / "python")["seconds"]
-
-        yield compare(f"Time for `ebb.jit` to refuse {budget}", time_refusal, 1, 1 / 3)
+        new, old = (
+            measure(tool, "refuse", "llama", budget, package=root / "python")
+            for tool, root in sides
+        )
+        title = f"Time for `ebb.jit` to refuse {budget}"
+        yield compare(title, new["seconds"], old["seconds"], 1 / 3)
+        ours, theirs = (side["seconds"] - side["tracing"] for side in (new, old))
+        yield compare(f"{title}, after JAX's tracing", ours, theirs, 1 / 3)

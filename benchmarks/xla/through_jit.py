@@ -49,10 +49,12 @@ def refuse(name: str, budget: str) -> dict[str, float]:
     step, args = training_step(MODELS[name], False)
     jax.monitoring.register_event_duration_secs_listener(add)
     start = time.perf_counter()
+    traced = ebb.jit(step, budget=budget, device="h100", donate_argnums=(0, 1)).trace(*args)
+    tracing = time.perf_counter() - start
     try:
-        ebb.jit(step, budget=budget, device="h100", donate_argnums=(0, 1)).lower(*args)
-    except ebb.BudgetError as error:
-        return dict(seconds=time.perf_counter() - start - compiling, least=error.least_bytes)
+        traced.lower()
+    except ebb.BudgetError:
+        return dict(seconds=time.perf_counter() - start - compiling, tracing=tracing)
     sys.exit(f"{name} fits {budget}")
 
 

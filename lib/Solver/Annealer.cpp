@@ -20,8 +20,7 @@ using namespace mlir::ebb;
 using namespace mlir::ebb::solver;
 
 /// The temperature and the price change once per round.
-static constexpr size_t kRounds = 512, kPolishRounds = 64,
-                        kRoundsPerReview = 16;
+static constexpr size_t kRounds = 512, kPolishRounds = 64;
 
 namespace {
 struct Cooling {
@@ -35,17 +34,15 @@ struct MoveCounts {
   /// Each run starts afresh. One long run gains little on a small problem, and
   /// which temperature suits it cannot be foreseen.
   size_t numRuns;
-  /// The moves of one walk in one round: while the best plan improves quickly,
-  /// and after.
-  size_t movesEach, movesWhenSlow;
+  /// The moves of one walk in one round.
+  size_t movesEach;
 };
 
 /// The state of one run, from its start to its polished best plan.
 class Annealer {
 public:
   Annealer(const Problem &problem, const Task &task, ParallelWalks &walks,
-           MoveCounts counts,
-           llvm::function_ref<void(size_t movesEach)> onRound);
+           llvm::function_ref<void()> onRound);
 
   void cool(Cooling cooling);
   /// Lowers the cost of the best plan without raising its peak over the budget,
@@ -58,8 +55,6 @@ private:
   double runRound();
   void record(Bytes peak);
   void adaptPrice(bool wasWithinGoal);
-  /// Sets the moves of the next rounds by what the last ones have gained.
-  void adaptMoves(Bytes peakBefore, Cost costBefore);
   /// Whether less than one of `parts` of the extra cost allowed is left.
   bool isNearCap(Cost cost, int parts) const {
     return cost >
@@ -70,9 +65,7 @@ private:
   const Task &task;
   ParallelWalks &walks;
   Timeline &timeline;
-  MoveCounts counts;
-  size_t movesEach;
-  llvm::function_ref<void(size_t movesEach)> onRound;
+  llvm::function_ref<void()> onRound;
   /// The cost of running each node once, in its first variant.
   Cost plainCost = 0;
   Acceptance acceptance;
@@ -92,23 +85,18 @@ static constexpr double kTemperatures[] = {1, 2.5, 0.4, 6};
 
 static MoveCounts countMoves(const Problem &problem, double effort) {
   auto size = static_cast<double>(problem.nodes.size());
-  double numMoves = effort * std::min({64 * size * size, 4800 * size, 1.1e6});
+  // Past about 500 nodes, the cooling sets the pace: more than 120 moves a node
+  // find no better plans. The first term makes the fall to that gradual.
+  double enough = std::max(5.6e8 / size, 120 * size);
+  double numMoves =
+      effort * std::min({64 * size * size, 4800 * size, enough, 1.1e6});
   // A move on a huge problem takes time in proportion to the root of its size.
   numMoves *= std::min(1.0, std::sqrt(16000 / size));
   auto numRuns = static_cast<size_t>(std::clamp(
       numMoves / std::max(1000 * size, 4e4), 1.0, std::max(4.0, 2 * effort)));
-  // Once gains are slow, the temperature sets the pace, and a quarter of the
-  // moves keeps up with it. A huge problem has too few as it is, and the runs
-  // on a small one are short already.
-  double fewer = size < 512
-                     ? numMoves
-                     : std::clamp(120 * size * effort, numMoves / 4, numMoves);
-  auto divide = [&](double total) {
-    return static_cast<size_t>(total) /
-               (numRuns * kRounds * ParallelWalks::kNumWalks) +
-           1;
-  };
-  return {numRuns, divide(numMoves), divide(fewer)};
+  return {numRuns, static_cast<size_t>(numMoves) /
+                           (numRuns * kRounds * ParallelWalks::kNumWalks) +
+                       1};
 }
 
 static double getMeanSize(const Problem &problem) {
@@ -121,10 +109,9 @@ static double getMeanSize(const Problem &problem) {
 }
 
 Annealer::Annealer(const Problem &problem, const Task &task,
-                   ParallelWalks &walks, MoveCounts counts,
-                   llvm::function_ref<void(size_t movesEach)> onRound)
+                   ParallelWalks &walks, llvm::function_ref<void()> onRound)
     : problem(problem), task(task), walks(walks), timeline(walks.getTimeline()),
-      counts(counts), movesEach(counts.movesEach), onRound(onRound) {
+      onRound(onRound) {
   for (const Node &node : problem.nodes)
     plainCost += node.variants.front().cost;
   best = {task.start, timeline.getPressure(0).peak, timeline.getCost()};
@@ -148,14 +135,13 @@ double Annealer::runRound() {
   // Copying the plan at every improvement would take most of the time.
   size_t scale = problem.nodes.size() / 512;
   size_t recordEvery = scale * scale + 1, numTaken = 0;
-  ParallelWalks::Report report =
-      walks.runRound(acceptance, movesEach, [&](Bytes peak) {
-        if (++numTaken % recordEvery == 0)
-          recordIfBest(peak);
-      });
+  ParallelWalks::Report report = walks.runRound(acceptance, [&](Bytes peak) {
+    if (++numTaken % recordEvery == 0)
+      recordIfBest(peak);
+  });
   recordIfBest(timeline.getPressure(acceptance.limit).peak);
   leastRefusedPeak = std::min(leastRefusedPeak, report.leastRefusedPeak);
-  onRound(movesEach);
+  onRound();
   return report.shareWithinGoal;
 }
 
@@ -168,19 +154,9 @@ void Annealer::adaptPrice(bool wasWithinGoal) {
   acceptance.price = std::clamp(acceptance.price, minPrice, maxPrice);
 }
 
-void Annealer::adaptMoves(Bytes peakBefore, Cost costBefore) {
-  constexpr int kParts = 16;
-  bool isQuick =
-      peakBefore > task.budget.value_or(0)
-          ? peakBefore - best.peak > (best.peak - problem.resident) / kParts
-          : costBefore - best.cost > (best.cost - plainCost) / kParts;
-  movesEach = isQuick ? counts.movesEach : counts.movesWhenSlow;
-}
-
 void Annealer::cool(Cooling cooling) {
   auto optimum = task.rank(getLowerBound(problem), getLeastCost(problem));
   acceptance.temperature = cooling.start * getMeanSize(problem);
-  std::pair before(best.peak, best.cost);
   for (size_t round = 0;
        round < kRounds && task.rank(best.peak, best.cost) > optimum; ++round) {
     acceptance.goal = acceptance.limit = task.budget.value_or(
@@ -191,10 +167,6 @@ void Annealer::cool(Cooling cooling) {
       acceptance.limit -= static_cast<Bytes>(2 * acceptance.temperature);
     adaptPrice(runRound() > 0.25);
     acceptance.temperature *= cooling.perRound;
-    if ((round + 1) % kRoundsPerReview == 0) {
-      adaptMoves(before.first, before.second);
-      before = {best.peak, best.cost};
-    }
   }
 }
 
@@ -219,9 +191,8 @@ Solution Annealer::takeBest() {
 Solution solver::anneal(const Problem &problem, const Task &task) {
   MoveCounts counts = countMoves(problem, task.options.effort);
   ParallelWalks walks(problem, task.start, task.options, counts.movesEach);
-  size_t numRounds = 0, numMoves = 0;
-  auto onRound = [&](size_t movesEach) {
-    numMoves += ParallelWalks::kNumWalks * movesEach;
+  size_t numRounds = 0;
+  auto onRound = [&] {
     ++numRounds;
     if (task.options.progress)
       task.options.progress->update(numRounds,
@@ -235,7 +206,7 @@ Solution solver::anneal(const Problem &problem, const Task &task) {
       walks.restart(task.start);
     Cooling cooling = task.budget ? kForBudget : kForLeastPeak;
     cooling.start *= kTemperatures[run % std::size(kTemperatures)];
-    Annealer annealer(problem, task, walks, counts, onRound);
+    Annealer annealer(problem, task, walks, onRound);
     annealer.cool(cooling);
     annealer.polish();
     Solution found = annealer.takeBest();
@@ -245,6 +216,6 @@ Solution solver::anneal(const Problem &problem, const Task &task) {
     if (task.rank(best.peak, best.cost) <= optimum)
       break;
   }
-  best.numMoves = numMoves;
+  best.numMoves = numRounds * ParallelWalks::kNumWalks * counts.movesEach;
   return best;
 }

@@ -17,11 +17,11 @@ using namespace mlir::ebb::solver;
 static constexpr size_t kLeastMovesPerThread = 128;
 
 ParallelWalks::ParallelWalks(const Problem &problem, const Plan &start,
-                             const SearchOptions &options, size_t mostMoves)
-    : options(options), tables(problem) {
+                             const SearchOptions &options, size_t movesEach)
+    : options(options), tables(problem), movesEach(movesEach) {
   size_t numThreads = std::min<size_t>(
       {options.threads ? options.threads->getMaxConcurrency() : 1, kNumWalks,
-       kNumWalks * mostMoves / kLeastMovesPerThread});
+       kNumWalks * movesEach / kLeastMovesPerThread});
   walkers.push_back(std::make_unique<Walker>(problem, tables, options,
                                              Timeline(problem, start)));
   while (walkers.size() < numThreads)
@@ -36,7 +36,7 @@ void ParallelWalks::restart(const Plan &plan) {
   movesSinceRestart = 0;
 }
 
-void ParallelWalks::walkAll(const Acceptance &acceptance, size_t movesEach) {
+void ParallelWalks::walkAll(const Acceptance &acceptance) {
   std::atomic<size_t> next = 0;
   auto work = [&](Walker &walker) {
     for (size_t index = next++; index < kNumWalks; index = next++)
@@ -62,9 +62,9 @@ void ParallelWalks::walkAll(const Acceptance &acceptance, size_t movesEach) {
 }
 
 ParallelWalks::Report
-ParallelWalks::runRound(const Acceptance &acceptance, size_t movesEach,
+ParallelWalks::runRound(const Acceptance &acceptance,
                         llvm::function_ref<void(Bytes peak)> onMove) {
-  walkAll(acceptance, movesEach);
+  walkAll(acceptance);
   ++numRounds;
   wasRestarted = false;
   journal.clear();

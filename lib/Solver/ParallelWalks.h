@@ -31,22 +31,22 @@ public:
     Bytes leastRefusedPeak = std::numeric_limits<Bytes>::max();
   };
 
-  /// `mostMoves` is the most that a walk will try in a round.
+  /// `movesEach` is the number of moves that a walk tries in a round.
   ParallelWalks(const Problem &problem, const Plan &start,
-                const SearchOptions &options, size_t mostMoves);
+                const SearchOptions &options, size_t movesEach);
 
   /// Calls `onMove` after each move that the plan takes.
-  Report runRound(const Acceptance &acceptance, size_t movesEach,
+  Report runRound(const Acceptance &acceptance,
                   llvm::function_ref<void(Bytes peak)> onMove);
   void restart(const Plan &plan);
   Timeline &getTimeline() { return walkers.front()->timeline; }
 
 private:
-  void walkAll(const Acceptance &acceptance, size_t movesEach);
+  void walkAll(const Acceptance &acceptance);
 
   const SearchOptions &options;
   MoveTables tables;
-
+  size_t movesEach;
   /// One for each thread. The first holds the plan.
   std::vector<std::unique_ptr<Walker>> walkers;
   std::array<Walk, kNumWalks> walks;

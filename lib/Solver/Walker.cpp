@@ -71,8 +71,8 @@ void Walker::explore(const Acceptance &acceptance, uint64_t seed,
   random = Random(Random(seed).next());
   pressure = timeline.getPressure(acceptance.limit);
   leastRefusedPeak = std::numeric_limits<Bytes>::max();
-  walk.numTries += numMoves;
-  size_t maxWorkDone = (walk.numTries + kWalksAhead * numMoves) * kWorkPerMove;
+  size_t maxWorkDone =
+      (++walk.numWalks + kWalksAhead) * numMoves * kWorkPerMove;
   // Discards the work so far, which differs from thread to thread.
   moves.takeWorkDone();
   for (size_t count = 0; count < numMoves; ++count) {

@@ -46,7 +46,7 @@ struct alignas(64) Walk {
   /// Whether a move failed for lack of a free time between two steps.
   bool outOfRoom = false;
   /// Totals over all the rounds so far.
-  size_t numTries = 0, workDone = 0;
+  size_t numWalks = 0, workDone = 0;
 };
 
 /// A timeline that one thread edits.
