@@ -35,7 +35,8 @@ auto pick(const Range &all, Shape dims) {
 
 /// The inverse of `pick`: sets `all[dims[i]]` to `items[i]`, for as many items
 /// as both lists have.
-inline void assignAt(MutableArrayRef<Value> all, Shape dims, ValueRange items) {
+inline void assignAt(SmallVectorImpl<Value> &all, Shape dims,
+                     ValueRange items) {
   for (auto [dim, item] : llvm::zip(dims, items))
     all[dim] = item;
 }

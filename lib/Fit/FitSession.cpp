@@ -165,8 +165,9 @@ FailureOr<Trial> FitSession::search(Budget budget, FitResult &result) {
                    options.measure ? options.measure->getAccuracy()
                                    : AimSearch::Accuracy::Exact,
                    plain, present.getResidentBytes());
-  FailureOr<int64_t> plainPeak = plain.peak;
-  if (budget.isPercent() && failed(plainPeak = search.findPlainPeak()))
+  FailureOr<int64_t> plainPeak =
+      budget.isPercent() ? search.findPlainPeak() : plain.peak;
+  if (failed(plainPeak))
     return failure();
   result.budget = budget.resolve(*plainPeak);
   if (!result.budget)

@@ -31,7 +31,8 @@ class Report:
     __module__ = "ebb"
 
     def __init__(self, program: Program, result: Fit | Trial, tradeoff: bool) -> None:
-        self._fit, trial = (result, result.trial) if isinstance(result, Fit) else (None, result)
+        self._fit: Fit | None = result if isinstance(result, Fit) else None
+        trial = result.trial if isinstance(result, Fit) else result
         self._program, self._plan, self._tradeoff = program, trial.plan, tradeoff
         self._refusal = trial.refusal
         self._causes = find_causes(program, trial)

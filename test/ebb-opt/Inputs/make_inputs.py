@@ -54,7 +54,8 @@ INPUTS = {
     "bad-bytecode": b"ML\xefR\x0dMLIR23\x00\x01",
     "colours": SMALL.replace("return", "\x1b[1mreturn\x1b[0m"),
     "hlo": "HloModule jit_f, entry_computation_layout={()->f32[]}\n",
-    "long-line": "func.func private @f()\n" + with_attribute(f"[{'1, ' * 40_000}oops, {'2, ' * 40_000}3]"),
+    "long-line": "func.func private @f()\n"
+    + with_attribute(f"[{'1, ' * 40_000}oops, {'2, ' * 40_000}3]"),
     "regions": branches(DEEP),
     "attributes": with_attribute(nest("[", "", "]")),
     "types": with_attribute(nest("tuple<", "f32", ">")),
