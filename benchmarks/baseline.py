@@ -8,8 +8,8 @@ from bench import HERE, Bench, say
 from jitting import measure
 from row import Row, Rows
 
-# Under the arguments, between those and the least peak, and just under that.
-UNREACHABLE = "30GiB", "42GiB", "43.5GiB"
+# Under the arguments, and between those and the least peak.
+UNREACHABLE = "30GiB", "42GiB"
 
 
 def time_tradeoff(ebb_opt: Path, module: Path) -> float:

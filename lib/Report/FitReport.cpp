@@ -206,7 +206,7 @@ static void writeResult(llvm::json::OStream &json, const FitResult &result) {
   if (result.lowest) {
     json.attributeBegin("lowest");
     writeJSONReport(json, *result.lowest, explainPeak(*result.lowest),
-                    /*devices=*/{});
+                    /*devices=*/{}, /*withFrames=*/true);
     json.attributeEnd();
   }
   if (result.reading)

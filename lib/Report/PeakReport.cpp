@@ -95,15 +95,16 @@ void ebb::writeFigures(llvm::json::OStream &json, const PeakMemory &memory) {
 
 void ebb::writeJSONReport(llvm::json::OStream &json, const PeakMemory &memory,
                           const PeakExplanation &explanation,
-                          ArrayRef<DevicePeak> devices) {
+                          ArrayRef<DevicePeak> devices, bool withFrames) {
 
   auto addText = [&](StringRef key, StringRef text) {
     json.attribute(key, toUTF8(text));
   };
   auto addSource = [&](Location loc) {
     addText("source", getSourceLine(loc));
-    json.attribute("frames", llvm::json::Array(llvm::map_range(
-                                 getSourceFrames(loc), toUTF8)));
+    if (withFrames)
+      json.attribute("frames", llvm::json::Array(llvm::map_range(
+                                   getSourceFrames(loc), toUTF8)));
   };
   auto addList = [&](StringRef key, auto &&range, auto addFields) {
     json.attributeArray(key, [&] {

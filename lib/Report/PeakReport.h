@@ -33,9 +33,10 @@ void writeFigures(llvm::json::OStream &json, const PeakMemory &memory);
 
 /// Writes the report, with all the buffers, as JSON, and the peak of each
 /// device.
+/// `withFrames` adds the call stack of each source line.
 void writeJSONReport(llvm::json::OStream &json, const PeakMemory &memory,
                      const PeakExplanation &explanation,
-                     ArrayRef<DevicePeak> devices);
+                     ArrayRef<DevicePeak> devices, bool withFrames = false);
 
 /// Adds notes that say what holds the peak.
 void attachExplanation(InFlightDiagnostic &diagnostic, const PeakMemory &memory,

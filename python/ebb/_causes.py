@@ -71,8 +71,9 @@ def hide_libraries(program: Program, module: str) -> str:
     )
 
 
-def _find_user_line(program: Program, frames: list[str]) -> str:
+def _find_user_line(program: Program, place: dict[str, Any]) -> str:
     """An op without a location has a line of the file that `ebb-opt` read."""
+    frames = place.get("frames", [place["source"]])
     lines = (line for line in frames if not line.startswith("step.mlir:"))
     return next((line for line in lines if not _is_library(program, line)), "")
 
@@ -108,14 +109,14 @@ def _is_temporary(buffer: dict[str, Any]) -> bool:
 
 def find_causes(program: Program, trial: Trial, report: dict[str, Any] | None = None) -> Causes:
     """`report` is that of `ebb-opt` on the module of `trial`, if it is at hand."""
-    report = report or opt.report(trial.plan.module)
+    report = report or opt.report(hide_libraries(program, trial.plan.module))
     sites: dict[str, list[dict[str, Any]]] = {}
     for buffer in filter(_is_temporary, report["buffers"]):
-        line = _find_user_line(program, buffer["frames"])
+        line = _find_user_line(program, buffer)
         sites.setdefault(line or "(no line)", []).append(buffer)
     sizes = Counter({site: sum(b["bytes"] for b in buffers) for site, buffers in sites.items()})
     innermost = report["peak_path"][-1]
-    line = _find_user_line(program, innermost["frames"])
+    line = _find_user_line(program, innermost)
     return Causes(
         trial.compiled.argument_bytes,
         trial.compiled.result_bytes,
