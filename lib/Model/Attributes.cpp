@@ -8,6 +8,7 @@
 #include "Model/Attributes.h"
 
 #include "Model/UserMarks.h"
+#include "ebb/Dialect/Ebb.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -30,7 +31,7 @@ DictionaryAttr ebb::getAllAttributes(Operation *op) {
 static bool isLabel(NamedAttribute attribute) {
   StringRef name = attribute.getName();
   if (name != kFrontendAttrName)
-    return name.starts_with("ebb.") && name != "ebb.cost" &&
+    return name.starts_with("ebb.") && name != EbbDialect::kCostAttrName &&
            name != kKeepAttrName;
   auto fields = dyn_cast<DictionaryAttr>(attribute.getValue());
   return fields && llvm::none_of(fields, [](NamedAttribute field) {

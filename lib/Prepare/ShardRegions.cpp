@@ -13,6 +13,7 @@
 #include "Model/Placement.h"
 #include "Model/Sharding.h"
 #include "Model/StableHLORows.h"
+#include "ebb/Dialect/Ebb.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
@@ -116,7 +117,7 @@ static bool canOpen(Operation *op) {
   auto isOurs = [](NamedAttribute attribute) {
     StringRef name = attribute.getName();
     return name.ends_with("_shardings") || name == "manual_axes" ||
-           name == "ebb.recomputed";
+           name == EbbDialect::kRecomputedAttrName;
   };
   Block &body = op->getRegion(0).front();
   return llvm::all_of(getAllAttributes(op), isOurs) &&
