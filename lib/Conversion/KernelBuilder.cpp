@@ -22,11 +22,6 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
-Shape ebb::getShape(Value value) {
-  auto type = dyn_cast<RankedTensorType>(value.getType());
-  return type ? type.getShape() : Shape();
-}
-
 Type ebb::getElementType(Value value) { return getElementTypeOrSelf(value); }
 
 Type ebb::getScalarType(Value value) { return dropSign(getElementType(value)); }

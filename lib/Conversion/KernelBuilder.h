@@ -10,6 +10,7 @@
 
 #include "Analysis/BufferAssignment.h"
 
+#include "Model/Sizes.h"
 #include "mlir/IR/Builders.h"
 
 #include <map>
@@ -21,8 +22,6 @@ using Index = SmallVector<Value, 6>;
 using Shape = ArrayRef<int64_t>;
 using Scalars = SmallVector<Value, 2>;
 
-/// `value` is a tensor of static shape, or a scalar.
-Shape getShape(Value value);
 Type getElementType(Value value);
 /// Returns the type that a scalar has in a register, which has no sign.
 Type dropSign(Type type);

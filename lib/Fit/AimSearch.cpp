@@ -93,11 +93,13 @@ FailureOr<Trial> AimSearch::tryAim(const Aim &aim) {
 Aim AimSearch::aimAt(int64_t goal) {
   numReplans = numRechoices = 0;
   if (least && goal <= unreached)
-    return {goal, std::nullopt, std::nullopt, least->candidate};
+    return {goal, std::nullopt, std::nullopt, least->candidate, least->isSplit};
   return {goal, goal};
 }
 
 std::optional<Aim> AimSearch::correct(const Aim &aim, const Trial &trial) {
+  if (trial.hasOtherWay && !least && !otherWay)
+    otherWay = {aim.goal, aim.goal, std::nullopt, nullptr, !trial.isSplit};
   if (!aim.goal)
     least = trial;
   else if (trial.peak > *aim.goal)
@@ -110,6 +112,7 @@ std::optional<Aim> AimSearch::correct(const Aim &aim, const Trial &trial) {
 std::optional<Aim> AimSearch::replan(Aim aim, const Trial &trial) {
   int64_t goal = *aim.goal;
   aim.start = trial.candidate;
+  aim.splits = trial.isSplit;
   // A lower aim does not always give a lower peak, so the steps grow.
   if (trial.reachedAim && numReplans < kMaxReplans) {
     aim.forSteps = trial.plannedPeak - (trial.peak - goal) * ++numReplans;
@@ -148,10 +151,15 @@ std::optional<Aim> AimSearch::tighten(Aim aim, const Trial &trial) {
   numReplans = 0;
   *aim.forChoices += goal - *aim.goal;
   return Aim{goal, aim.forChoices, trial.plannedPeak - (trial.peak - goal),
-             trial.candidate};
+             trial.candidate, trial.isSplit};
 }
 
 std::optional<Aim> AimSearch::tryFloor() {
+  if (otherWay) {
+    numReplans = numRechoices = numMisses = 0;
+    return std::exchange(otherWay, std::nullopt);
+  }
+
   // The plan for the least peak does not depend on the budget, so any peak that
   // `min` reaches can also be asked for as a budget.
   if (!least)

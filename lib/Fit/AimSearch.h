@@ -33,6 +33,8 @@ struct Aim {
   std::optional<int64_t> forSteps = {};
   /// A plan to start from, if its choices turn out the same.
   std::shared_ptr<const Candidate> start = {};
+  /// Whether to split. Unset takes the better way.
+  std::optional<bool> splits = {};
 };
 
 /// One module that the search has tried.
@@ -50,6 +52,8 @@ struct Trial {
   bool hadChoices = false;
   /// Whether this is the module as written.
   bool isPlain = false;
+  /// Whether it splits, and whether doing the opposite might meet the goal too.
+  bool isSplit = false, hasOtherWay = false;
 
   std::optional<int64_t> goal;
   /// Unset if the trial was not worth measuring.
@@ -110,7 +114,8 @@ private:
   std::optional<Aim> tighten(Aim aim, const Trial &trial);
   /// After some trial was within the budget.
   std::optional<Aim> loosen();
-  /// When nothing else helps: the least peak, and then a few goals above it.
+  /// When nothing else helps: `otherWay`, the least peak, and then a few goals
+  /// above it.
   std::optional<Aim> tryFloor();
   Aim aimAt(int64_t goal);
 
@@ -132,6 +137,8 @@ private:
   int64_t budget = 0;
 
   std::vector<Trial> measured;
+  /// The aim to go back to if the way that looked better leads nowhere.
+  std::optional<Aim> otherWay;
   /// Set once the search has turned to the least peak.
   std::optional<Trial> least;
   /// The highest goal that planning from the written order did not reach.

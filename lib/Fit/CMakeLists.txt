@@ -12,6 +12,15 @@ ebb_add_library(EbbFit
   PreparedModule.cpp
   Rewriter.cpp
   SpareWorkspace.cpp
+  Split/ChunkAlternatives.cpp
+  Split/ChunkedRegion.cpp
+  Split/Invariants.cpp
+  Split/LoopWriter.cpp
+  Split/RegionCost.cpp
+  Split/SplitGraph.cpp
+  Split/SplitSearch.cpp
+  Split/Splitter.cpp
+  Split/Stacks.cpp
   Stages.cpp
   Tradeoff.cpp
   DEPENDS EbbDialectIncGen

@@ -13,12 +13,11 @@
 
 namespace mlir::ebb {
 
-/// A part of a module that can be written in several ways, such as the two
-/// loops of a scan's gradient. The planner weighs the alternatives against all
-/// else, as variants of a node. Alternative 0 is the part as it stands.
-class Choice {
+/// A part of a module that can be written in several ways. The planner weighs
+/// those against all else, as variants of a node.
+class Alternatives {
 public:
-  virtual ~Choice() = default;
+  virtual ~Alternatives() = default;
 
   /// The root of the instruction whose variant is the alternative.
   virtual Operation *getOp() const = 0;
@@ -26,6 +25,15 @@ public:
   /// `graph` and `problem` are those of the block of that op.
   virtual void addAlternatives(const InstructionGraph &graph,
                                solver::Problem &problem) const = 0;
+};
+
+/// Alternatives that can be written in place, such as those for the two loops
+/// of a scan's gradient. Alternative 0 is the part as it stands.
+class Choice : public Alternatives {
+public:
+  /// Returns the bytes that each alternative keeps from one of its ops to
+  /// another, by which it can be found again in a module with other chunks.
+  virtual SmallVector<int64_t> getHeldBytes() const = 0;
 
   /// Writes `alternative` into a copy of the module, which `copy` maps to, and
   /// notes it in `changes`. Marks the ops that stand for the part as decided.

@@ -9,6 +9,7 @@
 #define EBB_LIB_FIT_FITRESULT_H
 
 #include "Analysis/PeakMemory.h"
+#include "Fit/Split/Recipe.h"
 
 #include <map>
 
@@ -63,12 +64,33 @@ struct LoopChange {
   size_t numLevels;
 };
 
+/// A loop over chunks.
+struct SplitChange {
+  /// The largest value that it cuts, as that was before.
+  std::string sourceLine;
+  RankedTensorType type;
+  int64_t dimension = 0, bytes = 0;
+  /// That dimension has `numParts` equal parts, and a chunk has `chunkSize`.
+  int64_t numParts = 0, chunkSize = 1;
+
+  /// Whether one part is still too large, so that the body is split further.
+  bool isNested = false;
+  size_t numOps = 0;
+
+  int64_t getNumChunks() const {
+    return llvm::divideCeilSigned(numParts, chunkSize);
+  }
+};
+
 /// What a fit did.
 struct Changes {
   /// How many more times instructions run, by the name of their root op, and by
   /// its source line.
   std::map<std::string, size_t> clonesByName, clonesByLine;
   SmallVector<LoopChange> loops;
+  SmallVector<SplitChange, 0> splits;
+  /// What led to those splits.
+  Recipe recipe;
   /// How many ops got a larger workspace; see SpareWorkspace.h.
   size_t numGrownWorkspaces = 0;
 };

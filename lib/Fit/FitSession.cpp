@@ -22,6 +22,10 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
+/// A split changes the order of sums, so it must save this share of the time,
+/// or of the least peak's temporaries.
+static constexpr double kLeastGain = 0.03;
+
 /// A module with its analysis and its plan. The module as written has no plan.
 struct mlir::ebb::Candidate {
   OwningOpRef<ModuleOp> module;
@@ -42,6 +46,7 @@ static FailureOr<Trial> analyze(std::shared_ptr<Candidate> candidate,
   trial.nanoseconds = footprint.nanoseconds;
   trial.plannedPeak = candidate->plan.entry.peak;
   trial.isPlain = !candidate->source;
+  trial.isSplit = candidate->source && candidate->source->isSplit();
   trial.candidate = std::move(candidate);
   return trial;
 }
@@ -51,6 +56,7 @@ static OwningOpRef<ModuleOp> finish(const Candidate &candidate) {
   OwningOpRef<ModuleOp> module = candidate.module.get().clone();
   closeShardRegions(*module);
   unmarkPure(*module);
+  unmarkSplits(*module);
   return module;
 }
 
@@ -108,33 +114,11 @@ FailureOr<Trial> FitSession::rewrite(std::shared_ptr<PreparedModule> source,
   return analyze(std::move(candidate), options);
 }
 
-FailureOr<Trial> FitSession::plan(const Aim &aim) {
-  if (!aim.goal && least)
-    return *least;
-  if (aim.goal && *aim.goal < plain.candidate->memory->getResidentBytes())
-    return Trial();
-  if (!prepared)
-    prepared = PreparedModule::create(*plain.candidate->module, options.entry,
-                                      options.machine, options.planner);
-  if (!prepared)
-    return failure();
-
-  bool wasLimited = false;
-  std::shared_ptr<PreparedModule> source =
-      aim.goal && !aim.forChoices
-          ? least->candidate->source
-          : prepared->choose(aim.forChoices, wasLimited);
-  if (!source)
-    return failure();
+FailureOr<Trial> FitSession::planSteps(std::shared_ptr<PreparedModule> source,
+                                       const Aim &aim) {
   Planner &planner = source->getPlanner();
-  if (!aim.goal) {
-    ModulePlan plan = planner.plan(std::nullopt);
-    limitedByWork = wasLimited || plan.entry.limitedByCost;
-    FailureOr<Trial> trial = rewrite(source, std::move(plan));
-    if (succeeded(trial))
-      least = *trial;
-    return trial;
-  }
+  if (!aim.goal)
+    return rewrite(source, planner.plan(std::nullopt));
 
   int64_t peak = aim.forSteps.value_or(planner.getAim(*aim.goal));
   bool canResume = aim.start && aim.start->source == source;
@@ -145,8 +129,108 @@ FailureOr<Trial> FitSession::plan(const Aim &aim) {
   if (failed(trial))
     return failure();
   trial->reachedAim = trial->candidate && trial->plannedPeak <= peak;
-  trial->hadChoices = prepared->hasChoices();
+  trial->isSplit = source->isSplit();
+  trial->hadChoices = trial->isSplit || prepared->hasChoices();
   return trial;
+}
+
+FailureOr<Trial> FitSession::planWhole(const Aim &aim) {
+  bool wasLimited = false;
+  std::shared_ptr<PreparedModule> source =
+      aim.goal && !aim.forChoices
+          ? least->candidate->source
+          : prepared->choose(aim.forChoices, wasLimited);
+  if (!source)
+    return failure();
+  if (!aim.goal)
+    limitedByWork = wasLimited;
+  return planSteps(std::move(source), aim);
+}
+
+FailureOr<Trial> FitSession::planSplit(const Aim &aim) {
+  // A small correction changes only the sizes of the chunks.
+  int64_t peak = aim.forChoices.value_or(*aim.goal);
+  bool keepsRecipe = aim.start && (aim.forSteps || !aim.forChoices);
+  FailureOr<std::shared_ptr<PreparedModule>> source =
+      splits->choose(std::min(peak, aim.forSteps.value_or(peak)),
+                     keepsRecipe ? aim.start->source.get() : nullptr);
+  if (failed(source))
+    return failure();
+  return *source ? planSteps(*source, aim) : Trial();
+}
+
+FailureOr<Trial> FitSession::planLeast() {
+  FailureOr<Trial> lowest = planWhole({});
+  if (failed(lowest))
+    return failure();
+  if (splits) {
+    bool wasLimited = false;
+    int64_t peak = std::min(lowest->peak, plain.peak);
+    FailureOr<std::shared_ptr<PreparedModule>> source =
+        splits->chooseLeast(peak, wasLimited);
+    if (failed(source))
+      return failure();
+    FailureOr<Trial> split = *source ? planSteps(*source, {}) : Trial();
+    if (failed(split))
+      return failure();
+    int64_t temporaries = peak - plain.candidate->memory->getResidentBytes();
+    if (split->peak <
+        peak - static_cast<int64_t>(kLeastGain *
+                                    static_cast<double>(temporaries))) {
+      lowest = split;
+      limitedByWork = false;
+    }
+    limitedByWork |= wasLimited;
+  }
+  limitedByWork |= lowest->candidate->plan.entry.limitedByCost;
+  least = *lowest;
+  return lowest;
+}
+
+/// Whether `time` is enough below that of `whole` to justify a split.
+static bool pays(solver::Cost time, const Trial &whole) {
+  return time < solver::scaleCost(whole.nanoseconds, 1 - kLeastGain);
+}
+
+FailureOr<Trial> FitSession::plan(const Aim &aim) {
+  if (!aim.goal && least)
+    return *least;
+  if (aim.goal && *aim.goal < plain.candidate->memory->getResidentBytes())
+    return Trial();
+  if (!prepared) {
+    prepared = PreparedModule::create(*plain.candidate->module, options.entry,
+                                      options.machine, options.planner);
+    if (!prepared)
+      return failure();
+    if (options.split)
+      splits.emplace(prepared);
+  }
+  if (!aim.goal)
+    return planLeast();
+  if (!splits || aim.splits)
+    return splits && *aim.splits ? planSplit(aim) : planWhole(aim);
+
+  if (splits->isNeededFor(*aim.goal))
+    return planSplit(aim);
+
+  FailureOr<Trial> whole = planWhole(aim);
+  if (failed(whole))
+    return failure();
+  // A scan's rewrite can be faster than the module as written, and then that
+  // is no bound for a split either.
+  whole->hasOtherWay = true;
+  if (whole->reachedAim && !pays(plain.nanoseconds, *whole) &&
+      whole->candidate->source->getChanges().loops.empty())
+    return whole;
+  FailureOr<Trial> split = planSplit(aim);
+  if (failed(split))
+    return failure();
+  whole->hasOtherWay = split->isSplit;
+  split->hasOtherWay = whole->reachedAim || whole->hadChoices;
+  if (whole->reachedAim)
+    return split->reachedAim && pays(split->nanoseconds, *whole) ? split
+                                                                 : whole;
+  return split->reachedAim || split->peak < whole->peak ? split : whole;
 }
 
 FailureOr<Reading> FitSession::measure(const Trial &trial) {

@@ -11,6 +11,7 @@
 #include "Fit/AimSearch.h"
 #include "Fit/Budget.h"
 #include "Fit/PreparedModule.h"
+#include "Fit/Split/SplitSearch.h"
 
 namespace mlir::ebb {
 
@@ -33,6 +34,8 @@ struct FitOptions {
   /// As for `markPure`.
   ArrayRef<std::string> pureTargets = {};
   bool repeatCollectives = false;
+  /// Whether ops may run in chunks, which changes the order of sums.
+  bool split = false;
   /// Whether to search even where the arguments alone are over the budget.
   bool bestEffort = false;
   bool keepsProblem = false;
@@ -62,6 +65,14 @@ private:
 
   FailureOr<Trial> plan(const Aim &aim) override;
   FailureOr<Reading> measure(const Trial &trial) override;
+  FailureOr<Trial> planLeast();
+  /// Each of these two gives a trial without a plan if it finds no module.
+  FailureOr<Trial> planWhole(const Aim &aim);
+  FailureOr<Trial> planSplit(const Aim &aim);
+  /// Plans the steps of `source`, whose choices are made.
+  FailureOr<Trial> planSteps(std::shared_ptr<PreparedModule> source,
+                             const Aim &aim);
+
   /// Checks `plan`, writes the module that follows it, and analyzes that.
   FailureOr<Trial> rewrite(std::shared_ptr<PreparedModule> source,
                            ModulePlan plan) const;
@@ -77,6 +88,7 @@ private:
 
   /// Computed when a budget first needs them.
   std::shared_ptr<PreparedModule> prepared;
+  std::optional<SplitSearch> splits;
   std::optional<Trial> least;
   bool limitedByWork = false;
 };

@@ -14,14 +14,21 @@ using namespace mlir::ebb;
 using solver::Solution;
 
 Planner::Planner(const PeakMemory &memory, PlannerOptions options,
-                 const Choices &choices)
+                 ArrayRef<const Alternatives *> alternatives)
     : memory(memory), options(options) {
   ArrayRef<Computation> computations = memory.getContexts().getComputations();
+  DenseSet<Block *> hasAlternatives;
+  for (const Alternatives *part : alternatives)
+    for (Operation *op = part->getOp(); op; op = op->getParentOp())
+      hasAlternatives.insert(op->getBlock());
+
   // A callee that is a small part of the peak is not worth any search.
   int64_t worthwhile = (memory.getPeak() - memory.getResidentBytes()) / 256;
   auto getsPlans = [&](const Computation &computation) {
     return computation.isPlannable() && !computation.sites.empty() &&
-           memory.getSchedule(computation.block).measurement.peak > worthwhile;
+           (memory.getSchedule(computation.block).measurement.peak >
+                worthwhile ||
+            hasAlternatives.contains(computation.block));
   };
   double numNodes = 0;
   for (const Computation &computation : computations)
@@ -40,11 +47,13 @@ Planner::Planner(const PeakMemory &memory, PlannerOptions options,
          llvm::zip_equal(sub.problem.nodes, schedule.graph.instructions))
       node.repeatable &= canHideClone(schedule.graph, instruction);
     addVariants(schedule, sub.problem);
-    for (const std::unique_ptr<Choice> &choice : choices)
-      if (choice->getOp()->getBlock() == computation.block)
-        choice->addAlternatives(schedule.graph, sub.problem);
-    sub.plans.push_back(
-        {schedule.order, schedule.measurement.peak, schedule.measurement.cost});
+    for (const Alternatives *part : alternatives)
+      if (part->getOp()->getBlock() == computation.block)
+        part->addAlternatives(schedule.graph, sub.problem);
+
+    // The first of some alternatives need not be what is written.
+    solver::Measurement first = solver::measure(sub.problem, schedule.order);
+    sub.plans.push_back({schedule.order, first.peak, first.cost});
     if (getsPlans(computation))
       addPlans(sub);
   }
@@ -62,6 +71,12 @@ void Planner::addVariants(const Schedule &schedule, solver::Problem &problem) {
   for (auto [node, instruction] :
        llvm::zip_equal(problem.nodes, schedule.graph.instructions)) {
     CalleeUse use = memory.getCalleeUse(schedule.graph, instruction);
+    node.variants.front() = PeakMemory::getVariant(
+        instruction, use, llvm::map_to_vector(use.blocks, [&](Block *callee) {
+          const Solution &first = getSubproblem(callee).plans.front();
+          return solver::Variant{first.peak, first.cost};
+        }));
+
     SmallVector<int64_t> budgets;
     for (Block *callee : use.blocks)
       for (const Solution &solution : getSubproblem(callee).plans)
@@ -164,14 +179,18 @@ ModulePlan Planner::plan(std::optional<int64_t> budget,
   return result;
 }
 
-unsigned Planner::getVariant(const ModulePlan &plan, Operation *root) const {
+SmallVector<unsigned, 1> Planner::getVariants(const ModulePlan &plan,
+                                              Operation *root) const {
   const auto *part = plan.parts.find(root->getBlock());
   if (part == plan.parts.end())
-    return 0;
+    return {0};
   InstructionId id =
       memory.getSchedule(root->getBlock()).graph.findInstruction(root);
-  auto runsIt = [&](solver::Step step) { return step.node == id; };
-  return llvm::find_if(part->second.steps, runsIt)->variant;
+  SmallVector<unsigned, 1> variants;
+  for (solver::Step step : part->second.steps)
+    if (step.node == id)
+      variants.push_back(step.variant);
+  return variants;
 }
 
 int64_t Planner::getAim(int64_t budget) const {

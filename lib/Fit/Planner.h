@@ -49,10 +49,10 @@ struct PlannerOptions {
 /// the callee is planned again for what is really left at its tightest site.
 class Planner {
 public:
-  /// If there are `choices`, a plan only serves to pick their alternatives, and
+  /// If there are `alternatives`, a plan only serves to pick among them, and
   /// cannot be applied.
   Planner(const PeakMemory &memory, PlannerOptions options,
-          const Choices &choices);
+          ArrayRef<const Alternatives *> alternatives);
 
   /// Seeks the least cost within `budget`, or without one, the least peak.
   /// Plans the entry, from `start` if given, and then the callees for what that
@@ -60,8 +60,9 @@ public:
   ModulePlan plan(std::optional<int64_t> budget,
                   const ModulePlan *start = nullptr);
 
-  /// Returns the variant in which `plan` runs the instruction of `root`.
-  unsigned getVariant(const ModulePlan &plan, Operation *root) const;
+  /// Returns the variant of each run of the instruction of `root` in `plan`.
+  SmallVector<unsigned, 1> getVariants(const ModulePlan &plan,
+                                       Operation *root) const;
 
   const solver::Problem &getEntryProblem() const {
     return subproblems.back().problem;

@@ -31,48 +31,87 @@ LogicalResult PreparedModule::analyze(StringRef entryName,
   memory = PeakMemory::analyze(*module, entryName, machine,
                                /*forPlanning=*/options.reorder ||
                                    machine.getHabits().reorders);
-  if (!memory)
-    return failure();
-  if (options.recompute && depth < kMaxDepth)
-    choices = findChoices(*memory);
-  if (choices.empty())
-    unmarkDecided(*module);
-  planner.emplace(*memory, options, choices);
-  return success();
+  return success(memory != nullptr);
 }
 
-std::shared_ptr<PreparedModule>
-PreparedModule::apply(ArrayRef<unsigned> alternatives) const {
+const Choices &PreparedModule::getChoices() {
+  if (!choices) {
+    choices = options.recompute && depth < kMaxDepth ? findChoices(*memory)
+                                                     : Choices();
+    if (choices->empty())
+      unmarkDecided(*module);
+  }
+  return *choices;
+}
+
+Planner &PreparedModule::getPlanner() {
+  if (!planner)
+    planner.emplace(
+        *memory, options,
+        llvm::to_vector_of<const Alternatives *>(
+            llvm::make_pointer_range(llvm::make_pointee_range(getChoices()))));
+  return *planner;
+}
+
+std::shared_ptr<PreparedModule> PreparedModule::derive(Edit edit) const {
   auto next = std::make_shared<PreparedModule>();
   IRMapping copy;
   next->module = cast<ModuleOp>(module.get()->clone(copy));
   next->options = options;
+
   next->depth = depth + 1;
   next->changes = changes;
-  for (auto [choice, alternative] : llvm::zip_equal(choices, alternatives))
-    choice->apply(alternative, copy, next->changes);
-
-  StringRef entry = memory->getContexts().getEntry().getName();
-  bool isRewritten = llvm::any_of(alternatives, llvm::identity());
-  if ((isRewritten && failed(prepareAgain(*next->module, entry))) ||
-      failed(next->analyze(entry, memory->getMachine())))
+  if (failed(edit(*next->module, copy, next->changes)) ||
+      failed(next->analyze(memory->getContexts().getEntry().getName(),
+                           memory->getMachine())))
     return nullptr;
   return next;
 }
 
 std::shared_ptr<PreparedModule>
+PreparedModule::apply(ArrayRef<unsigned> alternatives) const {
+  return derive([&](ModuleOp next, const IRMapping &copy, Changes &noted) {
+    for (auto [choice, alternative] : llvm::zip_equal(*choices, alternatives))
+      choice->apply(alternative, copy, noted);
+    if (llvm::none_of(alternatives, llvm::identity()))
+      return success();
+    return prepareAgain(next, memory->getContexts().getEntry().getName());
+  });
+}
+
+std::shared_ptr<PreparedModule>
 PreparedModule::choose(std::optional<int64_t> peak, bool &limitedByWork) {
-  if (choices.empty())
+  if (!hasChoices()) {
+    last.peak = peak;
     return shared_from_this();
+  }
   if (!last.module || last.peak != peak) {
-    ModulePlan plan = planner->plan(peak);
+    ModulePlan plan = getPlanner().plan(peak);
     limitedByWork |= plan.entry.limitedByCost;
     SmallVector<unsigned> alternatives;
-    for (const std::unique_ptr<Choice> &choice : choices)
-      alternatives.push_back(planner->getVariant(plan, choice->getOp()));
+    for (const std::unique_ptr<Choice> &choice : *choices)
+      alternatives.push_back(
+          planner->getVariants(plan, choice->getOp()).front());
     last = {peak, alternatives,
             alternatives == last.alternatives ? last.module
                                               : apply(alternatives)};
   }
   return last.module ? last.module->choose(peak, limitedByWork) : nullptr;
+}
+
+std::shared_ptr<PreparedModule>
+PreparedModule::chooseLike(const PreparedModule &draft) {
+  SmallVector<unsigned> alternatives;
+  for (auto [own, other, picked] :
+       llvm::zip(getChoices(), *draft.choices, draft.last.alternatives)) {
+    SmallVector<int64_t> held = own->getHeldBytes();
+    const int64_t *same = llvm::find(held, other->getHeldBytes()[picked]);
+    if (same != held.end())
+      alternatives.push_back(same - held.begin());
+  }
+  if (bool ignored = false;
+      !hasChoices() || alternatives.size() != choices->size())
+    return choose(draft.last.peak, ignored);
+  std::shared_ptr<PreparedModule> next = apply(alternatives);
+  return next ? next->chooseLike(*draft.last.module) : nullptr;
 }

@@ -28,25 +28,41 @@ public:
   std::shared_ptr<PreparedModule> choose(std::optional<int64_t> peak,
                                          bool &limitedByWork);
 
-  bool hasChoices() const { return !choices.empty(); }
+  /// As `choose`, but follows the last choices of `draft` where it can. That is
+  /// this module with other sizes of chunks.
+  std::shared_ptr<PreparedModule> chooseLike(const PreparedModule &draft);
+
+  /// Edits a copy of the module, which `IRMapping` maps to, and notes its
+  /// changes.
+  using Edit =
+      function_ref<LogicalResult(ModuleOp, const IRMapping &, Changes &)>;
+  /// Returns what `edit` makes of this module, or null after an error.
+  std::shared_ptr<PreparedModule> derive(Edit edit) const;
+
+  /// Changes have no effect once there is a planner.
+  PlannerOptions &getOptions() { return options; }
+  bool isSplit() const { return !changes.splits.empty(); }
+  bool hasChoices() { return !getChoices().empty(); }
   const PeakMemory &getMemory() const { return *memory; }
   /// The planner's plans can be applied only if there are no choices.
-  Planner &getPlanner() { return *planner; }
+  Planner &getPlanner();
   /// The changes made by the choices that led to this module.
   const Changes &getChanges() const { return changes; }
 
 private:
-  /// Analyzes `module`, and finds its choices.
+  /// To find the choices takes many analyses, so it waits until they are
+  /// needed.
+  const Choices &getChoices();
   LogicalResult analyze(StringRef entryName, const Machine &machine);
   std::shared_ptr<PreparedModule> apply(ArrayRef<unsigned> alternatives) const;
 
   OwningOpRef<ModuleOp> module;
   PlannerOptions options;
-  /// How many rounds of choices led here.
+  /// How many edits led here.
   unsigned depth = 0;
   Changes changes;
   std::unique_ptr<PeakMemory> memory;
-  Choices choices;
+  std::optional<Choices> choices;
   std::optional<Planner> planner;
 
   /// Caches the last call of `choose`. The next call often has the same peak,

@@ -82,6 +82,23 @@ static bool isKnownFunction(StringRef target) {
          });
 }
 
+bool ebb::isElementwiseCall(StringRef target) {
+  return llvm::is_contained({"mhlo.erf", "mhlo.tan", "cu_threefry2x32_ffi",
+                             "cpu_digamma_ffi", "cpu_lgamma_ffi"},
+                            target);
+}
+
+int64_t ebb::countBatchDimensions(Operation *op) {
+  auto fields = op->getAttrOfType<DictionaryAttr>("mhlo.frontend_attributes");
+  auto text = fields ? fields.getAs<StringAttr>("num_batch_dims") : nullptr;
+  unsigned count = 0;
+  if (!text || !isKnownFunction(getCustomCallTarget(op)) ||
+      text.getValue().getAsInteger(10, count))
+    return 0;
+
+  return std::min<int64_t>(count, getRank(op->getResult(0)));
+}
+
 Mobility ebb::getCustomCallMobility(Operation *op) {
   auto effect = op->getAttrOfType<BoolAttr>("has_side_effect");
   if (effect && effect.getValue())

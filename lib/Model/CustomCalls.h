@@ -20,6 +20,13 @@ StringRef getCustomCallTarget(Operation *op);
 /// JAX's `pure_callback` looks just like a LAPACK call.
 Mobility getCustomCallMobility(Operation *op);
 
+/// Whether each element of the results depends on that of the operands alone.
+bool isElementwiseCall(StringRef target);
+
+/// Returns how many leading dimensions of a call of LAPACK or cuSOLVER are a
+/// batch of matrices, and 0 for any other call.
+int64_t countBatchDimensions(Operation *op);
+
 bool isRnnForward(StringRef target);
 bool isRnnBackward(StringRef target);
 /// Returns the bytes that JAX describes an RNN call with, or nothing.

@@ -82,10 +82,6 @@ static Numerics getNumericsOfBody(Operation *op) {
   // StableHLO's bodies set the elements of one operand against each other.
   if (isStableHLO(op))
     return {isExact ? Flow::Exact : Flow::Sum, Test::None, all.picks};
-  auto getRank = [](Value value) {
-    auto type = dyn_cast<ShapedType>(value.getType());
-    return type ? type.getRank() : 0;
-  };
   bool reduces = op->getNumResults() == 0 ||
                  llvm::any_of(op->getOperands(), [&](Value operand) {
                    return getRank(operand) > getRank(op->getResult(0));

@@ -94,6 +94,11 @@ int64_t ebb::getPackedByteSize(Type type) {
   return static_cast<int64_t>(countBytes(type, /*isPacked=*/true));
 }
 
+ArrayRef<int64_t> ebb::getShape(Value value) {
+  auto type = dyn_cast<RankedTensorType>(value.getType());
+  return type ? type.getShape() : ArrayRef<int64_t>();
+}
+
 double ebb::countElements(Value value) {
   double elements = 1;
   if (auto type = dyn_cast<RankedTensorType>(value.getType()))

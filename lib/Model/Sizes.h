@@ -30,6 +30,12 @@ int64_t getByteSize(Type type);
 /// As `getByteSize`, but numbers of under 8 bits share bytes. Booleans do not.
 int64_t getPackedByteSize(Type type);
 
+/// Returns the shape of a ranked tensor, and nothing for any other value.
+ArrayRef<int64_t> getShape(Value value);
+inline int getRank(Value value) {
+  return static_cast<int>(getShape(value).size());
+}
+
 /// Counts for estimates of work, which accept a value of any type. A negative
 /// `dimension` counts from the end, and one that is not there has extent 1.
 double countElements(Value value);

@@ -193,17 +193,8 @@ public:
   Value buildStack(OpBuilder &builder, Location loc, Type type,
                    int64_t length) const override {
     auto slice = cast<RankedTensorType>(type);
-    Type element = slice.getElementType();
-    auto scalar = RankedTensorType::get({}, element);
-    Attribute zero;
-    if (auto complex = dyn_cast<ComplexType>(element)) {
-      Attribute part = builder.getZeroAttr(complex.getElementType());
-      zero = DenseElementsAttr::get(scalar, builder.getArrayAttr({part, part}));
-    } else {
-      zero = builder.getZeroAttr(scalar);
-    }
-    return buildFill(builder, loc, cast<ElementsAttr>(zero),
-                     RankedTensorType::Builder(slice).insertDim(length, 0));
+    return buildZeros(builder, loc,
+                      RankedTensorType::Builder(slice).insertDim(length, 0));
   }
 
   Value buildWrite(OpBuilder &builder, Location loc, Value stack, Value index,

@@ -7,6 +7,7 @@
 
 #include "Model/StableHLORows.h"
 
+#include "Model/Sizes.h"
 #include "Model/StableHLOModel.h"
 
 using namespace mlir;
@@ -22,10 +23,6 @@ static Operation *matchOp(Value value, StringRef mnemonic) {
                  llvm::all_of(op->getOperandTypes(), isStatic)
              ? op
              : nullptr;
-}
-
-static ArrayRef<int64_t> getShape(Value value) {
-  return cast<RankedTensorType>(value.getType()).getShape();
 }
 
 RankedTensorType ebb::withRows(Value value, int64_t numRows) {
@@ -83,9 +80,26 @@ Value ebb::buildFill(OpBuilder &builder, Location loc, ElementsAttr scalar,
                      Type type) {
   Value constant = buildStableHLOOp(builder, loc, "constant", {},
                                     scalar.getType(), {{"value", scalar}});
+  return buildSplat(builder, loc, constant, type);
+}
+
+Value ebb::buildSplat(OpBuilder &builder, Location loc, Value scalar,
+                      Type type) {
   return buildStableHLOOp(
-      builder, loc, "broadcast_in_dim", constant, type,
+      builder, loc, "broadcast_in_dim", scalar, type,
       {{"broadcast_dimensions", builder.getDenseI64ArrayAttr({})}});
+}
+
+Value ebb::buildZeros(OpBuilder &builder, Location loc, RankedTensorType type) {
+  auto scalar = RankedTensorType::get({}, type.getElementType());
+  Attribute zero;
+  if (auto complex = dyn_cast<ComplexType>(type.getElementType())) {
+    Attribute part = builder.getZeroAttr(complex.getElementType());
+    zero = DenseElementsAttr::get(scalar, builder.getArrayAttr({part, part}));
+  } else {
+    zero = builder.getZeroAttr(scalar);
+  }
+  return buildFill(builder, loc, cast<ElementsAttr>(zero), type);
 }
 
 Value ebb::buildRows(OpBuilder &builder, Location loc, Value value,

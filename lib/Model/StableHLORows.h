@@ -44,6 +44,10 @@ Value buildJoin(OpBuilder &builder, Location loc, Value first, Value second);
 Value buildFill(OpBuilder &builder, Location loc, ElementsAttr scalar,
                 Type type);
 
+/// Builds the broadcast of `scalar` to `type`.
+Value buildSplat(OpBuilder &builder, Location loc, Value scalar, Type type);
+Value buildZeros(OpBuilder &builder, Location loc, RankedTensorType type);
+
 /// Builds `stablehlo.MNEMONIC` with one result.
 Value buildStableHLOOp(OpBuilder &builder, Location loc, StringRef mnemonic,
                        ValueRange operands, Type type,

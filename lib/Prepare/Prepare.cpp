@@ -7,6 +7,9 @@
 
 #include "Prepare/Prepare.h"
 
+#include "Model/DecisionMarks.h"
+#include "Model/StableHLOModel.h"
+#include "Model/StableHLORows.h"
 #include "Prepare/AlignStacks.h"
 #include "Prepare/Fills.h"
 #include "Prepare/Flatten.h"
@@ -42,7 +45,27 @@ static void pruneFunctions(const CallContexts &contexts) {
     pruneLoops(*body);
 }
 
+/// JAX gives a slice a leading 1 to stack it, and takes that off when it reads
+/// it. Once the stack is gone, the two would count as a copy.
+static void foldUnstackedSlices(const CallContexts &contexts) {
+  for (const Computation &computation : contexts.getPlannable()) {
+    for (Operation &op : *computation.block) {
+      Value slice =
+          op.getNumResults() == 1 ? matchReshape(op.getResult(0)) : Value();
+      Operation *source = slice ? slice.getDefiningOp() : nullptr;
+      if (source && isStableHLOOp(source, "broadcast_in_dim") &&
+          source->getOperand(0).getType() == op.getResult(0).getType() &&
+          llvm::is_sorted(
+              source->getAttrOfType<DenseI64ArrayAttr>("broadcast_dimensions")
+                  .asArrayRef()) &&
+          !isTied(source))
+        op.getResult(0).replaceAllUsesWith(source->getOperand(0));
+    }
+  }
+}
+
 LogicalResult ebb::prepareAgain(ModuleOp module, StringRef entryName) {
-  return runInTurn(module, entryName,
-                   {pruneFunctions, removeRedundantOps, unshareFills});
+  return runInTurn(
+      module, entryName,
+      {foldUnstackedSlices, pruneFunctions, removeRedundantOps, unshareFills});
 }

@@ -564,3 +564,13 @@ void ebb::closeShardRegions(ModuleOp module) {
         [](Operation *op) { op->removeDiscardableAttr(kLocalAttrName); });
   }
 }
+
+bool ebb::isLocal(Operation *op) { return op->hasAttr(kLocalAttrName); }
+
+bool ebb::isInShardRegion(Block *block, const CallContexts &contexts) {
+  ArrayRef<Operation *> sites = contexts.get(block).sites;
+  return !sites.empty() && llvm::all_of(sites, [&](Operation *site) {
+    return isNamed(site, "sdy.manual_computation") ||
+           isInShardRegion(site->getBlock(), contexts);
+  });
+}

@@ -26,6 +26,12 @@ void openShardRegions(const CallContexts &contexts);
 /// been added since is local if it reads a local value.
 void closeShardRegions(ModuleOp module);
 
+/// Whether `op` is of an open region.
+bool isLocal(Operation *op);
+
+/// Whether `block` only ever runs within a region that is not open.
+bool isInShardRegion(Block *block, const CallContexts &contexts);
+
 } // namespace mlir::ebb
 
 #endif // EBB_LIB_PREPARE_SHARDREGIONS_H

@@ -64,6 +64,45 @@ static void printLoops(raw_ostream &os, ArrayRef<LoopChange> loops) {
     os << "ebb-fit: and likewise " << loops.size() - kShown << " more loops\n";
 }
 
+std::vector<SplitGroup> ebb::groupSplits(ArrayRef<SplitChange> splits) {
+  std::vector<SplitGroup> groups;
+  for (const SplitChange &split : splits) {
+    auto alike = llvm::find_if(groups, [&](const SplitGroup &group) {
+      const SplitChange &first = *group.first;
+      return first.sourceLine == split.sourceLine && first.type == split.type &&
+             first.dimension == split.dimension &&
+             first.getNumChunks() == split.getNumChunks();
+    });
+    if (alike == groups.end())
+      groups.push_back({&split, 1});
+    else
+      ++alike->numLoops;
+  }
+  llvm::sort(groups, [](SplitGroup lhs, SplitGroup rhs) {
+    return std::tie(rhs.first->bytes, lhs.first) <
+           std::tie(lhs.first->bytes, rhs.first);
+  });
+  return groups;
+}
+
+static void printSplits(raw_ostream &os, ArrayRef<SplitChange> splits) {
+  std::vector<SplitGroup> groups = groupSplits(splits);
+  size_t numLeft = splits.size();
+  for (auto [split, numLoops] : ArrayRef(groups).take_front(kShown)) {
+    os << "ebb-fit: split " << split->type << " (" << formatBytes(split->bytes)
+       << ")" << (split->sourceLine.empty() ? "" : " at ") << split->sourceLine
+       << " along dimension " << split->dimension << " into "
+       << split->getNumChunks() << " chunks";
+    if (numLoops > 1)
+      os << ", in " << numLoops << " loops";
+    os << "\n";
+    numLeft -= numLoops;
+  }
+  if (numLeft > 0)
+    os << "ebb-fit: and split smaller values in " << numLeft << " more loop"
+       << (numLeft > 1 ? "s" : "") << "\n";
+}
+
 void ebb::printSummary(raw_ostream &os, const FitResult &result) {
   os << "ebb-fit: ";
   if (!result.devices.empty())
@@ -91,9 +130,10 @@ void ebb::printSummary(raw_ostream &os, const FitResult &result) {
      << " estimated time, "
      << formatExtra(result.after.getExtraMatrixFlops(result.before))
      << " matrix flops\n";
+  printSplits(os, result.changes.splits);
   printLoops(os, result.changes.loops);
   if (result.changes.clonesByName.empty()) {
-    if (result.changes.loops.empty())
+    if (result.changes.loops.empty() && result.changes.splits.empty())
       os << "ebb-fit: recomputed no instruction; the new order is enough\n";
     return;
   }
@@ -188,6 +228,15 @@ static void writeChanges(llvm::json::OStream &json, const Changes &changes) {
                                     {"stack_bytes_before", loop.bytesBefore},
                                     {"stack_bytes_after", loop.bytesAfter},
                                     {"reruns", loop.numLevels}});
+  });
+  json.attributeArray("splits", [&] {
+    for (const SplitChange &split : changes.splits)
+      json.value(llvm::json::Object{
+          {"source", toUTF8(split.sourceLine)},
+          {"shape", llvm::json::Array(split.type.getShape())},
+          {"bytes", split.bytes},
+          {"dimension", split.dimension},
+          {"chunks", split.getNumChunks()}});
   });
   json.attribute("grown_workspaces", changes.numGrownWorkspaces);
 }

@@ -32,6 +32,14 @@ void printSummary(raw_ostream &os, const FitResult &result);
 /// category `passName`.
 void emitFitRemark(Location loc, StringRef passName, const FitResult &result);
 
+/// Splits that a reader could not tell apart, as those of repeated layers.
+struct SplitGroup {
+  const SplitChange *first;
+  size_t numLoops;
+};
+/// Returns the groups of the largest values first.
+std::vector<SplitGroup> groupSplits(ArrayRef<SplitChange> splits);
+
 } // namespace mlir::ebb
 
 #endif // EBB_LIB_REPORT_FITREPORT_H

@@ -17,6 +17,9 @@
 #include "Transforms/Messages.h"
 #include "Transforms/ToolInterface.h"
 #include "ebb/Dialect/Ebb.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::ebb {
 #define GEN_PASS_DEF_FITPASS
@@ -156,6 +159,11 @@ struct BudgetPass : SearchPass<Base> {
 
 struct FitPass : BudgetPass<ebb::impl::FitPassBase<FitPass>> {
   using BudgetPass::BudgetPass;
+
+  LogicalResult search(ModuleOp module, FitOptions &options) override {
+    options.split = split;
+    return BudgetPass::search(module, options);
+  }
 };
 
 struct RematerializePass
@@ -180,6 +188,7 @@ struct TradeoffPass : SearchPass<ebb::impl::TradeoffPassBase<TradeoffPass>> {
     markAllAnalysesPreserved();
     if (points < 2 || points > 1000)
       return refuse(module) << "points must be from 2 to 1000";
+    options.split = split;
     std::unique_ptr<FitSession> session = FitSession::create(module, options);
     if (!session)
       return failure();

@@ -9,6 +9,7 @@
 
 #include "Analysis/Describe.h"
 #include "Analysis/WrittenBuffers.h"
+#include "Model/DimensionRule.h"
 #include "Prepare/AsRun.h"
 #include "Transforms/Messages.h"
 #include "mlir/IR/AsmState.h"
@@ -16,6 +17,7 @@
 #include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::ebb {
+#define GEN_PASS_DEF_PRINTDIMENSIONRULESPASS
 #define GEN_PASS_DEF_PRINTLIVENESSPASS
 #define GEN_PASS_DEF_PRINTORDERINGPASS
 #define GEN_PASS_DEF_PRINTPEAKSPASS
@@ -180,6 +182,24 @@ struct PrintLivenessPass
           os << " " << getValueLabel(buffers[other].value, state);
       os << "\n";
     }
+  }
+};
+
+struct PrintDimensionRulesPass
+    : ebb::impl::PrintDimensionRulesPassBase<PrintDimensionRulesPass> {
+  void runOnOperation() override {
+    markAllAnalysesPreserved();
+    // This turns away what the rules cannot handle.
+    if (failed(CallContexts::build(getOperation(), "")))
+      return signalPassFailure();
+    emitMessage(&getContext(), [&](raw_ostream &os) {
+      getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
+        if (DimensionRule rule(op); !rule.getFactors().empty()) {
+          rule.print(os << getLabel(op) << ": ");
+          os << "\n";
+        }
+      });
+    });
   }
 };
 

@@ -56,6 +56,13 @@ def Ebb_PlannableOpInterface : OpInterface<"PlannableOpInterface"> {
         Whether the effects that the op declares only allocate its results and
         overwrite that operand. They then do not hold the op in its place.
       }], "bool", "hasOnlyBufferEffects", (ins), "", "return false;">,
+    InterfaceMethod<[{
+        Which dimensions of the operands and results go together, as in
+        `einsum`: `ik,kj->ij`. A letter that a result lacks is summed over, and
+        `*` is a dimension that cannot be cut. A fit may then run the op on
+        chunks, with the same attributes. With an empty string, the op is cut
+        only as its `TilingInterface` allows.
+      }], "std::string", "getDimensionLabels", (ins), "", "return {};">,
   ];
 }
 

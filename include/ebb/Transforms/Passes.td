@@ -33,6 +33,13 @@ defvar searchOptions = [
   entryOption,
 ];
 
+defvar splitOption = Option<"split", "split", "bool", "true",
+    "Let ops run in chunks, which changes the order of sums">;
+
+// The loops over chunks of ops that are not StableHLO.
+defvar splitDialects = ["::mlir::arith::ArithDialect", "::mlir::ebb::EbbDialect",
+                        "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
+
 defvar budgetOptions = [
   Option<"budget", "budget", "std::string", [{""}],
       "The most memory to use: 40GiB, 40GB, 1.5e9, 60% or min">,
@@ -51,24 +58,25 @@ defvar cloneStatistics = [
 ];
 
 def FitPass : Pass<"ebb-fit", "::mlir::ModuleOp"> {
-  let summary = "Reorder and recompute until the program fits a memory budget";
+  let summary = "Reorder, recompute and split until the program fits a budget";
   let description = [{
     Seeks the plan of least estimated time whose peak is within `budget`, and
-    rewrites the module to follow it. Results do not change, and effects run
-    once each and in their order. A module that fits already is left alone. A
-    budget that cannot be met is an error. Prints a summary on stderr.
+    rewrites the module to follow it. Results do not change but for the order of
+    sums, and effects run once each and in their order. A module that fits
+    already is left alone. A budget that cannot be met is an error. Prints a
+    summary on stderr.
   }];
-  let options = budgetOptions;
+  let options = budgetOptions # [splitOption];
   let statistics = cloneStatistics;
-  let dependentDialects = ["::mlir::ebb::EbbDialect"];
+  let dependentDialects = splitDialects;
 }
 
 def RematerializePass : Pass<"ebb-rematerialize", "::mlir::ModuleOp"> {
   let summary = "Recompute values until the program fits a memory budget";
   let description = [{
-    As `ebb-fit`, but starts from the order in which the target runs the module
-    and does not search for a better one. A callee or a loop body gets the
-    budget that is left at its tightest call site.
+    As `ebb-fit`, but never splits, and starts from the order in which the target
+    runs the module without searching for a better one. A callee or a loop body
+    gets the budget that is left at its tightest call site.
   }];
   let options = budgetOptions;
   let statistics = cloneStatistics;
@@ -97,8 +105,9 @@ def TradeoffPass : Pass<"ebb-tradeoff", "::mlir::ModuleOp"> {
     Option<"json", "json", "std::string", [{""}],
         "Also write the curve to this file as JSON; - is stdout">,
     Option<"points", "points", "unsigned", "9", "How many budgets to try">,
+    splitOption,
   ] # searchOptions;
-  let dependentDialects = ["::mlir::ebb::EbbDialect"];
+  let dependentDialects = splitDialects;
 }
 
 def ReportPass : Pass<"ebb-report", "::mlir::ModuleOp"> {
@@ -172,6 +181,17 @@ def PrintLivenessPass : Pass<"ebb-print-liveness", "::mlir::ModuleOp"> {
         "The ordering: sequence or dependence">,
     entryOption,
   ];
+}
+
+def PrintDimensionRulesPass
+    : Pass<"ebb-print-dimension-rules", "::mlir::ModuleOp"> {
+  let summary = "Print the dimensions along which each op can be split";
+  let description = [{
+    Prints on stderr each op that has factors, and those as in `einsum`:
+    `ac,cb->ab`. A letter that a result lacks is summed or otherwise combined,
+    and `*` is a dimension that cannot be cut. Each letter is followed by the
+    most chunks that its factor allows.
+  }];
 }
 
 def PrintPeaksPass : Pass<"ebb-print-peaks", "::mlir::ModuleOp"> {

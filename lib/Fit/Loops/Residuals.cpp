@@ -16,13 +16,16 @@ using namespace mlir;
 using namespace mlir::ebb;
 using solver::MinCut;
 
+/// Dearer than computing anything again, and cheaper than what is impossible.
+static constexpr double kPriceOfLargeValues = 1e4;
+
 namespace {
 class ResidualCutter {
 public:
   ResidualCutter(const LoopPair &pair, const PeakMemory &memory);
 
   /// `price` is in nanoseconds per byte of a slice.
-  SmallVector<Value> cut(double price) const;
+  SmallVector<Value> cut(double price, int64_t maxBytes) const;
 
 private:
   double getBytes(Value value) const {
@@ -111,7 +114,7 @@ double ResidualCutter::getHeldBytes(Value value) const {
   return getBytes(value) / static_cast<double>(pair.forward.getTrips());
 }
 
-SmallVector<Value> ResidualCutter::cut(double price) const {
+SmallVector<Value> ResidualCutter::cut(double price, int64_t maxBytes) const {
   // A value has one vertex on each side of the edge that stands for storing it.
   // An op on the sink's side runs again.
   MinCut graph;
@@ -122,6 +125,8 @@ SmallVector<Value> ResidualCutter::cut(double price) const {
     size_t vertex = needed[value] = graph.addVertex();
     double bytes = getBytes(value);
     Operation *op = value.getDefiningOp();
+    if (op && machine.getBytes(value) > maxBytes)
+      bytes *= kPriceOfLargeValues;
     graph.addEdge(definition, vertex,
                   loop.model->canStack(value.getType()) && !(op && isTied(op))
                       ? 2 * getNanoseconds(bytes) + price * bytes
@@ -170,18 +175,26 @@ SmallVector<Value> ResidualCutter::cut(double price) const {
   return values;
 }
 
-std::vector<SmallVector<Value>>
-ebb::findResidualSets(const LoopPair &pair, const PeakMemory &memory) {
+std::vector<SmallVector<Value>> ebb::findResidualSets(const LoopPair &pair,
+                                                      const PeakMemory &memory,
+                                                      int64_t maxBytes) {
   ResidualCutter cutter(pair, memory);
   std::vector<SmallVector<Value>> sets;
   const Machine &machine = memory.getMachine();
   // From far less than the time to copy a byte, to more than a launch.
   double price = 1e-5;
   for (int count = 0; count < 64; ++count, price *= 1.5) {
-    SmallVector<Value> values = cutter.cut(price);
+    SmallVector<Value> values = cutter.cut(price, maxBytes);
     int64_t last = sets.empty() ? 0 : machine.getBytes(sets.back());
     if (sets.empty() || machine.getBytes(values) < last - last / 64)
       sets.push_back(std::move(values));
   }
   return sets;
+}
+
+int64_t ebb::getStackBytes(const LoopPair &pair, const Machine &machine) {
+  int64_t bytes = 0;
+  for (const LoopPair::Stack &stack : pair.stacks)
+    bytes += machine.getBytes(Value(pair.forward.op->getResult(stack.carry)));
+  return bytes;
 }

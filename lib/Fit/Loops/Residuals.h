@@ -10,6 +10,7 @@
 
 #include "Analysis/LoopPairs.h"
 #include "Analysis/PeakMemory.h"
+#include "Model/Sizes.h"
 
 namespace mlir::ebb {
 
@@ -18,9 +19,14 @@ namespace mlir::ebb {
 /// the smallest, and each is the best for some price of memory.
 ///
 /// A value is stored or computed again, and then its operands are needed: that
-/// is a minimum cut between the loop's carries and the slices.
+/// is a minimum cut between the loop's carries and the slices. A computed value
+/// of over `maxBytes` is stored only if it cannot be computed again.
 std::vector<SmallVector<Value>> findResidualSets(const LoopPair &pair,
-                                                 const PeakMemory &memory);
+                                                 const PeakMemory &memory,
+                                                 int64_t maxBytes = kMaxBytes);
+
+/// Returns the size of the stacks as they are.
+int64_t getStackBytes(const LoopPair &pair, const Machine &machine);
 
 } // namespace mlir::ebb
 

@@ -251,3 +251,22 @@ SmallVector<Value> ReversalBuilder::buildBackward(OpBuilder &builder,
   }
   return buildResults(pair.backward, outer, builder, backwardState, gradient);
 }
+
+SmallVector<Operation *> ebb::rewriteLoops(LoopPair pair,
+                                           const Reversal &reversal) {
+  // A slice may have been a result of a loop that has been replaced since.
+  for (LoopPair::Stack &stack : pair.stacks)
+    stack.slice = matchStack(pair.forward.op, stack.carry)->slice;
+
+  IRMapping none;
+  ReversalBuilder reverser(pair, reversal, none);
+  OpBuilder builder(pair.forward.op);
+  ReversalBuilder::Forward forward = reverser.buildForward(builder);
+  builder.setInsertionPoint(pair.backward.op);
+  SmallVector<Value> gradients = reverser.buildBackward(builder, forward.saved);
+
+  // The new backward loop may pass on a result of the old forward one.
+  replaceLoop(pair.backward.op, gradients);
+  replaceLoop(pair.forward.op, forward.results);
+  return llvm::to_vector(reverser.getLoops());
+}

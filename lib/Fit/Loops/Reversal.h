@@ -113,6 +113,9 @@ private:
   SmallVector<Operation *> loops;
 };
 
+/// Replaces the loops of `pair`, and returns the new ones, as `getLoops` does.
+SmallVector<Operation *> rewriteLoops(LoopPair pair, const Reversal &reversal);
+
 } // namespace mlir::ebb
 
 #endif // EBB_LIB_FIT_LOOPS_REVERSAL_H

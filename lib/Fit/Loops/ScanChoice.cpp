@@ -9,6 +9,7 @@
 
 #include "Analysis/Describe.h"
 #include "Fit/Loops/Alternatives.h"
+#include "Fit/Loops/Residuals.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -19,22 +20,25 @@ namespace {
 class ScanChoice final : public Choice {
 public:
   ScanChoice(LoopPair loops, const PeakMemory &memory)
-      : pair(std::move(loops)), reversals(findReversals(pair, memory)) {
-    for (const LoopPair::Stack &stack : pair.stacks)
-      stackBytes += memory.getMachine().getBytes(
-          Value(pair.forward.op->getResult(stack.carry)));
-  }
+      : pair(std::move(loops)), reversals(findReversals(pair, memory)),
+        stackBytes(getStackBytes(pair, memory.getMachine())) {}
 
   Operation *getOp() const override { return pair.forward.op; }
   void addAlternatives(const InstructionGraph &graph,
                        solver::Problem &problem) const override;
+  SmallVector<int64_t> getHeldBytes() const override {
+    SmallVector<int64_t> bytes = {stackBytes};
+    for (const MeasuredReversal &entry : reversals)
+      bytes.push_back(entry.forward.held);
+    return bytes;
+  }
   void apply(unsigned alternative, const IRMapping &copy,
              Changes &changes) const override;
 
 private:
   LoopPair pair;
   std::vector<MeasuredReversal> reversals;
-  int64_t stackBytes = 0;
+  int64_t stackBytes;
 };
 } // namespace
 
@@ -86,28 +90,10 @@ void ScanChoice::addAlternatives(const InstructionGraph &graph,
 static LoopPair mapPair(LoopPair pair, const IRMapping &copy) {
   for (CountedLoop *loop : {&pair.forward, &pair.backward})
     *loop = *CountedLoop::match(copy.lookup(loop->op));
-  for (LoopPair::Stack &stack : pair.stacks) {
-    // The slice may be a result of a loop that an earlier choice has replaced,
-    // so `copy` may map it to an erased value.
-    stack.slice = matchStack(pair.forward.op, stack.carry)->slice;
+  for (LoopPair::Stack &stack : pair.stacks)
     for (Operation *&read : stack.reads)
       read = copy.lookup(read);
-  }
   return pair;
-}
-
-static void rewrite(const LoopPair &pair, const Reversal &reversal) {
-  IRMapping none;
-  ReversalBuilder reverser(pair, reversal, none);
-  OpBuilder builder(pair.forward.op);
-  ReversalBuilder::Forward forward = reverser.buildForward(builder);
-  builder.setInsertionPoint(pair.backward.op);
-  SmallVector<Value> gradients = reverser.buildBackward(builder, forward.saved);
-  llvm::for_each(reverser.getLoops(), markDecided);
-
-  // The new backward loop may pass on a result of the old forward one.
-  replaceLoop(pair.backward.op, gradients);
-  replaceLoop(pair.forward.op, forward.results);
 }
 
 void ScanChoice::apply(unsigned alternative, const IRMapping &copy,
@@ -123,7 +109,7 @@ void ScanChoice::apply(unsigned alternative, const IRMapping &copy,
     residual = copy.lookup(residual);
   changes.loops.push_back({getSourceLine(own.forward.op->getLoc()), stackBytes,
                            forward.held, reversal.spans.size()});
-  rewrite(own, reversal);
+  llvm::for_each(rewriteLoops(own, reversal), markDecided);
 }
 
 void ebb::addScanChoices(const PeakMemory &memory, Choices &choices) {

@@ -17,6 +17,7 @@
 #include "Report/PeakReport.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -40,6 +41,7 @@ struct CombinedFits {
       timeRatio *= 1 + result.after.getExtraTime(result.before);
       flopsRatio *= 1 + result.after.getExtraMatrixFlops(result.before);
       llvm::append_range(loops, result.changes.loops);
+      llvm::append_range(splits, result.changes.splits);
     }
   }
 
@@ -48,6 +50,7 @@ struct CombinedFits {
   std::optional<int64_t> budget;
   double timeRatio = 1, flopsRatio = 1;
   std::vector<LoopChange> loops;
+  std::vector<SplitChange> splits;
 };
 
 /// The unit of an axis of memory.
@@ -243,6 +246,23 @@ static void printLoops(raw_ostream &os, ArrayRef<LoopChange> loops) {
                formatSize);
 }
 
+static void printSplits(raw_ostream &os, ArrayRef<SplitChange> splits) {
+  std::vector<Row> rows;
+  for (auto [split, numLoops] : groupSplits(splits))
+    rows.push_back(
+        {static_cast<double>(split->bytes),
+         {formatBytes(split->bytes), split->sourceLine,
+          llvm::to_string(split->type), std::to_string(split->dimension),
+          std::to_string(split->getNumChunks()), std::to_string(numLoops)}});
+  if (rows.empty())
+    return;
+  printElement(os, "h2", "What is split");
+  printTable(
+      os, "splits",
+      {"Size", "Source line", "Largest value", "Dimension", "Chunks", "Loops"},
+      rows, formatSize);
+}
+
 static void printRecomputation(raw_ostream &os, const PeakMemory &memory,
                                const CombinedFits &fits) {
   auto total = static_cast<double>(
@@ -274,6 +294,7 @@ static void printDevice(raw_ostream &os, const PeakMemory &memory,
   printMemory(os, memory, fits);
   if (!tradeoffs.empty())
     printCurve(os, tradeoffs.back(), fits);
+  printSplits(os, fits.splits);
   printRecomputation(os, memory, fits);
   printPeak(os, memory, explainPeak(memory));
 }

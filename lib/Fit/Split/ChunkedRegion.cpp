@@ -1,0 +1,346 @@
+//===- ChunkedRegion.cpp - The ops of one loop over chunks ----------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Fit/Split/ChunkedRegion.h"
+
+#include "Model/DecisionMarks.h"
+#include "Model/Numerics.h"
+#include "Model/StableHLOModel.h"
+
+#include <numeric>
+#include <set>
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+using Cut = ChunkedRegion::Cut;
+using Instance = ChunkedRegion::Instance;
+
+SmallVector<Cut> ChunkedRegion::getReads(Instance instance) const {
+  auto [op, factor] = instance;
+  SmallVector<Cut> reads;
+  for (auto [index, value] : llvm::enumerate(graph->getNode(op).operands))
+    reads.emplace_back(value,
+                       factor ? factor->operandDims[index] : Factor::kWhole);
+  return reads;
+}
+
+/// Orders instances as the block does, and never by their addresses: the
+/// factors of one op lie in one array.
+static bool isEarlier(Instance lhs, Instance rhs) {
+  return lhs.first == rhs.first ? std::less<>()(lhs.second, rhs.second)
+                                : lhs.first->isBeforeInBlock(rhs.first);
+}
+
+//===----------------------------------------------------------------------===//
+// Adding an op with what it needs
+//===----------------------------------------------------------------------===//
+
+bool ChunkedRegion::mayBeWhole(Value value, Instance instance) const {
+  const Machine &machine = graph->getMachine();
+  int64_t most = graph->getRecipe().roomBytes / 8;
+  for (auto [operand, dim] : getReads(instance))
+    if (dim >= 0)
+      most = std::max(most, machine.getBytes(operand) / 2);
+  if (instance.second && instance.second->isParallel())
+    most = std::max(most, graph->getNode(instance.first).bytes / 2);
+  return machine.getBytes(value) <= most;
+}
+
+bool ChunkedRegion::add(Instance instance, bool moves) {
+  auto [op, factor] = instance;
+  if (instances.contains(instance))
+    return true;
+  if (impossible.contains(instance) || moved.contains(op) ||
+      (moves && numInstances.lookup(op) > 0) ||
+      (!instances.empty() &&
+       isStableHLO(op) != isStableHLO(instances[0].first)))
+    return false;
+  instances.insert(instance);
+  ++numInstances[op];
+  if (moves)
+    moved.insert(op);
+  numParts = std::gcd(numParts, factor ? factor->numParts : 0);
+  return numParts != 1;
+}
+
+bool ChunkedRegion::require(Cut cut, Instance reader) {
+  auto [value, dim] = cut;
+  Operation *op = graph->getDefinition(value);
+  const SplitGraph::Node &node = graph->getNode(op);
+  // A tied op must run with its reader; see Prepare/ProtectDecisions.h.
+  bool mustCompute = op && (followers.contains(op) || isTied(op));
+  if (!mustCompute && !node.isHeavy) {
+    inputs.insert(cut);
+    return true;
+  }
+
+  const Factor *factor =
+      dim >= 0 ? graph->findFactor(cast<OpResult>(value), dim) : nullptr;
+  if (instances.contains({op, factor}))
+    return true;
+  if (dim < 0 && isTied(op))
+    return add({op, nullptr}, /*moves=*/false);
+  if (!factor) {
+    inputs.insert(cut);
+    return !mustCompute && mayBeWhole(value, reader);
+  }
+
+  bool moves = !isTied(op) &&
+               !(node.isVirtual && node.isRepeatable && factor->isParallel());
+  // A sink that the sweep has passed over belongs to another loop.
+  if (moves && node.readsHeavy && !node.isVirtual && !graph->getRecipe().isWide)
+    return false;
+  return (!moves || canMove({op, factor})) && add({op, factor}, moves);
+}
+
+bool ChunkedRegion::addFollowers(Operation *op) {
+  size_t next = followers.size();
+  followers.insert(op);
+  SmallVector<Cut> late;
+  for (; next < followers.size(); ++next) {
+    Operation *follower = followers[next];
+    if (Operation *effect = graph->getNextEffect(follower))
+      followers.insert(effect);
+    for (Value result : follower->getResults()) {
+      for (int dim = Factor::kWhole; dim < getRank(result); ++dim)
+        if (inputs.contains({result, dim}))
+          late.emplace_back(result, dim);
+      followers.insert_range(graph->getReaders(result));
+    }
+  }
+  // An input that has come to depend on the loop must be computed within it.
+  return llvm::all_of(late, [&](Cut cut) { return require(cut, {}); });
+}
+
+template <typename Set>
+static void truncate(Set &set, size_t size) {
+  while (set.size() > size)
+    set.pop_back();
+}
+
+bool ChunkedRegion::tryAdd(Instance instance, bool moves) {
+  size_t oldInstances = instances.size(), oldMoved = moved.size();
+  size_t oldFollowers = followers.size(), oldInputs = inputs.size();
+  int64_t oldParts = numParts;
+
+  // For each new instance, the one that required it, or else itself.
+  SmallVector<size_t> parents;
+  bool succeeds = add(instance, moves);
+  for (size_t next = oldInstances, nextMoved = oldMoved; succeeds;) {
+    if (next == instances.size()) {
+      if (nextMoved == moved.size())
+        return true;
+      succeeds = addFollowers(moved[nextMoved++]);
+      continue;
+    }
+    while (oldInstances + parents.size() < instances.size())
+      parents.push_back(oldInstances + parents.size());
+    Instance reader = instances[next];
+    succeeds = llvm::all_of(getReads(reader),
+                            [&](Cut cut) { return require(cut, reader); });
+    parents.resize(instances.size() - oldInstances, next);
+    // Without this, each op after a dead end would walk back to it.
+    for (size_t at = next++;
+         !succeeds && impossible.insert(instances[at]).second;)
+      at = parents[at - oldInstances];
+  }
+
+  for (Instance added : instances.getArrayRef().drop_front(oldInstances))
+    --numInstances[added.first];
+  truncate(instances, oldInstances);
+  truncate(moved, oldMoved);
+  truncate(followers, oldFollowers);
+  truncate(inputs, oldInputs);
+  numParts = oldParts;
+  return false;
+}
+
+//===----------------------------------------------------------------------===//
+// Growing forwards
+//===----------------------------------------------------------------------===//
+
+bool ChunkedRegion::canMove(Instance instance) const {
+  Operation *op = instance.first;
+  const Factor *factor = instance.second;
+  const SplitGraph::Node &node = graph->getNode(op);
+  // An update of a small part would become a copy of the whole.
+  if (isStableHLOOp(op, "dynamic_update_slice") &&
+      !graph->getNode(graph->getDefinition(op->getOperand(0))).isVirtual)
+    return false;
+  // A total exists whole. That of a loop may be the gradient of many layers.
+  return !node.isVirtual || !factor->nested.empty() ||
+         llvm::all_of(op->getOpResults(), [&](OpResult result) {
+           return factor->resultDims[result.getResultNumber()] >=
+                      Factor::kWhole ||
+                  mayBeWhole(result, instance);
+         });
+}
+
+void ChunkedRegion::sweep() {
+  bool isWide = graph->getRecipe().isWide;
+  std::set<Instance, decltype(&isEarlier)> pending(isEarlier);
+  DenseSet<Instance> followed;
+  auto follow = [&](Instance instance) {
+    auto [op, factor] = instance;
+    if (!factor || !(isWide || graph->getNode(op).isHeavy) ||
+        !followed.insert(instance).second)
+      return;
+    for (auto [result, dim] :
+         llvm::zip_equal(op->getResults(), factor->resultDims))
+      for (Operation *reader : graph->getReaders(result))
+        for (auto [index, operand] :
+             llvm::enumerate(graph->getNode(reader).operands))
+          if (operand == result && dim >= 0)
+            if (const Factor *next = graph->findFactor(reader, index, dim))
+              pending.emplace(reader, next);
+  };
+
+  for (size_t numFollowed = 0;;) {
+    for (; numFollowed < instances.size(); ++numFollowed)
+      follow(instances[numFollowed]);
+    if (pending.empty())
+      return;
+    Instance instance = pending.extract(pending.begin()).value();
+    auto [op, factor] = instance;
+    // A virtual op is added only once a later op needs it.
+    if ((graph->getNode(op).isVirtual || isTied(op)) && factor->isParallel())
+      follow(instance);
+    else if (!isTied(op) && canMove(instance))
+      tryAdd(instance, /*moves=*/true);
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Inputs and outputs
+//===----------------------------------------------------------------------===//
+
+bool ChunkedRegion::isComputed(Cut cut) const {
+  auto [value, dim] = cut;
+  Operation *op = graph->getDefinition(value);
+  if (!op || dim < 0)
+    return op && instances.contains({op, nullptr});
+  const Factor *factor = graph->findFactor(cast<OpResult>(value), dim);
+  return factor && instances.contains({op, factor});
+}
+
+bool ChunkedRegion::isReadOutside(Value value) const {
+  return llvm::any_of(graph->getReaders(value), [&](Operation *reader) {
+    return numInstances.lookup(reader) == 0 || staying.contains(reader);
+  });
+}
+
+/// Whether `op` is on the path of a tie, or is its test.
+static bool isInTie(Operation *op) {
+  return isTied(op) || llvm::any_of(op->getOperands(), [](Value operand) {
+           return operand.getDefiningOp() && isTied(operand.getDefiningOp());
+         });
+}
+
+void ChunkedRegion::absorb(Operation *op, bool isReadOutside) {
+  const SplitGraph::Node &node = graph->getNode(op);
+  llvm::SmallSetVector<const Factor *, 2> wanted;
+  for (OpResult result : op->getResults()) {
+    for (int dim = Factor::kWhole; dim < getRank(result); ++dim) {
+      if (!inputs.contains({result, dim}))
+        continue;
+      const Factor *factor = dim < 0 ? nullptr : graph->findFactor(result, dim);
+      if (dim >= 0 && (!factor || !factor->isParallel()))
+        return;
+      wanted.insert(factor);
+    }
+  }
+  OpKind kind = getTraits(op).kind;
+  if (wanted.empty() || (!node.canSplit && kind != OpKind::Splat) ||
+      node.isHeavy || node.readsHeavy || kind == OpKind::Literal ||
+      (wanted.size() > 1 && llvm::any_of(op->getUsers(), isInTie)))
+    return;
+
+  for (const Factor *factor : wanted) {
+    // To slice a fused value would store it. Arithmetic that is the same for
+    // all chunks is better done once.
+    bool isFree = node.isRepeatable &&
+                  (factor ? !node.isStored || node.isVirtual
+                          : !node.isStored && (kind != OpKind::Elementwise ||
+                                               node.isVirtual));
+    bool isOnlyForLoop = graph->getRecipe().isWide && factor &&
+                         wanted.size() == 1 && !isReadOutside;
+    bool keepsParts = !factor || factor->numParts % numParts == 0;
+    if ((isFree || isOnlyForLoop) && (keepsParts || node.isVirtual))
+      tryAdd({op, factor}, /*moves=*/false);
+  }
+}
+
+void ChunkedRegion::close() {
+  // Backwards, so that the readers of an op are settled by its turn.
+  for (Operation &op : llvm::reverse(graph->getBlock())) {
+    auto isInput = [&](Value result) {
+      return llvm::any_of(
+          llvm::seq(Factor::kWhole, getRank(result)), [&](int dim) {
+            return inputs.contains({result, dim}) && !isComputed({result, dim});
+          });
+    };
+    bool hasInput = llvm::any_of(op.getResults(), isInput);
+    if (!hasInput && numInstances.lookup(&op) == 0)
+      continue;
+    bool isRead = llvm::any_of(
+        op.getResults(), [&](Value result) { return isReadOutside(result); });
+    if (hasInput)
+      absorb(&op, isRead);
+
+    // What was fused before is not stored now.
+    const SplitGraph::Node &node = graph->getNode(&op);
+    bool canStay = !moved.contains(&op) ||
+                   (!node.isStored && node.isRepeatable && !node.readsHeavy);
+    if (canStay && (isRead || llvm::any_of(op.getResults(), isInput)))
+      staying.insert(&op);
+  }
+
+  inputs.remove_if([&](Cut cut) { return isComputed(cut); });
+  ordered.assign(instances.begin(), instances.end());
+  llvm::sort(ordered, isEarlier);
+  for (auto [op, factor] : ordered)
+    if (moved.contains(op) && !staying.contains(op))
+      for (auto [result, dim] :
+           llvm::zip_equal(op->getResults(), factor->resultDims))
+        if (isReadOutside(result))
+          outputs.emplace_back(result, dim);
+}
+
+bool ChunkedRegion::keepsTies() const {
+  // All slices of an input are one run, which the null factor stands for.
+  DenseMap<Value, const Factor *> runs;
+  for (Instance instance : ordered) {
+    if (!isInTie(instance.first))
+      continue;
+    for (auto [value, dim] : getReads(instance)) {
+      Operation *op = graph->getDefinition(value);
+      if (!op || isTied(op) || !isFloat(value))
+        continue;
+      const Factor *run = dim >= 0 && isComputed({value, dim})
+                              ? graph->findFactor(cast<OpResult>(value), dim)
+                              : nullptr;
+      if (runs.try_emplace(value, run).first->second != run)
+        return false;
+    }
+  }
+  return true;
+}
+
+std::optional<ChunkedRegion> ChunkedRegion::grow(const SplitGraph &graph,
+                                                 Operation *sink,
+                                                 const Factor &factor) {
+  ChunkedRegion region(graph);
+  if (!region.canMove({sink, &factor}) ||
+      !region.tryAdd({sink, &factor}, /*moves=*/true))
+    return std::nullopt;
+  region.sweep();
+  region.close();
+  if (!region.keepsTies())
+    return std::nullopt;
+  return region;
+}

@@ -1,0 +1,151 @@
+//===- SplitGraph.cpp - The large values of a block -----------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Fit/Split/SplitGraph.h"
+
+#include "Analysis/Fusion.h"
+#include "Model/DecisionMarks.h"
+#include "Model/LoopModel.h"
+#include "Model/Sharding.h"
+#include "Prepare/ShardRegions.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+/// Whether `op` reads or writes one trip's slice of a stack. That must stay in
+/// the body itself, where the rewrites of scans look for it.
+static bool accessesStack(Operation *op) {
+  const LoopModel *model = LoopModel::get(op->getParentOp());
+  if (!model)
+    return false;
+  std::optional<SliceAccess> access = model->matchRead(op);
+  access = access ? access : model->matchWrite(op);
+  return access && (access->stack.getParentBlock() != op->getBlock() ||
+                    isa<BlockArgument>(access->stack));
+}
+
+static bool hasSharding(Operation *op) {
+  return op->hasAttr("sdy.sharding") || op->hasAttr("mhlo.sharding");
+}
+
+SplitGraph::SplitGraph(Block &block, const CallContexts &contexts,
+                       const MemorySpaces &spaces, const Machine &machine,
+                       Recipe recipe, bool onlyLocal)
+    : block(block), machine(machine), recipe(recipe) {
+  Fusion fusion(block, contexts, machine);
+  Operation *lastEffect = nullptr;
+  for (Operation &op : llvm::drop_end(block)) {
+    Node &node = nodes[&op];
+    Mobility mobility = contexts.getMobility(&op);
+    bool isOrdered = mobility == Mobility::Effect ||
+                     OpModel::get(&op).getOverwrittenOperand(&op);
+    if (isOrdered)
+      nextEffects[std::exchange(lastEffect, &op)] = &op;
+
+    node.isStored = fusion.isRoot(&op);
+    node.isRepeatable = mobility == Mobility::Repeatable;
+    for (Value result : op.getResults())
+      if (!result.use_empty())
+        node.bytes = std::max(node.bytes, machine.getBytes(result));
+    auto isOnDevice = [&](Value value) {
+      return spaces.get(value) == MemorySpace::Device;
+    };
+    node.canSplit = !isOrdered && (!onlyLocal || isLocal(&op)) &&
+                    !hasSharding(&op) && !accessesStack(&op) &&
+                    llvm::all_of(op.getOperands(), isOnDevice) &&
+                    llvm::all_of(op.getResults(), isOnDevice);
+  }
+}
+
+const SplitGraph::Node &SplitGraph::getNode(Operation *op) const {
+  static const Node written;
+  auto found = nodes.find(op);
+  return found == nodes.end() ? written : found->second;
+}
+
+ArrayRef<Factor> SplitGraph::getFactors(Operation *op) const {
+  const Node &node = getNode(op);
+  if (!node.canSplit)
+    return {};
+  if (!node.rule)
+    node.rule.emplace(op);
+  return node.rule->getFactors();
+}
+
+const Factor *SplitGraph::findFactor(Operation *op, unsigned operand,
+                                     int dim) const {
+  return getFactors(op).empty() ? nullptr
+                                : getNode(op).rule->findByOperand(operand, dim);
+}
+
+const Factor *SplitGraph::findFactor(OpResult result, int dim) const {
+  Operation *op = result.getOwner();
+  return getFactors(op).empty()
+             ? nullptr
+             : getNode(op).rule->findByResult(result.getResultNumber(), dim);
+}
+
+Operation *SplitGraph::getDefinition(Value value) const {
+  return value.getParentBlock() == &block ? value.getDefiningOp() : nullptr;
+}
+
+bool SplitGraph::hasOnlySplitReaders(Operation *op) const {
+  return llvm::all_of(op->getResults(), [&](Value result) {
+    bool mayBeWhole =
+        !isTied(op) && machine.getBytes(result) <= recipe.maxValueBytes;
+    return mayBeWhole ||
+           llvm::none_of(getReaders(result), [&](Operation *reader) {
+             return getFactors(reader).empty();
+           });
+  });
+}
+
+void SplitGraph::classify(Operation *op, Node &node) const {
+  node.operands = getRuleOperands(op);
+  node.readsHeavy = llvm::any_of(node.operands, [&](Value operand) {
+    return getNode(getDefinition(operand)).isHeavy;
+  });
+  node.isVirtual = node.bytes > recipe.maxValueBytes &&
+                   !getFactors(op).empty() && hasOnlySplitReaders(op);
+  node.isOversized = node.isVirtual && node.isStored;
+
+  // A converted weight or a mask is stored only because a kernel reads it. It
+  // is worth a loop of its own only if it takes much of the memory, and zeros
+  // that are about to be overwritten never are.
+  OpKind kind = getTraits(op).kind;
+  if (!node.readsHeavy && kind != OpKind::Kernel && kind != OpKind::FusionRoot)
+    node.isOversized &=
+        node.bytes > recipe.roomBytes / 4 &&
+        llvm::any_of(op->getOperands(), [](Value any) { return getRank(any); });
+  node.isHeavy =
+      node.isOversized || (node.readsHeavy && (node.isVirtual || isTied(op)));
+}
+
+Operation *SplitGraph::findSink() {
+  // A tied op runs with its readers, so it stays whole if they do.
+  for (Operation &op : llvm::reverse(block))
+    if (getNode(&op).canSplit && isTied(&op) && !hasOnlySplitReaders(&op))
+      leaveWhole(&op);
+
+  Operation *sink = nullptr;
+  for (Operation &op : block) {
+    auto found = nodes.find(&op);
+    if (found == nodes.end())
+      continue;
+    Node &node = found->second;
+    classify(&op, node);
+    if (!sink && node.readsHeavy && !node.isHeavy && !getFactors(&op).empty())
+      sink = &op;
+  }
+  return sink;
+}
+
+void SplitGraph::erase(Operation *op) {
+
+  nodes.erase(op);
+  op->erase();
+}

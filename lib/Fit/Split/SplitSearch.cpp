@@ -1,0 +1,254 @@
+//===- SplitSearch.cpp - Find how to split a module -----------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Fit/Split/SplitSearch.h"
+
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+/// The shares of the usual effort that a draft gets, and the module written
+/// from it. The latter has few large values left to weigh.
+static constexpr double kDraftEffort = 0.04, kFinalEffort = 0.4;
+
+SplitSearch::SplitSearch(std::shared_ptr<PreparedModule> prepared)
+    : whole(std::move(prepared)) {
+  const PeakMemory &memory = whole->getMemory();
+  for (const Computation &computation : memory.getContexts().getPlannable()) {
+    for (const Buffer &buffer :
+         memory.getSchedule(computation.block).graph.buffers) {
+      if (buffer.storage != Buffer::Storage::Temporary)
+        continue;
+      bufferSizes.push_back(buffer.size);
+      Operation *op = buffer.value.getDefiningOp();
+      if (OpModel::get(op).getWork(op).matrixFlops > 0)
+        largestProduct = std::max(largestProduct, buffer.size);
+    }
+  }
+  llvm::sort(bufferSizes);
+  bufferSizes.erase(llvm::unique(bufferSizes), bufferSizes.end());
+}
+
+int64_t SplitSearch::roundLimit(int64_t bytes) const {
+  if (bufferSizes.empty())
+    return bytes;
+  const int64_t *over =
+      std::min(llvm::upper_bound(bufferSizes, bytes), bufferSizes.end() - 1);
+  // Well below that buffer, so that a mask of the same shape is over it too.
+  int64_t below = over == bufferSizes.begin() ? 0 : over[-1];
+  return std::max(below, std::min(bytes, *over / 8));
+}
+
+//===----------------------------------------------------------------------===//
+// One recipe
+//===----------------------------------------------------------------------===//
+
+std::shared_ptr<PreparedModule>
+SplitSearch::write(const Recipe &recipe, ArrayRef<int64_t> sizes) const {
+  const PeakMemory &memory = whole->getMemory();
+  return whole->derive([&](ModuleOp copy, const IRMapping &, Changes &changes) {
+    changes.recipe = recipe;
+    return splitModule(copy, memory.getContexts().getEntry().getName(),
+                       memory.getMachine(), recipe, sizes, changes);
+  });
+}
+
+SplitSearch::Draft *SplitSearch::getDraft(const Recipe &recipe) {
+  auto [entry, isNew] = drafts.try_emplace(recipe);
+  Draft &draft = entry->second;
+  if (isNew && (draft.module = write(recipe, {}))) {
+    // Its small chunks must not count against the cap on work.
+    PlannerOptions &options = draft.module->getOptions();
+    options.baseCost =
+        std::max(options.baseCost,
+                 draft.module->getMemory().getEntry().measurement.cost);
+    options.effort *= kDraftEffort;
+  }
+  return draft.module ? &draft : nullptr;
+}
+
+/// Whether `plan` spends over a thirtieth of some computation on clones.
+static bool recomputesMuch(const ModulePlan &plan) {
+  return llvm::any_of(
+      llvm::make_second_range(plan.parts), [](const auto &part) {
+        solver::Cost all = 0, again = 0;
+        for (solver::Step step : part.steps) {
+          solver::Cost cost =
+              part.problem->nodes[step.node].variants[step.variant].cost;
+          all += cost;
+          again += step.kind == solver::Step::Kind::Recompute ? cost : 0;
+        }
+        return again > all / 30;
+      });
+}
+
+FailureOr<SplitSearch::Estimate>
+SplitSearch::estimate(const Recipe &recipe, std::optional<int64_t> peak) {
+  Draft *draft = getDraft(recipe);
+  if (!draft)
+    return failure();
+  Estimate result = {recipe};
+  ArrayRef<SplitChange> splits = draft->module->getChanges().splits;
+  if (splits.empty())
+    return result;
+  if (draft->options.empty()) {
+    std::shared_ptr<PreparedModule> large =
+        write(recipe, getLargeSizes(splits, recipe.roomBytes));
+    if (!large)
+      return failure();
+    draft->options = findChunkOptions(*draft->module, *large);
+  }
+
+  std::shared_ptr<PreparedModule> chosen =
+      draft->module->choose(peak, result.limitedByWork);
+  if (!chosen)
+    return failure();
+  std::vector<ChunkAlternatives> loops;
+  for (auto [loop, index] : findInnerLoops(*chosen))
+    loops.emplace_back(loop, draft->options[index]);
+  PlannerOptions options = chosen->getOptions();
+  options.baseCost = whole->getOptions().baseCost;
+  Planner planner(chosen->getMemory(), options,
+                  llvm::to_vector_of<const Alternatives *>(
+                      llvm::make_pointer_range(loops)));
+  if (peak)
+    peak = planner.getAim(*peak);
+  ModulePlan plan = planner.plan(peak);
+
+  // The copies of a loop all get the smallest size that one of them needs.
+  result.sizes.assign(splits.size(), INT64_MAX);
+  for (const ChunkAlternatives &loop : loops) {
+    size_t index = *getSplitIndex(loop.getOp());
+    ArrayRef<ChunkOption> sizes = draft->options[index];
+    for (unsigned variant : planner.getVariants(plan, loop.getOp()))
+      result.sizes[index] =
+          std::min(result.sizes[index], variant < sizes.size()
+                                            ? sizes[variant].size
+                                            : splits[index].chunkSize);
+  }
+  for (auto [size, split] : llvm::zip_equal(result.sizes, splits))
+    size = size == INT64_MAX ? split.chunkSize : size;
+
+  bool costsTooMuch =
+      plan.entry.cost > solver::scaleCost(options.baseCost, options.maxWork);
+  result.limitedByWork |= costsTooMuch || plan.entry.limitedByCost;
+  if (!costsTooMuch)
+    result.excess = std::max<int64_t>(plan.entry.peak - peak.value_or(0), 0);
+  result.cost = plan.entry.cost;
+  result.recomputes =
+      recomputesMuch(plan) || llvm::any_of(chosen->getChanges().loops,
+                                           std::mem_fn(&LoopChange::numLevels));
+  if (getenv("DBG"))
+    llvm::errs() << "recipe T=" << (recipe.maxValueBytes >> 20)
+                 << " room=" << (recipe.roomBytes >> 20)
+                 << " wide=" << recipe.isWide << " loops=" << splits.size()
+                 << " temp=" << (getRoom(plan.entry.peak) >> 20)
+                 << " over=" << (result.excess >> 20)
+                 << " cost=" << 1.0 * plan.entry.cost / options.baseCost
+                 << " t=" << clock() / 1e6 << "\n";
+  return result;
+}
+
+FailureOr<std::shared_ptr<PreparedModule>>
+SplitSearch::finish(const Estimate &best) {
+  if (best.excess == INT64_MAX)
+    return std::shared_ptr<PreparedModule>();
+  std::shared_ptr<PreparedModule> module = write(best.recipe, best.sizes);
+  if (module) {
+    module->getOptions().effort *= kFinalEffort;
+    module = module->chooseLike(*drafts.at(best.recipe).module);
+  }
+  if (!module)
+    return failure();
+  return module;
+}
+
+//===----------------------------------------------------------------------===//
+// The recipes to try
+//===----------------------------------------------------------------------===//
+
+/// Whether two drafts have the same loops, as far as their records tell.
+static bool isAlike(const Changes &lhs, const Changes &rhs) {
+  return llvm::equal(lhs.splits, rhs.splits,
+                     [](const SplitChange &a, const SplitChange &b) {
+                       return std::tie(a.type, a.dimension, a.numOps) ==
+                              std::tie(b.type, b.dimension, b.numOps);
+                     });
+}
+
+FailureOr<SplitSearch::Estimate> SplitSearch::findBest(int64_t peak) {
+  // Rounded, so that nearby peaks share their drafts.
+  auto exact = static_cast<uint64_t>(std::max<int64_t>(getRoom(peak), 4));
+  auto room = static_cast<int64_t>(llvm::bit_ceil(exact) / 4 * 3);
+  if (!drafts.empty() && drafts.begin()->first.roomBytes != room)
+    drafts.clear();
+
+  Estimate best = {};
+  SmallVector<const Changes *> seen;
+  for (bool isWide : {false, true}) {
+    Estimate lowest = {};
+    for (int64_t share : {3, 12, 48, 192}) {
+      Recipe recipe = {roundLimit(room / share), room, isWide};
+      Draft *draft = getDraft(recipe);
+      if (!draft)
+        return failure();
+      const Changes &changes = draft->module->getChanges();
+      if (llvm::any_of(seen, [&](const Changes *other) {
+            return isAlike(*other, changes);
+          }))
+        continue;
+      seen.push_back(&changes);
+
+      FailureOr<Estimate> next = estimate(recipe, peak);
+      if (failed(next))
+        return failure();
+      bool isBetter = next->isBetterThan(lowest);
+      if (isBetter)
+        lowest = *next;
+      // A lower limit splits more, which pays only in place of recomputing.
+      if (lowest.excess == 0 && !(isBetter && lowest.recomputes))
+        break;
+    }
+    if (lowest.isBetterThan(best))
+      best = lowest;
+  }
+  return best;
+}
+
+FailureOr<std::shared_ptr<PreparedModule>>
+SplitSearch::choose(int64_t peak, const PreparedModule *like) {
+  FailureOr<Estimate> best =
+      like ? estimate(like->getChanges().recipe, peak) : findBest(peak);
+  if (failed(best))
+    return failure();
+  return finish(*best);
+}
+
+FailureOr<std::shared_ptr<PreparedModule>>
+SplitSearch::chooseLeast(int64_t wholePeak, bool &limitedByWork) {
+  // Each round splits for half of the least room so far.
+  drafts.clear();
+  Estimate best = {};
+  for (int64_t room = getRoom(wholePeak); room > 1;
+       room = getRoom(best.excess)) {
+    for (bool isWide : {false, true}) {
+      FailureOr<Estimate> next =
+          estimate({roundLimit(room / 16), room / 2, isWide}, std::nullopt);
+      if (failed(next))
+        return failure();
+      limitedByWork |= next->limitedByWork;
+      if (next->isBetterThan(best))
+        best = *next;
+    }
+    if (getRoom(best.excess) > room - room / 4 - 1)
+      break;
+  }
+  auto module = finish(best.excess < wholePeak ? best : Estimate());
+  drafts.clear();
+  return module;
+}

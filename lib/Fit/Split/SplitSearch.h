@@ -1,0 +1,93 @@
+//===- SplitSearch.h - Find how to split a module ---------------*- C++ -*-===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef EBB_LIB_FIT_SPLIT_SPLITSEARCH_H
+#define EBB_LIB_FIT_SPLIT_SPLITSEARCH_H
+
+#include "Fit/Split/ChunkAlternatives.h"
+#include "Fit/Split/Splitter.h"
+
+#include <map>
+
+namespace mlir::ebb {
+
+/// Finds the recipe and the sizes of chunks that suit a peak.
+///
+/// A recipe changes the whole graph, so it cannot be a variant of one node.
+/// Each of a few recipes gets a *draft* with small chunks instead, and a quick
+/// plan in which the planner picks the sizes of the chunks as it picks all
+/// else. The recipe of the best such plan is then written with those sizes.
+class SplitSearch {
+public:
+  /// `whole` is the module before any choice is made.
+  explicit SplitSearch(std::shared_ptr<PreparedModule> whole);
+
+  /// Whether one product alone is more than `peak` has room for.
+  bool isNeededFor(int64_t peak) const {
+    return getRoom(peak) < largestProduct;
+  }
+
+  /// Returns the module, with all its choices made, that is fastest within
+  /// `peak`, or else the lowest. Keeps the recipe of `like`, if that is given.
+  /// Returns null if nothing can be split.
+  FailureOr<std::shared_ptr<PreparedModule>> choose(int64_t peak,
+                                                    const PreparedModule *like);
+
+  /// Likewise for the least peak. `wholePeak` is the least without splitting.
+  FailureOr<std::shared_ptr<PreparedModule>> chooseLeast(int64_t wholePeak,
+                                                         bool &limitedByWork);
+
+private:
+  struct Draft {
+    std::shared_ptr<PreparedModule> module;
+    /// For each of its splits. Empty until the draft is first planned.
+    std::vector<SmallVector<ChunkOption>> options;
+  };
+
+  struct Estimate {
+    Recipe recipe;
+    ChunkSizes sizes = {};
+    /// How far the plan is over the peak that was asked for, or over 0. The
+    /// default is for a recipe that splits nothing, or costs too much.
+    int64_t excess = INT64_MAX;
+    solver::Cost cost = 0;
+    bool limitedByWork = false;
+    /// Whether the plan spends much time on running ops again.
+    bool recomputes = false;
+
+    bool isBetterThan(const Estimate &other) const {
+      return std::tie(excess, cost) < std::tie(other.excess, other.cost);
+    }
+  };
+
+  int64_t getRoom(int64_t peak) const {
+    return peak - whole->getMemory().getResidentBytes();
+  }
+  /// Returns a limit of at most `bytes` that some buffer is over.
+  int64_t roundLimit(int64_t bytes) const;
+
+  /// Both return null after an error.
+  std::shared_ptr<PreparedModule> write(const Recipe &recipe,
+                                        ArrayRef<int64_t> sizes) const;
+  Draft *getDraft(const Recipe &recipe);
+
+  FailureOr<Estimate> estimate(const Recipe &recipe,
+                               std::optional<int64_t> peak);
+  FailureOr<Estimate> findBest(int64_t peak);
+  FailureOr<std::shared_ptr<PreparedModule>> finish(const Estimate &best);
+
+  std::shared_ptr<PreparedModule> whole;
+  /// The sizes of the module's temporary buffers, in rising order.
+  SmallVector<int64_t> bufferSizes;
+  int64_t largestProduct = 0;
+  /// The drafts for one room. Nearby peaks try the same recipes.
+  std::map<Recipe, Draft> drafts;
+};
+
+} // namespace mlir::ebb
+
+#endif // EBB_LIB_FIT_SPLIT_SPLITSEARCH_H

@@ -1,0 +1,85 @@
+//===- ChunkModel.cpp - Build ops on chunks -------------------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Model/ChunkModel.h"
+
+#include "Model/OpModel.h"
+#include "Model/StableHLOModel.h"
+#include "ebb/Dialect/Ebb.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+RankedTensorType Chunk::getType(Value whole, int dim) const {
+  SmallVector<int64_t> shape(getShape(whole));
+  shape[dim] = shape[dim] / numParts * size;
+  return cast<RankedTensorType>(whole.getType()).clone(shape);
+}
+
+bool ebb::isNarrowFloat(Value value) {
+  auto type = dyn_cast<FloatType>(getElementTypeOrSelf(value));
+  return type && type.getWidth() < 32;
+}
+
+const ChunkModel &ChunkModel::get(Operation *op) {
+  return isStableHLO(op) ? getStableHLOChunkModel() : getUpstreamChunkModel();
+}
+
+Value ChunkModel::buildOffset(OpBuilder &builder, Location loc, Value whole,
+                              int dim, const Chunk &chunk) const {
+  int64_t part = getShape(whole)[dim] / chunk.numParts;
+  return getLoopModel().buildIndex(builder, loc, chunk.first * part,
+                                   chunk.size * part, chunk.trip, {});
+}
+
+ValueRange ChunkModel::resize(OpBuilder &builder, Operation *op,
+                              const Factor &factor, const IRMapping &copies,
+                              const Chunk &chunk) const {
+  Operation *copy = copies.lookup(op);
+  for (auto [result, dim] :
+       llvm::zip_equal(copy->getResults(), factor.resultDims))
+    if (dim >= 0)
+      result.setType(chunk.getType(result, dim));
+
+  if (OpModel::get(op).getCarries(op))
+    for (Region &region : copy->getRegions())
+      for (auto [argument, result] :
+           llvm::zip_equal(region.getArguments().take_back(op->getNumResults()),
+                           copy->getResults()))
+        BlockArgument(argument).setType(result.getType());
+  for (const auto &[inner, innerFactor] : factor.nested) {
+    OpBuilder nested(op->getContext());
+    nested.setInsertionPointAfter(copies.lookup(inner));
+    get(inner).resize(nested, inner, innerFactor, copies, chunk);
+  }
+
+  if (Attribute cost = op->getDiscardableAttr(EbbDialect::kCostAttrName)) {
+    double seconds = isa<FloatAttr>(cost)
+                         ? cast<FloatAttr>(cost).getValueAsDouble()
+                         : cast<IntegerAttr>(cost).getValue().roundToDouble();
+    copy->setDiscardableAttr(
+        EbbDialect::kCostAttrName,
+        builder.getF64FloatAttr(seconds * static_cast<double>(chunk.size) /
+                                static_cast<double>(chunk.numParts)));
+  }
+  return finishChunk(builder, op, copy, factor, chunk);
+}
+
+SmallVector<Value> ChunkModel::buildChunk(OpBuilder &builder, Operation *op,
+                                          const Factor &factor,
+                                          ValueRange operands,
+                                          const Chunk &chunk) const {
+  // One value can be several operands, each cut in another way.
+  unsigned numOwn = op->getNumOperands();
+  IRMapping copies;
+  copies.map(ArrayRef(getRuleOperands(op)).drop_front(numOwn),
+             operands.drop_front(numOwn));
+  builder.clone(*op, copies)->setOperands(operands.take_front(numOwn));
+  return resize(builder, op, factor, copies, chunk);
+}

@@ -1,0 +1,185 @@
+//===- StableHLOChunks.cpp - Chunks in StableHLO --------------------------===//
+//
+// Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Model/ChunkModel.h"
+#include "Model/StableHLOAttributes.h"
+#include "Model/StableHLOModel.h"
+#include "Model/StableHLORows.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::ebb;
+
+static RankedTensorType withElements(Value value, Type element) {
+  return cast<RankedTensorType>(value.getType()).clone(element);
+}
+
+/// Returns the op that combines the partial results of `op`.
+static StringRef getChunkCombiner(Operation *op) {
+  return isStableHLOOp(op, "reduce") || isStableHLOOp(op, "scatter")
+             ? getCombiner(op)
+             : "add";
+}
+
+/// Sets one number of an array attribute.
+static void setEntry(Operation *op, StringRef name, int dim, int64_t number) {
+  SmallVector<int64_t> numbers(
+      op->getAttrOfType<DenseI64ArrayAttr>(name).asArrayRef());
+  numbers[dim] = number;
+  op->setAttr(name, DenseI64ArrayAttr::get(op->getContext(), numbers));
+}
+
+namespace {
+class StableHLOChunkModel final : public ChunkModel {
+public:
+  const LoopModel &getLoopModel() const override {
+    return getStableHLOLoopModel();
+  }
+
+  Value buildSlice(OpBuilder &builder, Location loc, Value whole, int dim,
+                   const Chunk &chunk) const override {
+    RankedTensorType type = chunk.getType(whole, dim);
+    return buildStableHLOOp(
+        builder, loc, "dynamic_slice",
+        withStarts(builder, loc, {whole}, dim, chunk), type,
+        {{"slice_sizes", builder.getDenseI64ArrayAttr(type.getShape())}});
+  }
+
+  Value buildUpdate(OpBuilder &builder, Location loc, Value whole, Value slice,
+                    int dim, const Chunk &chunk) const override {
+    return buildStableHLOOp(
+        builder, loc, "dynamic_update_slice",
+        withStarts(builder, loc, {whole, slice}, dim, chunk), whole.getType());
+  }
+
+  Value buildBlank(OpBuilder &builder, Location loc, Type type) const override {
+    return buildZeros(builder, loc, cast<RankedTensorType>(type));
+  }
+
+  Value buildTotal(OpBuilder &builder, OpResult result,
+                   int role) const override {
+    Operation *op = result.getOwner();
+    Location loc = op->getLoc();
+    StringRef combiner = getChunkCombiner(op);
+    Type element = getElementTypeOrSelf(result);
+    if (isNarrowFloat(result) && (combiner == "add" || combiner == "multiply"))
+      element = builder.getF32Type();
+    RankedTensorType type = withElements(result, element);
+
+    if (role == Factor::kUpdated)
+      return buildConvert(builder, loc, op->getOperand(0), type);
+    if (!isStableHLOOp(op, "reduce"))
+      return buildZeros(builder, loc, type);
+    Value start = op->getOperand(1);
+    return buildSplat(
+        builder, loc,
+        buildConvert(builder, loc, start, withElements(start, element)), type);
+  }
+
+  Value accumulate(OpBuilder &builder, Value total, OpResult partial,
+                   int role) const override {
+    Operation *op = partial.getOwner();
+    if (partial.getType() != total.getType() && !isStableHLOOp(op, "while"))
+      widen(op, getElementTypeOrSelf(total));
+    if (role == Factor::kUpdated)
+      return partial;
+    Value term = buildConvert(builder, op->getLoc(), partial, total.getType());
+    return buildStableHLOOp(builder, op->getLoc(), getChunkCombiner(op),
+                            {total, term}, total.getType());
+  }
+
+  Value buildConvert(OpBuilder &builder, Location loc, Value value,
+                     Type type) const override {
+    return value.getType() == type
+               ? value
+               : buildStableHLOOp(builder, loc, "convert", value, type);
+  }
+
+private:
+  ValueRange finishChunk(OpBuilder &builder, Operation *op, Operation *copy,
+                         const Factor &factor,
+                         const Chunk &chunk) const override {
+    int dim = factor.resultDims.front();
+    auto type = cast<RankedTensorType>(copy->getResult(0).getType());
+    if (auto splat = op->getAttrOfType<SplatElementsAttr>("value")) {
+      copy->setAttr("value", splat.resizeSplat(type));
+    } else if (isStableHLOOp(op, "slice")) {
+      setEntry(copy, "limit_indices", dim, type.getDimSize(dim));
+    } else if (isStableHLOOp(op, "dynamic_slice")) {
+      setEntry(copy, "slice_sizes", dim, type.getDimSize(dim));
+    } else if (isStableHLOOp(op, "gather")) {
+      if (factor.operandDims[1] == Factor::kWhole)
+        setEntry(copy, "slice_sizes", factor.operandDims[0],
+                 type.getDimSize(dim));
+    } else if (isStableHLOOp(op, "broadcast")) {
+      if (factor.operandDims[0] == Factor::kWhole)
+        setEntry(copy, "broadcast_sizes", dim, type.getDimSize(dim));
+    } else if (isStableHLOOp(op, "custom_call")) {
+      // It states the extents of the whole.
+      copy->removeAttr("sdy.sharding_rule");
+    } else if (auto counted = op->getAttrOfType<IntegerAttr>("iota_dimension");
+               counted && counted.getInt() == dim) {
+      return shiftIota(
+          builder, copy,
+          buildOffset(builder, op->getLoc(), op->getResult(0), dim, chunk));
+    }
+    return copy->getResults();
+  }
+
+  /// Counts in integers, since a float could not hold the offset exactly.
+  ValueRange shiftIota(OpBuilder &builder, Operation *iota,
+                       Value offset) const {
+    Location loc = iota->getLoc();
+    Value result = iota->getResult(0);
+    Type type = result.getType();
+    result.setType(withElements(result, builder.getI32Type()));
+    Value sum = buildStableHLOOp(
+        builder, loc, "add",
+        {result, buildSplat(builder, loc, offset, result.getType())},
+        result.getType());
+    Value shifted = buildConvert(builder, loc, sum, type);
+    result.replaceAllUsesExcept(shifted, sum.getDefiningOp());
+    return shifted.getDefiningOp()->getResults();
+  }
+
+  /// Makes `op` give its result in the wider `element`. A product takes narrow
+  /// operands all the same.
+  void widen(Operation *op, Type element) const {
+    auto retype = [&](Value value) {
+      value.setType(withElements(value, element));
+    };
+    retype(op->getResult(0));
+    if (op->getNumRegions() == 0)
+      return;
+    OpBuilder builder(op);
+    for (OpOperand &operand : op->getOpOperands())
+      if (Value value = operand.get(); isNarrowFloat(value))
+        operand.set(buildConvert(builder, op->getLoc(), value,
+                                 withElements(value, element)));
+    Block &body = op->getRegion(0).front();
+    llvm::for_each(body.getArguments(), retype);
+    retype(body.front().getResult(0));
+  }
+
+  /// Appends the start indices of `chunk` in the first operand.
+  SmallVector<Value> withStarts(OpBuilder &builder, Location loc,
+                                SmallVector<Value> operands, int dim,
+                                const Chunk &chunk) const {
+    Value whole = operands.front();
+    size_t first = operands.size();
+    operands.append(getRank(whole),
+                    getLoopModel().buildIndex(builder, loc, 0, 0, {}, {}));
+    operands[first + dim] = buildOffset(builder, loc, whole, dim, chunk);
+    return operands;
+  }
+};
+} // namespace
+
+const ChunkModel &ebb::getStableHLOChunkModel() {
+  static const StableHLOChunkModel model;
+  return model;
+}
