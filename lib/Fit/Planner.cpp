@@ -14,7 +14,8 @@ using namespace mlir::ebb;
 using solver::Solution;
 
 Planner::Planner(const PeakMemory &memory, PlannerOptions options,
-                 ArrayRef<const Alternatives *> alternatives)
+                 ArrayRef<const Alternatives *> alternatives,
+                 const DenseSet<Block *> &fixed)
     : memory(memory), options(options) {
   ArrayRef<Computation> computations = memory.getContexts().getComputations();
   DenseSet<Block *> hasAlternatives;
@@ -26,6 +27,7 @@ Planner::Planner(const PeakMemory &memory, PlannerOptions options,
   int64_t worthwhile = (memory.getPeak() - memory.getResidentBytes()) / 256;
   auto getsPlans = [&](const Computation &computation) {
     return computation.isPlannable() && !computation.sites.empty() &&
+           !fixed.contains(computation.block) &&
            (memory.getSchedule(computation.block).measurement.peak >
                 worthwhile ||
             hasAlternatives.contains(computation.block));
@@ -56,6 +58,11 @@ Planner::Planner(const PeakMemory &memory, PlannerOptions options,
     sub.plans.push_back({schedule.order, first.peak, first.cost});
     if (getsPlans(computation))
       addPlans(sub);
+    // With no barrier to stop it, XLA may compute two large values in one
+    // kernel.
+    if (fixed.contains(computation.block) &&
+        memory.getMachine().getHabits().reorders)
+      sub.plans.front().peak += first.peak / 3;
   }
 }
 
@@ -191,6 +198,32 @@ SmallVector<unsigned, 1> Planner::getVariants(const ModulePlan &plan,
     if (step.node == id)
       variants.push_back(step.variant);
   return variants;
+}
+
+solver::Cost Planner::getCost(const ModulePlan &plan) const {
+  DenseMap<Block *, solver::Cost> costs;
+  for (const auto &[block, part] : llvm::reverse(plan.parts)) {
+    const InstructionGraph &graph = memory.getSchedule(block).graph;
+    solver::Cost sum = 0;
+    for (solver::Step step : part.steps) {
+      const Instruction &instruction = graph.instructions[step.node];
+      CalleeUse use = memory.getCalleeUse(graph, instruction);
+      solver::Variant variant =
+          part.problem->nodes[step.node].variants[step.variant];
+      if (llvm::any_of(use.blocks,
+                       [&](Block *any) { return costs.contains(any); }))
+        variant = PeakMemory::getVariant(
+            instruction, use,
+            llvm::map_to_vector(use.blocks, [&](Block *callee) {
+              return solver::Variant{
+                  0, costs.lookup_or(
+                         callee, memory.getSchedule(callee).measurement.cost)};
+            }));
+      sum += variant.cost;
+    }
+    costs[block] = sum;
+  }
+  return costs.at(memory.getContexts().getEntryBlock());
 }
 
 int64_t Planner::getAim(int64_t budget) const {

@@ -50,9 +50,10 @@ struct PlannerOptions {
 class Planner {
 public:
   /// If there are `alternatives`, a plan only serves to pick among them, and
-  /// cannot be applied.
+  /// cannot be applied. The `fixed` computations stay as they are.
   Planner(const PeakMemory &memory, PlannerOptions options,
-          ArrayRef<const Alternatives *> alternatives);
+          ArrayRef<const Alternatives *> alternatives,
+          const DenseSet<Block *> &fixed);
 
   /// Seeks the least cost within `budget`, or without one, the least peak.
   /// Plans the entry, from `start` if given, and then the callees for what that
@@ -63,6 +64,10 @@ public:
   /// Returns the variant of each run of the instruction of `root` in `plan`.
   SmallVector<unsigned, 1> getVariants(const ModulePlan &plan,
                                        Operation *root) const;
+
+  /// Returns the cost of `plan` with the final plans of its callees. These are
+  /// often faster than the variants that the entry's plan was made with.
+  solver::Cost getCost(const ModulePlan &plan) const;
 
   const solver::Problem &getEntryProblem() const {
     return subproblems.back().problem;

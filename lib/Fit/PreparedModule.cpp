@@ -7,6 +7,7 @@
 
 #include "Fit/PreparedModule.h"
 
+#include "Fit/Split/ChunkAlternatives.h"
 #include "Prepare/Prepare.h"
 
 using namespace mlir;
@@ -49,7 +50,8 @@ Planner &PreparedModule::getPlanner() {
     planner.emplace(
         *memory, options,
         llvm::to_vector_of<const Alternatives *>(
-            llvm::make_pointer_range(llvm::make_pointee_range(getChoices()))));
+            llvm::make_pointer_range(llvm::make_pointee_range(getChoices()))),
+        findChunkedBodies(*this));
   return *planner;
 }
 

@@ -20,6 +20,7 @@ def jit(
     repeat_collectives: bool = True,
     max_work: float = 4,
     effort: str = "default",
+    split: bool = True,
     **jit_options: Any,
 ) -> Any:
     """As `jax.jit`, but the compiled function stays within a memory budget.
@@ -38,11 +39,12 @@ def jit(
       repeat_collectives: Whether a collective may run again, as to gather a weight twice.
       max_work: The most that a plan may cost, as a multiple of the original's estimated time.
       effort: How long to search for a plan: "fast", "default" or "high".
+      split: Whether large values may be computed in chunks, which changes the order of sums.
       **jit_options: Any of `jax.jit`'s.
     """
     if device is not None and not isinstance(device, str):
         jit_options["device"], device = device, None
-    options = parse_options(budget, device, keep, pure, repeat_collectives, max_work, effort)
+    options = parse_options(budget, device, keep, pure, repeat_collectives, max_work, effort, split)
 
     def decorate(function: Function) -> Any:
         return Step(function, options, jit_options)

@@ -35,6 +35,19 @@ ebb::findInnerLoops(const PreparedModule &module) {
   return loops;
 }
 
+DenseSet<Block *> ebb::findChunkedBodies(const PreparedModule &module) {
+  const Changes &changes = module.getChanges();
+  DenseSet<Block *> bodies;
+  for (auto [loop, index] : findInnerLoops(module)) {
+    Block *body = OpModel::get(loop).getCarries(loop)->body;
+    if (changes.splits[index].chunkSize > 1 ||
+        module.getMemory().getSchedule(body).measurement.peak <
+            changes.recipe.roomBytes / 8)
+      bodies.insert(body);
+  }
+  return bodies;
+}
+
 namespace {
 struct Trip {
   double size = 0, bytes = 1, cost = 1;
@@ -58,6 +71,7 @@ static std::vector<Trip> measureTrips(const PreparedModule &module) {
 std::vector<SmallVector<ChunkOption>>
 ebb::findChunkOptions(const PreparedModule &small,
                       const PreparedModule &large) {
+  auto room = static_cast<double>(small.getChanges().recipe.roomBytes);
   std::vector<SmallVector<ChunkOption>> all;
   for (auto [split, low, high] :
        llvm::zip_equal(small.getChanges().splits, measureTrips(small),
@@ -67,17 +81,17 @@ ebb::findChunkOptions(const PreparedModule &small,
       options.push_back({split.chunkSize, 1, 1});
       continue;
     }
-    for (int64_t size : llvm::reverse(listChunkSizes(split.numParts))) {
+    SmallVector<int64_t> sizes = listChunkSizes(split.numParts);
+    for (int64_t size : llvm::reverse(sizes)) {
       double share =
           (static_cast<double>(size) - low.size) / (high.size - low.size);
-      if (share > 1)
+      double memory = 1 + share * (high.bytes / low.bytes - 1);
+      if (share > 1 || (share > 0 && memory * low.bytes > 1.5 * room))
         continue;
       // The bounds keep a line that is drawn beyond its points within reason.
       double numTrips = low.size / static_cast<double>(size);
       options.push_back(
-          {size,
-           std::max(1 + share * (high.bytes / low.bytes - 1),
-                    1 / std::max(numTrips, 1.0)),
+          {size, std::max(memory, 1 / std::max(numTrips, 1.0)),
            std::max(numTrips * (1 + share * (high.cost / low.cost - 1)),
                     std::min(numTrips, 1.0))});
     }

@@ -53,6 +53,10 @@ private:
 SmallVector<std::pair<Operation *, size_t>>
 findInnerLoops(const PreparedModule &module);
 
+/// Returns the bodies of those loops that need no plan: a smaller chunk saves
+/// memory at less cost than recomputing would.
+DenseSet<Block *> findChunkedBodies(const PreparedModule &module);
+
 } // namespace mlir::ebb
 
 #endif // EBB_LIB_FIT_SPLIT_CHUNKALTERNATIVES_H

@@ -44,15 +44,17 @@ RegionCost::RegionCost(const ChunkedRegion &region) {
     return machine.estimateSeconds(2 * bytes) - machine.estimateSeconds(0);
   };
 
-  double cutBytes = 0;
+  double cutBytes = 0, allSeconds = 0;
   Operation *previous = nullptr;
   for (auto [op, factor] : region.getInstances()) {
     const SplitGraph::Node &node = graph.getNode(op);
     bool isRepeated = std::exchange(previous, op) == op;
     if (!node.isStored || !factor)
       continue;
+    double own = estimateSeconds(op, machine);
+    allSeconds += own;
     if (isRepeated || region.staysOutside(op))
-      seconds += estimateSeconds(op, machine);
+      seconds += own;
     Work launch = {std::min(OpModel::get(op).getWork(op).matrixFlops, 1.0)};
     secondsPerTrip += machine.estimateSeconds(0, launch);
     for (auto [result, dim] :
@@ -95,12 +97,13 @@ RegionCost::RegionCost(const ChunkedRegion &region) {
   auto room = static_cast<double>(recipe.roomBytes);
   numChunks = std::max({2.0, 64 * static_cast<double>(largestBytes) / room,
                         2 * cutBytes / room});
-  // With too few parts, a loop within this one needs totals of its own.
-  if (numChunks > 8 * static_cast<double>(region.getNumParts()))
-    seconds += kCopiesPerStore * getCopySeconds(totalBytes);
+  // A loop within this one has slices and totals of its own.
+  needsInnerLoop = largestBytes / region.getNumParts() > recipe.roomBytes / 8;
+  if (needsInnerLoop)
+    seconds += allSeconds / 16 + kCopiesPerStore * getCopySeconds(totalBytes);
 }
 
 double RegionCost::getPrice() const {
-  return (seconds + std::max(2.0, numChunks / 8) * secondsPerTrip) /
+  return (seconds + std::max(2.0, numChunks / 4) * secondsPerTrip) /
          (savedBytes - storedBytes);
 }

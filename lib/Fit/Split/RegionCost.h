@@ -25,8 +25,10 @@ struct RegionCost {
   ChunkedRegion::Cut largest = {};
   int64_t largestBytes = 0;
   /// How many chunks make the loop a small part of the room. A plan takes about
-  /// an eighth as many. There may be fewer parts.
+  /// a quarter as many. There may be fewer parts.
   double numChunks = 2;
+  /// Whether even one part is too large.
+  bool needsInnerLoop = false;
 
 private:
   double savedBytes = 0, storedBytes = 0;

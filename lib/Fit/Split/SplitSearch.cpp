@@ -88,11 +88,12 @@ static bool recomputesMuch(const ModulePlan &plan) {
 }
 
 FailureOr<SplitSearch::Estimate>
-SplitSearch::estimate(const Recipe &recipe, std::optional<int64_t> peak) {
+SplitSearch::plan(const Recipe &recipe, std::optional<int64_t> peak,
+                  std::optional<int64_t> forChoices) {
   Draft *draft = getDraft(recipe);
   if (!draft)
     return failure();
-  Estimate result = {recipe};
+  Estimate result = {recipe, forChoices};
   ArrayRef<SplitChange> splits = draft->module->getChanges().splits;
   if (splits.empty())
     return result;
@@ -105,7 +106,7 @@ SplitSearch::estimate(const Recipe &recipe, std::optional<int64_t> peak) {
   }
 
   std::shared_ptr<PreparedModule> chosen =
-      draft->module->choose(peak, result.limitedByWork);
+      draft->module->choose(forChoices, result.limitedByWork);
   if (!chosen)
     return failure();
   std::vector<ChunkAlternatives> loops;
@@ -113,9 +114,10 @@ SplitSearch::estimate(const Recipe &recipe, std::optional<int64_t> peak) {
     loops.emplace_back(loop, draft->options[index]);
   PlannerOptions options = chosen->getOptions();
   options.baseCost = whole->getOptions().baseCost;
-  Planner planner(chosen->getMemory(), options,
-                  llvm::to_vector_of<const Alternatives *>(
-                      llvm::make_pointer_range(loops)));
+  Planner planner(
+      chosen->getMemory(), options,
+      llvm::to_vector_of<const Alternatives *>(llvm::make_pointer_range(loops)),
+      findChunkedBodies(*chosen));
   if (peak)
     peak = planner.getAim(*peak);
   ModulePlan plan = planner.plan(peak);
@@ -131,15 +133,21 @@ SplitSearch::estimate(const Recipe &recipe, std::optional<int64_t> peak) {
                                             ? sizes[variant].size
                                             : splits[index].chunkSize);
   }
-  for (auto [size, split] : llvm::zip_equal(result.sizes, splits))
+  for (auto [size, split, sizes] :
+       llvm::zip_equal(result.sizes, splits, draft->options)) {
     size = size == INT64_MAX ? split.chunkSize : size;
+    result.starvesChunks |= draft->module->hasChoices() &&
+                            size <= split.chunkSize &&
+                            size < sizes.front().size;
+  }
 
+  result.cost = planner.getCost(plan);
   bool costsTooMuch =
-      plan.entry.cost > solver::scaleCost(options.baseCost, options.maxWork);
+      result.cost > solver::scaleCost(options.baseCost, options.maxWork);
   result.limitedByWork |= costsTooMuch || plan.entry.limitedByCost;
   if (!costsTooMuch)
     result.excess = std::max<int64_t>(plan.entry.peak - peak.value_or(0), 0);
-  result.cost = plan.entry.cost;
+
   result.recomputes =
       recomputesMuch(plan) || llvm::any_of(chosen->getChanges().loops,
                                            std::mem_fn(&LoopChange::numLevels));
@@ -149,9 +157,19 @@ SplitSearch::estimate(const Recipe &recipe, std::optional<int64_t> peak) {
                  << " wide=" << recipe.isWide << " loops=" << splits.size()
                  << " temp=" << (getRoom(plan.entry.peak) >> 20)
                  << " over=" << (result.excess >> 20)
-                 << " cost=" << 1.0 * plan.entry.cost / options.baseCost
+                 << " cost=" << 1.0 * result.cost / options.baseCost
                  << " t=" << clock() / 1e6 << "\n";
   return result;
+}
+
+FailureOr<SplitSearch::Estimate> SplitSearch::estimate(const Recipe &recipe,
+                                                       int64_t peak) {
+  FailureOr<Estimate> first = plan(recipe, peak, peak);
+  if (failed(first) || !first->starvesChunks)
+    return first;
+  // A scan takes what room it finds, and does not know what larger chunks save.
+  FailureOr<Estimate> second = plan(recipe, peak, peak - getRoom(peak) / 5);
+  return succeeded(second) && first->isBetterThan(*second) ? first : second;
 }
 
 FailureOr<std::shared_ptr<PreparedModule>>
@@ -159,10 +177,11 @@ SplitSearch::finish(const Estimate &best) {
   if (best.excess == INT64_MAX)
     return std::shared_ptr<PreparedModule>();
   std::shared_ptr<PreparedModule> module = write(best.recipe, best.sizes);
-  if (module) {
-    module->getOptions().effort *= kFinalEffort;
-    module = module->chooseLike(*drafts.at(best.recipe).module);
-  }
+  PreparedModule &draft = *drafts.at(best.recipe).module;
+  if (bool ignored = false; !module || !draft.choose(best.forChoices, ignored))
+    return failure();
+  module->getOptions().effort *= kFinalEffort;
+  module = module->chooseLike(draft);
   if (!module)
     return failure();
   return module;
@@ -190,33 +209,34 @@ FailureOr<SplitSearch::Estimate> SplitSearch::findBest(int64_t peak) {
 
   Estimate best = {};
   SmallVector<const Changes *> seen;
-  for (bool isWide : {false, true}) {
-    Estimate lowest = {};
-    for (int64_t share : {3, 12, 48, 192}) {
-      Recipe recipe = {roundLimit(room / share), room, isWide};
-      Draft *draft = getDraft(recipe);
-      if (!draft)
-        return failure();
-      const Changes &changes = draft->module->getChanges();
-      if (llvm::any_of(seen, [&](const Changes *other) {
-            return isAlike(*other, changes);
-          }))
-        continue;
-      seen.push_back(&changes);
+  auto consider = [&](int64_t limit, bool isWide) -> LogicalResult {
+    Recipe recipe = {limit, room, isWide};
+    Draft *draft = getDraft(recipe);
+    if (!draft)
+      return failure();
+    const Changes &changes = draft->module->getChanges();
+    if (llvm::any_of(
+            seen, [&](const Changes *any) { return isAlike(*any, changes); }))
+      return success();
+    seen.push_back(&changes);
+    FailureOr<Estimate> next = estimate(recipe, peak);
+    if (succeeded(next) && next->isBetterThan(best))
+      best = *next;
+    return next;
+  };
 
-      FailureOr<Estimate> next = estimate(recipe, peak);
-      if (failed(next))
-        return failure();
-      bool isBetter = next->isBetterThan(lowest);
-      if (isBetter)
-        lowest = *next;
-      // A lower limit splits more, which pays only in place of recomputing.
-      if (lowest.excess == 0 && !(isBetter && lowest.recomputes))
-        break;
-    }
-    if (lowest.isBetterThan(best))
-      best = lowest;
+  // A lower limit splits more, which pays only in place of much recomputing.
+  for (int64_t share : {3, 12, 48, 192}) {
+    if (best.excess == 0 && (!best.recomputes || share > 12))
+      break;
+    if (failed(consider(roundLimit(room / share), /*isWide=*/false)))
+      return failure();
   }
+  int64_t narrowLimit = best.recipe.maxValueBytes;
+  if (failed(consider(roundLimit(room / 3), /*isWide=*/true)) ||
+      (!best.recipe.isWide && narrowLimit > 0 &&
+       failed(consider(narrowLimit, /*isWide=*/true))))
+    return failure();
   return best;
 }
 
@@ -237,8 +257,8 @@ SplitSearch::chooseLeast(int64_t wholePeak, bool &limitedByWork) {
   for (int64_t room = getRoom(wholePeak); room > 1;
        room = getRoom(best.excess)) {
     for (bool isWide : {false, true}) {
-      FailureOr<Estimate> next =
-          estimate({roundLimit(room / 16), room / 2, isWide}, std::nullopt);
+      FailureOr<Estimate> next = plan({roundLimit(room / 16), room / 2, isWide},
+                                      std::nullopt, std::nullopt);
       if (failed(next))
         return failure();
       limitedByWork |= next->limitedByWork;

@@ -50,6 +50,8 @@ private:
 
   struct Estimate {
     Recipe recipe;
+    /// The peak that the draft's choices were made for.
+    std::optional<int64_t> forChoices = {};
     ChunkSizes sizes = {};
     /// How far the plan is over the peak that was asked for, or over 0. The
     /// default is for a recipe that splits nothing, or costs too much.
@@ -58,6 +60,8 @@ private:
     bool limitedByWork = false;
     /// Whether the plan spends much time on running ops again.
     bool recomputes = false;
+    /// Whether the choices left room for hardly more than the draft's chunks.
+    bool starvesChunks = false;
 
     bool isBetterThan(const Estimate &other) const {
       return std::tie(excess, cost) < std::tie(other.excess, other.cost);
@@ -75,8 +79,9 @@ private:
                                         ArrayRef<int64_t> sizes) const;
   Draft *getDraft(const Recipe &recipe);
 
-  FailureOr<Estimate> estimate(const Recipe &recipe,
-                               std::optional<int64_t> peak);
+  FailureOr<Estimate> plan(const Recipe &recipe, std::optional<int64_t> peak,
+                           std::optional<int64_t> forChoices);
+  FailureOr<Estimate> estimate(const Recipe &recipe, int64_t peak);
   FailureOr<Estimate> findBest(int64_t peak);
   FailureOr<std::shared_ptr<PreparedModule>> finish(const Estimate &best);
 

@@ -87,7 +87,7 @@ void Splitter::split(const ChunkedRegion &region, const RegionCost &cost,
   change.numOps = region.getInstances().size();
 
   size_t index = changes.splits.size();
-  change.isNested = change.bytes / change.numParts > recipe.roomBytes / 8;
+  change.isNested = cost.needsInnerLoop;
   for (int64_t size : listChunkSizes(change.numParts))
     if (static_cast<double>(size) * cost.numChunks <=
         static_cast<double>(change.numParts))

@@ -47,6 +47,7 @@ def parse_options(
     repeat_collectives: bool = True,
     max_work: float = 4,
     effort: str = "default",
+    split: bool = True,
 ) -> Options:
     if device is not None and device.lower() not in _DESCRIBED:
         raise ValueError(f"ebb has no description of {device!r}; it has {', '.join(_DESCRIBED)}")
@@ -57,6 +58,8 @@ def parse_options(
     fit = [f"max-work={float(max_work)}", f"repeat-collectives={int(bool(repeat_collectives))}"]
     if effort != "default":
         fit.append(f"effort={effort}")
+    if not split:
+        fit.append("split=false")
     if targets := _format_targets(pure):
         fit.append(f"pure={{{targets}}}")
     return Options(
