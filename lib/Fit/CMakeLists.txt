@@ -14,6 +14,7 @@ ebb_add_library(EbbFit
   SpareWorkspace.cpp
   Split/ChunkAlternatives.cpp
   Split/ChunkedRegion.cpp
+  Split/Distribute.cpp
   Split/Invariants.cpp
   Split/LoopWriter.cpp
   Split/RegionCost.cpp

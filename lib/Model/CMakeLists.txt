@@ -3,7 +3,9 @@ ebb_add_library(EbbModel
   ChunkModel.cpp
   CustomCalls.cpp
   DimensionRule.cpp
+  Indexing.cpp
   Indices.cpp
+  Linearity.cpp
   LoopModel.cpp
   Numerics.cpp
   OpModel.cpp

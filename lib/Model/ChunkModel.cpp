@@ -18,7 +18,7 @@ using namespace mlir::ebb;
 
 RankedTensorType Chunk::getType(Value whole, int dim) const {
   SmallVector<int64_t> shape(getShape(whole));
-  shape[dim] = shape[dim] / numParts * size;
+  shape[dim] = getExtent(shape[dim]);
   return cast<RankedTensorType>(whole.getType()).clone(shape);
 }
 

@@ -17,8 +17,15 @@ namespace mlir::ebb {
 /// of them, from number `first + trip * size`.
 struct Chunk {
   int64_t numParts, size, first;
-  /// Null outside a loop.
+  /// Null for the last chunk, which is outside the loop and has all that is
+  /// left.
   Value trip;
+
+  /// Returns the extent of the chunk, if the whole has `extent`.
+  int64_t getExtent(int64_t extent) const {
+    int64_t part = extent / numParts;
+    return trip ? size * part : extent - first * part;
+  }
 
   /// Returns the type of the chunk of `whole` along `dim`.
   RankedTensorType getType(Value whole, int dim) const;

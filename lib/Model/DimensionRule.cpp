@@ -27,6 +27,19 @@ SmallVector<Value> ebb::getRuleOperands(Operation *op) {
   return values;
 }
 
+int ebb::getPosition(ArrayRef<int> dims, int dim) {
+  const int *found = llvm::find(dims, dim);
+  return found == dims.end() ? Factor::kWhole
+                             : static_cast<int>(found - dims.begin());
+}
+
+SmallVector<int> ebb::getOtherDims(Value value, ArrayRef<int> some,
+                                   ArrayRef<int> more) {
+  return llvm::filter_to_vector(llvm::seq(getRank(value)), [&](int dim) {
+    return !llvm::is_contained(some, dim) && !llvm::is_contained(more, dim);
+  });
+}
+
 static bool isPlainTensor(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   return tensor && tensor.hasStaticShape() && !tensor.getEncoding() &&
@@ -102,7 +115,10 @@ void DimensionRule::add(Factor factor) {
     // The offset of a chunk is a 32-bit number.
     if (dim >= getRank(value) || getShape(value)[dim] > INT32_MAX)
       return;
-    factor.numParts = std::gcd(factor.numParts, getShape(value)[dim]);
+    int64_t extent = getShape(value)[dim];
+    factor.extent = std::max(factor.extent, extent);
+    if (!factor.isRagged)
+      factor.numParts = std::gcd(factor.numParts, extent);
   }
   if (factor.numParts > 1)
     factors.push_back(std::move(factor));

@@ -35,6 +35,11 @@ struct Factor {
   /// The most equal parts that all those dimensions can be cut into. A reshape
   /// of 8x6 to 48 has a factor of 8.
   int64_t numParts = 0;
+  /// The largest extent of those dimensions.
+  int64_t extent = 0;
+  /// Whether the dimensions differ in a few last elements, as those of `x[:-1]`
+  /// do. Then `numParts` is the least extent, and the last chunk has the rest.
+  bool isRagged = false;
   /// For a loop or a branch: the ops of its regions that are cut with it.
   std::vector<std::pair<Operation *, Factor>> nested = {};
 
@@ -73,6 +78,13 @@ private:
 
 /// Returns the operands of `op`, and then the values that its regions capture.
 SmallVector<Value> getRuleOperands(Operation *op);
+
+/// Returns the position of `dim` in `dims`, or `Factor::kWhole`.
+int getPosition(ArrayRef<int> dims, int dim);
+
+/// Returns the dimensions of `value` that are in neither list.
+SmallVector<int> getOtherDims(Value value, ArrayRef<int> some,
+                              ArrayRef<int> more = {});
 
 /// The rules of each family of ops.
 void addStableHLOFactors(Operation *op, DimensionRule &rule);

@@ -12,9 +12,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Model/DimensionRule.h"
+#include "Model/Linearity.h"
 #include "Model/OpModel.h"
-#include "Model/StableHLOAttributes.h"
-#include "Model/StableHLOModel.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -100,8 +99,10 @@ bool FactorFinder::cutValue(Value value, int dim) {
 
 bool FactorFinder::cutOp(Operation *op, const Factor *factor) {
   auto [entry, isNew] = factors.try_emplace(op, factor);
-  if (!factor || !isNew)
-    return factor && entry->second == factor;
+  if (!factor || factor->isRagged)
+    return false;
+  if (!isNew)
+    return entry->second == factor;
   for (auto [value, dim] :
        llvm::zip_equal(getRuleOperands(op), factor->operandDims))
     if (dim >= 0 && !cutValue(value, dim))
@@ -147,23 +148,6 @@ bool FactorFinder::cutNeighbours(Value value, int dim) {
   return true;
 }
 
-/// Returns the operands that `op` is linear in, taken together.
-static OperandRange getLinearOperands(Operation *op) {
-  auto isAnyOf = [&](ArrayRef<StringRef> names) {
-    return llvm::any_of(
-        names, [&](StringRef name) { return isStableHLOOp(op, name); });
-  };
-  if (isAnyOf({"add", "subtract", "dynamic_update_slice"}))
-    return op->getOperands().take_front(2);
-  bool isLinear =
-      isAnyOf({"broadcast_in_dim", "negate", "reshape", "transpose"}) ||
-      (isAnyOf({"reduce"}) && isSumFromZero(op)) ||
-      (isAnyOf({"convert"}) &&
-       isa<FloatType>(getElementTypeOrSelf(op->getResult(0))) &&
-       isa<FloatType>(getElementTypeOrSelf(op->getOperand(0))));
-  return op->getOperands().take_front(isLinear ? 1 : 0);
-}
-
 /// A sum over the factor may stay unfinished until after the loop, if the loop
 /// only adds it to other such sums or stacks it. That is the gradient of a
 /// scan's weights.
@@ -182,7 +166,7 @@ bool FactorFinder::followSums() {
           return false;
         resultDims[index] = Factor::kReduced;
         terms.insert_range(getInnerValues(index));
-      } else if (index < getLinearOperands(user).size()) {
+      } else if (!factors.contains(user) && !getLinearOperands(use).empty()) {
         terms.insert(user->getResult(0));
       } else {
         return false;
@@ -190,12 +174,18 @@ bool FactorFinder::followSums() {
     }
   }
   // Anything else that went into a term would count once for each chunk.
+  auto isLinearInTerms = [&](OpOperand &use) {
+    MutableArrayRef<OpOperand> linear = getLinearOperands(use);
+    return llvm::all_of(use.getOwner()->getOpOperands(), [&](OpOperand &any) {
+      if (&any < linear.begin() || &any >= linear.end())
+        return !terms.contains(any.get());
+      return terms.contains(any.get()) || isFilledWith(any.get(), 0);
+    });
+  };
   return llvm::all_of(terms, [&](Value term) {
-    Operation *op = term.getDefiningOp();
-    return !op || factors.contains(op) ||
-           llvm::all_of(getLinearOperands(op), [&](Value operand) {
-             return terms.contains(operand) || isFilledWith(operand, 0);
-           });
+    return llvm::all_of(term.getUses(), [&](OpOperand &use) {
+      return use.getOwner() == &carries->body->back() || isLinearInTerms(use);
+    });
   });
 }
 

@@ -54,41 +54,6 @@ StringRef ebb::getCombiner(Operation *op) {
   return {};
 }
 
-bool ebb::isFilledWith(Value value, int number) {
-  Operation *op = value.getDefiningOp();
-  while (op && (isStableHLOOp(op, "broadcast_in_dim") ||
-                isStableHLOOp(op, "convert")))
-    op = op->getOperand(0).getDefiningOp();
-  auto splat = op && isStableHLOOp(op, "constant")
-                   ? op->getAttrOfType<SplatElementsAttr>("value")
-                   : nullptr;
-  if (!splat)
-    return false;
-  Attribute element = splat.getSplatValue<Attribute>();
-  if (auto parts = dyn_cast<ArrayAttr>(element)) {
-    auto imaginary = dyn_cast<FloatAttr>(parts[1]);
-    element = imaginary && imaginary.getValue().isZero() ? parts[0] : parts;
-  }
-  if (auto real = dyn_cast<FloatAttr>(element))
-    return real.getValueAsDouble() == number;
-  auto integer = dyn_cast<IntegerAttr>(element);
-  return integer && integer.getValue() == static_cast<uint64_t>(number);
-}
-
-bool ebb::canRepeatInitialValue(Operation *reduce) {
-  StringRef combiner = getCombiner(reduce);
-  return (combiner != "add" && combiner != "multiply") ||
-         isFilledWith(reduce->getOperand(1), combiner == "add" ? 0 : 1);
-}
-
-bool ebb::isSumFromZero(Operation *op) {
-  bool isReduce = isStableHLOOp(op, "reduce");
-  if (!isReduce && !isStableHLOOp(op, "scatter"))
-    return isStableHLO(op);
-  return getCombiner(op) == "add" &&
-         isFilledWith(op->getOperand(isReduce ? 1 : 0), 0);
-}
-
 OpOperand *ebb::getAliasedOperand(OpResult result) {
   Operation *op = result.getOwner();
   auto aliases = op->getAttrOfType<ArrayAttr>("output_operand_aliases");

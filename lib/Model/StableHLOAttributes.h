@@ -28,17 +28,6 @@ bool hasBatchDimensions(Operation *dotGeneral);
 /// is that one associative op, and otherwise nothing.
 StringRef getCombiner(Operation *op);
 
-/// Whether `value` is the constant `number` everywhere.
-bool isFilledWith(Value value, int number);
-
-/// Whether a `reduce` gives the same if each of its parts starts from its
-/// initial value.
-bool canRepeatInitialValue(Operation *reduce);
-
-/// Whether the results of `op` are sums that start from zero, given that it
-/// reduces or updates them.
-bool isSumFromZero(Operation *op);
-
 /// Returns the operand that a custom call declares `result` to alias, or null.
 OpOperand *getAliasedOperand(OpResult result);
 

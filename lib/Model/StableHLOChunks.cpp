@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Model/ChunkModel.h"
+#include "Model/Indexing.h"
 #include "Model/StableHLOAttributes.h"
 #include "Model/StableHLOModel.h"
 #include "Model/StableHLORows.h"
@@ -109,9 +110,23 @@ private:
       copy->setAttr("value", splat.resizeSplat(type));
     } else if (isStableHLOOp(op, "slice")) {
       setEntry(copy, "limit_indices", dim, type.getDimSize(dim));
+    } else if (isStableHLOOp(op, "pad")) {
+      if (chunk.trip)
+        setEntry(copy, "edge_padding_high", dim, 0);
+    } else if (isStableHLOOp(op, "convolution")) {
+      // Only the factor of the groups cuts both operands and the result.
+      if (dim >= 0 && !llvm::is_contained(factor.operandDims, Factor::kWhole))
+        for (StringRef name : {"feature_group_count", "batch_group_count"})
+          if (int64_t count = op->getAttrOfType<IntegerAttr>(name).getInt();
+              count > 1)
+            copy->setAttr(name,
+                          builder.getI64IntegerAttr(chunk.getExtent(count)));
+    } else if (isStableHLOOp(op, "scatter")) {
+      shiftIndices(op, copy, factor, chunk);
     } else if (isStableHLOOp(op, "dynamic_slice")) {
       setEntry(copy, "slice_sizes", dim, type.getDimSize(dim));
     } else if (isStableHLOOp(op, "gather")) {
+      shiftIndices(op, copy, factor, chunk);
       if (factor.operandDims[1] == Factor::kWhole)
         setEntry(copy, "slice_sizes", factor.operandDims[0],
                  type.getDimSize(dim));
@@ -128,6 +143,42 @@ private:
           buildOffset(builder, op->getLoc(), op->getResult(0), dim, chunk));
     }
     return copy->getResults();
+  }
+
+  /// Makes the indices of a gather or a scatter count from the start of the
+  /// chunk, if its array is cut along a dimension that they index.
+  void shiftIndices(Operation *op, Operation *copy, const Factor &factor,
+                    const Chunk &chunk) const {
+    Indexing indexing(op);
+    int dim = factor.operandDims.front();
+    if (!llvm::is_contained(indexing.indexed, dim))
+      return;
+    OpBuilder builder(copy);
+    Location loc = op->getLoc();
+    OpOperand &indices = copy->getOpOperand(op->getNumResults());
+    auto type = cast<RankedTensorType>(indices.get().getType());
+    Value shift = buildOffset(builder, loc, op->getOperand(0), dim, chunk);
+    shift = buildSplat(
+        builder, loc,
+        buildConvert(builder, loc, shift, type.clone(ArrayRef<int64_t>())),
+        type);
+    if (indexing.indexed.size() > 1) {
+      auto mask = DenseElementsAttr::get(
+          type.clone(static_cast<int64_t>(indexing.indexed.size())),
+          llvm::map_to_vector(indexing.indexed, [&](int any) {
+            return APInt(type.getElementTypeBitWidth(), any == dim);
+          }));
+      Value column = buildStableHLOOp(
+          builder, loc, "broadcast_in_dim",
+          buildStableHLOOp(builder, loc, "constant", {}, mask.getType(),
+                           {{"value", mask}}),
+          type,
+          {{"broadcast_dimensions",
+            builder.getDenseI64ArrayAttr(indexing.indexVector)}});
+      shift = buildStableHLOOp(builder, loc, "multiply", {shift, column}, type);
+    }
+    indices.set(buildStableHLOOp(builder, loc, "subtract",
+                                 {indices.get(), shift}, type));
   }
 
   /// Counts in integers, since a float could not hold the offset exactly.

@@ -7,6 +7,8 @@
 
 #include "Model/CustomCalls.h"
 #include "Model/DimensionRule.h"
+#include "Model/Indexing.h"
+#include "Model/Linearity.h"
 #include "Model/OpModel.h"
 #include "Model/StableHLOAttributes.h"
 #include "Support/AttributeText.h"
@@ -28,20 +30,6 @@ static ArrayRef<int64_t> getArray(Operation *op, StringRef name) {
 static int64_t getInteger(Operation *op, StringRef name, int64_t otherwise) {
   auto number = op->getAttrOfType<IntegerAttr>(name);
   return number ? number.getValue().getSExtValue() : otherwise;
-}
-
-/// Returns the position of `dim` in `dims`, or `kWhole`.
-static int getPosition(ArrayRef<int> dims, int dim) {
-  const int *found = llvm::find(dims, dim);
-  return found == dims.end() ? kWhole : static_cast<int>(found - dims.begin());
-}
-
-/// Returns the dimensions of `value` that are in neither list.
-static Dims getOtherDims(Value value, ArrayRef<int> some,
-                         ArrayRef<int> more = {}) {
-  return llvm::filter_to_vector(llvm::seq(getRank(value)), [&](int dim) {
-    return !llvm::is_contained(some, dim) && !llvm::is_contained(more, dim);
-  });
 }
 
 /// Adds each dimension of the first result that `op` leaves as it is.
@@ -94,8 +82,8 @@ static void addTranspose(Operation *op, DimensionRule &rule) {
     rule.add(static_cast<int>(source), static_cast<int>(dim));
 }
 
-/// A slice, an update or a join leaves alone the dimensions whose extent it
-/// keeps. The start of a whole extent is clamped to 0.
+/// A dynamic slice, an update or a join leaves alone the dimensions whose
+/// extent it keeps. The start of a whole extent is clamped to 0.
 static void addEqualExtents(Operation *op, DimensionRule &rule) {
   addAlignedIf(op, rule, [&](int dim) {
     return llvm::all_of(op->getOperands(), [&](Value operand) {
@@ -105,12 +93,29 @@ static void addEqualExtents(Operation *op, DimensionRule &rule) {
   });
 }
 
+/// Adds `dim` of an op that keeps its first elements in place, if only a few
+/// are dropped or added at the end.
+static void addPrefix(Operation *op, int dim, DimensionRule &rule) {
+  auto [least, most] = std::minmax(
+      {getShape(op->getOperand(0))[dim], getShape(op->getResult(0))[dim]});
+  if (least == most)
+    rule.addAligned(dim);
+  else if (most - least <= least / 8)
+    rule.add({{dim}, {dim}, least, most, /*isRagged=*/true});
+}
+
+static void addSlice(Operation *op, DimensionRule &rule) {
+  for (int dim : llvm::seq(getRank(op->getResult(0))))
+    if (getArray(op, "start_indices")[dim] == 0 &&
+        getArray(op, "strides")[dim] == 1)
+      addPrefix(op, dim, rule);
+}
+
 static void addPad(Operation *op, DimensionRule &rule) {
-  addAlignedIf(op, rule, [&](int dim) {
-    return getArray(op, "edge_padding_low")[dim] == 0 &&
-           getArray(op, "edge_padding_high")[dim] == 0 &&
-           getArray(op, "interior_padding")[dim] == 0;
-  });
+  for (int dim : llvm::seq(getRank(op->getResult(0))))
+    if (getArray(op, "edge_padding_low")[dim] == 0 &&
+        getArray(op, "interior_padding")[dim] == 0)
+      addPrefix(op, dim, rule);
 }
 
 static void addReverse(Operation *op, DimensionRule &rule) {
@@ -119,64 +124,14 @@ static void addReverse(Operation *op, DimensionRule &rule) {
   });
 }
 
-namespace {
-/// What a gather and a scatter share. The *slices* are the result of the one,
-/// and the updates of the other.
-struct Indexing {
-  /// The names are those of the fields for the window's dimensions in the
-  /// slices, those that it lacks, the batch of the array, that of the indices,
-  /// and the dimensions that are indexed.
-  Indexing(Attribute numbers, std::array<StringRef, 5> names, Value array,
-           Value indices, Value slices);
-
-  /// A dimension in the array, the indices and the slices.
-  struct Triple {
-    int array, indices, slices;
-  };
-  SmallVector<Triple> triples;
-};
-} // namespace
-
-Indexing::Indexing(Attribute numbers, std::array<StringRef, 5> names,
-                   Value array, Value indices, Value slices) {
-  auto get = [&](StringRef name) { return toDims(getField(numbers, name)); };
-  Dims window = get(names[0]), batch = get(names[2]);
-  Dims batchOfIndices = get(names[3]), indexed = get(names[4]);
-  for (auto [source, dim] :
-       llvm::zip(getOtherDims(array, get(names[1]), batch), window))
-    if (getShape(array)[source] == getShape(slices)[dim] &&
-        !llvm::is_contained(indexed, source))
-      triples.push_back({source, kWhole, dim});
-
-  // The field is not printed if it is 0.
-  Dims indexVector = get("index_vector_dim");
-  indexVector.resize(1);
-  for (auto [source, dim] : llvm::zip(getOtherDims(indices, indexVector),
-                                      getOtherDims(slices, window))) {
-    int position = getPosition(batchOfIndices, source);
-    triples.push_back(
-        {position == kWhole ? kWhole : batch[position], source, dim});
-  }
-}
-
 static void addGather(Operation *op, DimensionRule &rule) {
-  Indexing indexing(op->getAttr("dimension_numbers"),
-                    {"offset_dims", "collapsed_slice_dims",
-                     "operand_batching_dims", "start_indices_batching_dims",
-                     "start_index_map"},
-                    op->getOperand(0), op->getOperand(1), op->getResult(0));
-  for (auto [array, indices, slices] : indexing.triples)
+  for (auto [array, indices, slices] : Indexing(op).findTriples())
     rule.add({array, indices}, slices);
 }
 
 static void addScatter(Operation *op, DimensionRule &rule) {
   unsigned count = op->getNumResults();
-  Indexing indexing(
-      op->getAttr("scatter_dimension_numbers"),
-      {"update_window_dims", "inserted_window_dims", "input_batching_dims",
-       "scatter_indices_batching_dims", "scatter_dims_to_operand_dims"},
-      op->getOperand(0), op->getOperand(count), op->getOperands().back());
-  for (auto [array, indices, slices] : indexing.triples) {
+  for (auto [array, indices, slices] : Indexing(op).findTriples()) {
     Dims operands(count, array);
     operands.push_back(indices);
     operands.append(count, slices);
@@ -231,6 +186,13 @@ static void addConvolution(Operation *op, DimensionRule &rule) {
     rule.add({get(0, "b"), kWhole}, get(2, "b"));
   if (!groupsBatch && !groupsFeatures)
     rule.add({kWhole, get(1, "o")}, get(2, "f"));
+  // Under `vmap`, each example is a group.
+  if (groupsBatch != groupsFeatures)
+    rule.add({{get(0, groupsBatch ? "b" : "f"), get(1, "o")},
+              {get(2, "f")},
+              getInteger(
+                  op, groupsBatch ? "batch_group_count" : "feature_group_count",
+                  1)});
   // In the gradient of the kernel, these features are the batch.
   if (!groupsFeatures)
     rule.add({get(0, "f"), get(1, "i")}, Factor::kReduced);
@@ -242,7 +204,11 @@ static void addReduce(Operation *op, DimensionRule &rule) {
   int next = 0;
   for (int dim : getOtherDims(op->getOperand(0), reduced))
     rule.add(Dims(count, dim), Dims(count, next++));
-  if (!getCombiner(op).empty() && canRepeatInitialValue(op))
+  // Each chunk starts from the initial value, which must not count twice.
+  StringRef combiner = getCombiner(op);
+  bool counts = combiner == "add" || combiner == "multiply";
+  if (!combiner.empty() &&
+      (!counts || isFilledWith(op->getOperand(1), combiner == "add" ? 0 : 1)))
     for (int dim : reduced)
       rule.add(dim, Factor::kReduced);
 }
@@ -337,9 +303,9 @@ void ebb::addStableHLOFactors(Operation *op, DimensionRule &rule) {
           .Cases({"broadcast", "broadcast_in_dim"}, addBroadcast)
           .StartsWith("broadcast_", addElementwise)
           .Case("transpose", addTranspose)
-          .Cases(
-              {"slice", "dynamic_slice", "dynamic_update_slice", "concatenate"},
-              addEqualExtents)
+          .Case("slice", addSlice)
+          .Cases({"dynamic_slice", "dynamic_update_slice", "concatenate"},
+                 addEqualExtents)
           .Case("pad", addPad)
           .Case("reverse", addReverse)
           .Case("gather", addGather)

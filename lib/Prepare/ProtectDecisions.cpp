@@ -304,6 +304,47 @@ LogicalResult ebb::protectDecisions(ModuleOp module, StringRef entryName) {
                     snapshotRouting, protectArithmetic, removeRedundantOps});
 }
 
+static bool addsLogarithm(Operation *op) {
+  auto type = dyn_cast<FloatType>(getElementTypeOrSelf(op->getResult(0)));
+  return isStableHLOOp(op, "add") && type && type.getWidth() >= 32 &&
+         llvm::any_of(op->getOperands(), [](Value operand) {
+           Operation *source = operand.getDefiningOp();
+           return source && !isTied(source) && isStableHLOOp(source, "log");
+         });
+}
+
+/// Gives `reader` its own copy of its tied path, without the marks from each
+/// sum with a logarithm upwards. `copies` has the ops that are copied already.
+static void copyUntied(Operation *reader, bool isUntied,
+                       std::array<IRMapping, 2> &copies) {
+  for (OpOperand &operand : reader->getOpOperands()) {
+    Operation *op = operand.get().getDefiningOp();
+    if (!op || !isTied(op))
+      continue;
+    bool unties = isUntied || addsLogarithm(op);
+    if (!copies[unties].contains(operand.get())) {
+      Operation *copy = OpBuilder(op).clone(*op);
+      copies[unties].map(op->getResults(), copy->getResults());
+      if (unties)
+        for (StringRef name :
+             {kTiedAttrName, kTiedKernelAttrName, kTestAttrName})
+          copy->removeDiscardableAttr(name);
+      copyUntied(copy, unties, copies);
+    }
+    operand.set(copies[unties].lookup(operand.get()));
+  }
+}
+
+void ebb::untieLogSums(ModuleOp module, function_ref<bool(Value)> isLarge) {
+  module.walk([&](Operation *op) {
+    if (op->getDiscardableAttr(kTestAttrName) && !isTied(op) &&
+        getNumerics(op).test == Test::Subtract && isLarge(op->getResult(0))) {
+      std::array<IRMapping, 2> copies;
+      copyUntied(op, /*isUntied=*/false, copies);
+    }
+  });
+}
+
 LogicalResult ebb::checkAndUnmarkDecisions(ModuleOp module) {
   auto isKept = [](Operation *op) {
     return llvm::any_of(op->getUsers(), [&](Operation *user) {

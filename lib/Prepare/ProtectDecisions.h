@@ -38,6 +38,13 @@ namespace mlir::ebb {
 /// Makes those edits to all that the entry function reaches.
 LogicalResult protectDecisions(ModuleOp module, StringRef entryName);
 
+/// Lets `x - logsumexp(x)` take its two sides from different runs of `x`, if
+/// `x` has at least 32 bits and `isLarge`. The sum `log(...) + max(x)` is
+/// rounded at the size of `x` already, so a second run adds no new kind of
+/// error. Tied, the updates of Sinkhorn's algorithm would need whole rows and
+/// whole columns at once.
+void untieLogSums(ModuleOp module, function_ref<bool(Value)> isLarge);
+
 /// Removes the marks from a module that has been written from a plan. Fails
 /// with an error if the result of a tied op is kept for a later stage or trip.
 LogicalResult checkAndUnmarkDecisions(ModuleOp module);

@@ -29,6 +29,22 @@ SmallVector<Cut> ChunkedRegion::getReads(Instance instance) const {
   return reads;
 }
 
+ChunkedRegion::Extents
+ChunkedRegion::Extents::with(const Factor *factor) const {
+  if (!factor)
+    return *this;
+  return {std::gcd(divisor, factor->numParts),
+          std::min(least, factor->numParts), std::max(most, factor->extent),
+          isRagged || factor->isRagged};
+}
+
+int64_t ChunkedRegion::Extents::getNumParts() const {
+  // Ragged dimensions line up only if each part is one element of each.
+  if (isRagged)
+    return most < 2 * least ? least : 1;
+  return divisor;
+}
+
 /// Orders instances as the block does, and never by their addresses: the
 /// factors of one op lie in one array.
 static bool isEarlier(Instance lhs, Instance rhs) {
@@ -39,6 +55,33 @@ static bool isEarlier(Instance lhs, Instance rhs) {
 //===----------------------------------------------------------------------===//
 // Adding an op with what it needs
 //===----------------------------------------------------------------------===//
+
+std::optional<Instance> ChunkedRegion::findInstance(Cut cut) const {
+  auto [value, dim] = cut;
+  Operation *op = graph->getDefinition(value);
+  if (numInstances.lookup(op) == 0)
+    return std::nullopt;
+  if (dim < 0 && instances.contains({op, nullptr}))
+    return Instance(op, nullptr);
+  for (const Factor &factor : graph->getFactors(op))
+    if (dim >= 0 &&
+        factor.resultDims[cast<OpResult>(value).getResultNumber()] == dim &&
+        instances.contains({op, &factor}))
+      return Instance(op, &factor);
+  return std::nullopt;
+}
+
+const Factor *ChunkedRegion::pickFactor(Cut cut) const {
+  auto result = cast<OpResult>(cut.first);
+  const Factor *picked = nullptr;
+  // A diagonal can come from chunks of rows or of columns.
+  for (const Factor &factor : graph->getFactors(result.getOwner()))
+    if (cut.second >= 0 &&
+        factor.resultDims[result.getResultNumber()] == cut.second &&
+        (!picked || isComputed(getReads({result.getOwner(), &factor}).front())))
+      picked = &factor;
+  return picked;
+}
 
 bool ChunkedRegion::mayBeWhole(Value value, Instance instance) const {
   const Machine &machine = graph->getMachine();
@@ -64,8 +107,8 @@ bool ChunkedRegion::add(Instance instance, bool moves) {
   ++numInstances[op];
   if (moves)
     moved.insert(op);
-  numParts = std::gcd(numParts, factor ? factor->numParts : 0);
-  return numParts != 1;
+  extents = extents.with(factor);
+  return getNumParts() != 1;
 }
 
 bool ChunkedRegion::require(Cut cut, Instance reader) {
@@ -79,10 +122,9 @@ bool ChunkedRegion::require(Cut cut, Instance reader) {
     return true;
   }
 
-  const Factor *factor =
-      dim >= 0 ? graph->findFactor(cast<OpResult>(value), dim) : nullptr;
-  if (instances.contains({op, factor}))
+  if (isComputed(cut))
     return true;
+  const Factor *factor = pickFactor(cut);
   if (dim < 0 && isTied(op))
     return add({op, nullptr}, /*moves=*/false);
   if (!factor) {
@@ -126,7 +168,7 @@ static void truncate(Set &set, size_t size) {
 bool ChunkedRegion::tryAdd(Instance instance, bool moves) {
   size_t oldInstances = instances.size(), oldMoved = moved.size();
   size_t oldFollowers = followers.size(), oldInputs = inputs.size();
-  int64_t oldParts = numParts;
+  Extents oldExtents = extents;
 
   // For each new instance, the one that required it, or else itself.
   SmallVector<size_t> parents;
@@ -156,7 +198,7 @@ bool ChunkedRegion::tryAdd(Instance instance, bool moves) {
   truncate(moved, oldMoved);
   truncate(followers, oldFollowers);
   truncate(inputs, oldInputs);
-  numParts = oldParts;
+  extents = oldExtents;
   return false;
 }
 
@@ -219,15 +261,6 @@ void ChunkedRegion::sweep() {
 // Inputs and outputs
 //===----------------------------------------------------------------------===//
 
-bool ChunkedRegion::isComputed(Cut cut) const {
-  auto [value, dim] = cut;
-  Operation *op = graph->getDefinition(value);
-  if (!op || dim < 0)
-    return op && instances.contains({op, nullptr});
-  const Factor *factor = graph->findFactor(cast<OpResult>(value), dim);
-  return factor && instances.contains({op, factor});
-}
-
 bool ChunkedRegion::isReadOutside(Value value) const {
   return llvm::any_of(graph->getReaders(value), [&](Operation *reader) {
     return numInstances.lookup(reader) == 0 || staying.contains(reader);
@@ -248,7 +281,7 @@ void ChunkedRegion::absorb(Operation *op, bool isReadOutside) {
     for (int dim = Factor::kWhole; dim < getRank(result); ++dim) {
       if (!inputs.contains({result, dim}))
         continue;
-      const Factor *factor = dim < 0 ? nullptr : graph->findFactor(result, dim);
+      const Factor *factor = pickFactor({result, dim});
       if (dim >= 0 && (!factor || !factor->isParallel()))
         return;
       wanted.insert(factor);
@@ -269,7 +302,8 @@ void ChunkedRegion::absorb(Operation *op, bool isReadOutside) {
                                                node.isVirtual));
     bool isOnlyForLoop = graph->getRecipe().isWide && factor &&
                          wanted.size() == 1 && !isReadOutside;
-    bool keepsParts = !factor || factor->numParts % numParts == 0;
+    bool keepsParts = extents.with(factor).getNumParts() == getNumParts() &&
+                      extents.with(factor).isRagged == isRagged();
     if ((isFree || isOnlyForLoop) && (keepsParts || node.isVirtual))
       tryAdd({op, factor}, /*moves=*/false);
   }
@@ -321,9 +355,8 @@ bool ChunkedRegion::keepsTies() const {
       Operation *op = graph->getDefinition(value);
       if (!op || isTied(op) || !isFloat(value))
         continue;
-      const Factor *run = dim >= 0 && isComputed({value, dim})
-                              ? graph->findFactor(cast<OpResult>(value), dim)
-                              : nullptr;
+      const Factor *run =
+          findInstance({value, dim}).value_or(Instance()).second;
       if (runs.try_emplace(value, run).first->second != run)
         return false;
     }

@@ -32,7 +32,9 @@ public:
 
   const SplitGraph &getGraph() const { return *graph; }
   /// The most chunks that there can be.
-  int64_t getNumParts() const { return numParts; }
+  int64_t getNumParts() const { return extents.getNumParts(); }
+  /// Whether the last chunk differs from the others; see `Factor::isRagged`.
+  bool isRagged() const { return extents.isRagged; }
   /// In the order of the block.
   ArrayRef<Instance> getInstances() const { return ordered; }
   /// What the instances read, and do not compute.
@@ -57,6 +59,8 @@ private:
   bool add(Instance instance, bool moves);
   bool require(Cut cut, Instance reader);
   bool addFollowers(Operation *op);
+  /// Returns the factor by which to compute `cut`, or null.
+  const Factor *pickFactor(Cut cut) const;
 
   /// Adds the ops that read what the loop has, as far as they agree with it.
   void sweep();
@@ -68,12 +72,23 @@ private:
   void close();
   void absorb(Operation *op, bool isReadOutside);
   bool isReadOutside(Value value) const;
-  bool isComputed(Cut cut) const;
+  /// Returns the instance that computes `cut`, if there is one.
+  std::optional<Instance> findInstance(Cut cut) const;
+  bool isComputed(Cut cut) const { return findInstance(cut).has_value(); }
   /// Whether both sides of each tie see the same run of their origin.
   bool keepsTies() const;
 
+  /// What the factors of the instances have in common.
+  struct Extents {
+    int64_t divisor = 0, least = INT64_MAX, most = 0;
+    bool isRagged = false;
+
+    Extents with(const Factor *factor) const;
+    int64_t getNumParts() const;
+  };
+
   const SplitGraph *graph;
-  int64_t numParts = 0;
+  Extents extents;
   llvm::SetVector<Instance> instances;
   /// Each op is here once for each of its instances.
   DenseMap<Operation *, unsigned> numInstances;

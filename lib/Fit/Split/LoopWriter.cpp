@@ -125,8 +125,10 @@ Operation *ebb::writeLoop(const ChunkedRegion &region, int64_t chunkSize,
       });
 
   int64_t numParts = region.getNumParts(), rest = numParts % chunkSize;
+  if (rest == 0 && region.isRagged())
+    rest = chunkSize;
   Operation *loop = model.getLoopModel().buildLoop(
-      builder, loc, numParts / chunkSize, results,
+      builder, loc, (numParts - rest) / chunkSize, results,
       [&](OpBuilder &inner, Value trip, ValueRange carries) {
         return ChunkWriter(region, model, inner, {numParts, chunkSize, 0, trip},
                            carries)

@@ -55,8 +55,14 @@ RegionCost::RegionCost(const ChunkedRegion &region) {
     allSeconds += own;
     if (isRepeated || region.staysOutside(op))
       seconds += own;
+    for (Value operand : node.operands)
+      if (!node.isVirtual &&
+          graph.getNode(graph.getDefinition(operand)).isHeavy)
+        sunkBytes += getBytes(operand);
     Work launch = {std::min(OpModel::get(op).getWork(op).matrixFlops, 1.0)};
-    secondsPerTrip += machine.estimateSeconds(0, launch);
+    // A later loop launches an op that stays outside once more.
+    secondsPerTrip +=
+        (region.staysOutside(op) ? 2 : 1) * machine.estimateSeconds(0, launch);
     for (auto [result, dim] :
          llvm::zip_equal(op->getResults(), factor->resultDims)) {
       if (dim == Factor::kReduced)
@@ -105,5 +111,5 @@ RegionCost::RegionCost(const ChunkedRegion &region) {
 
 double RegionCost::getPrice() const {
   return (seconds + std::max(2.0, numChunks / 4) * secondsPerTrip) /
-         (savedBytes - storedBytes);
+         (savedBytes - storedBytes + sunkBytes);
 }

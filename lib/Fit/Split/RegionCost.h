@@ -18,7 +18,7 @@ struct RegionCost {
 
   /// Whether the loop keeps more large values from existing than it stores.
   bool savesMemory() const { return savedBytes > storedBytes; }
-  /// The time that is lost for each byte that need not exist.
+  /// The time that is lost for each byte that the loop takes care of.
   double getPrice() const;
 
   /// The largest buffer that is cut, and along which dimension.
@@ -32,6 +32,8 @@ struct RegionCost {
 
 private:
   double savedBytes = 0, storedBytes = 0;
+  /// What the sinks read. A sink that is left out needs another loop.
+  double sunkBytes = 0;
   /// The time that is lost once, and in each trip whatever its size: launches,
   /// and reading what is whole.
   double seconds = 0, secondsPerTrip = 0;

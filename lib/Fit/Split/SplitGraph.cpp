@@ -82,13 +82,6 @@ const Factor *SplitGraph::findFactor(Operation *op, unsigned operand,
                                 : getNode(op).rule->findByOperand(operand, dim);
 }
 
-const Factor *SplitGraph::findFactor(OpResult result, int dim) const {
-  Operation *op = result.getOwner();
-  return getFactors(op).empty()
-             ? nullptr
-             : getNode(op).rule->findByResult(result.getResultNumber(), dim);
-}
-
 Operation *SplitGraph::getDefinition(Value value) const {
   return value.getParentBlock() == &block ? value.getDefiningOp() : nullptr;
 }

@@ -56,7 +56,6 @@ public:
   /// Returns an empty list for an op that cannot be split.
   ArrayRef<Factor> getFactors(Operation *op) const;
   const Factor *findFactor(Operation *op, unsigned operand, int dim) const;
-  const Factor *findFactor(OpResult result, int dim) const;
 
   /// Returns the op of this block that defines `value`, or null.
   Operation *getDefinition(Value value) const;

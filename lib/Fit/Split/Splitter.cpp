@@ -8,6 +8,7 @@
 #include "Fit/Split/Splitter.h"
 
 #include "Analysis/Describe.h"
+#include "Fit/Split/Distribute.h"
 #include "Fit/Split/Invariants.h"
 #include "Fit/Split/LoopWriter.h"
 #include "Fit/Split/RegionCost.h"
@@ -15,6 +16,7 @@
 #include "Model/Sharding.h"
 #include "Prepare/Flatten.h"
 #include "Prepare/Prepare.h"
+#include "Prepare/ProtectDecisions.h"
 #include "Prepare/ShardRegions.h"
 
 using namespace mlir;
@@ -148,6 +150,7 @@ LogicalResult Splitter::run(ModuleOp module, StringRef entryName,
   // A loop can hold copies of other loops, so blocks are split from the
   // outside in, and the contexts are built again for each level.
   bool isFirst = true;
+  DenseMap<Block *, unsigned> numDistributions;
   while (isFirst || !inner.empty()) {
     FailureOr<CallContexts> contexts = CallContexts::build(module, entryName);
     if (failed(contexts))
@@ -162,7 +165,11 @@ LogicalResult Splitter::run(ModuleOp module, StringRef entryName,
       // XLA would fetch a chunk of a sharded value from the other devices.
       bool onlyLocal = isSharded(module) && !isInShardRegion(block, *contexts);
       SplitGraph graph(*block, *contexts, spaces, machine, own, onlyLocal);
-      splitBlock(graph);
+      // Each round can double the ops after a sum, so there are only a few.
+      if (numDistributions[block]++ < 3 && distributeSums(graph))
+        inner.emplace_back(block, own);
+      else
+        splitBlock(graph);
     }
   }
   return success();
@@ -171,6 +178,9 @@ LogicalResult Splitter::run(ModuleOp module, StringRef entryName,
 LogicalResult ebb::splitModule(ModuleOp module, StringRef entryName,
                                const Machine &machine, const Recipe &recipe,
                                ArrayRef<int64_t> sizes, Changes &changes) {
+  untieLogSums(module, [&](Value value) {
+    return machine.getBytes(value) > recipe.maxValueBytes;
+  });
   FailureOr<CallContexts> contexts = CallContexts::build(module, entryName);
   if (failed(contexts))
     return failure();
