@@ -31,9 +31,10 @@ public:
 /// of a scan's gradient. Alternative 0 is the part as it stands.
 class Choice : public Alternatives {
 public:
-  /// Returns the bytes that each alternative keeps from one of its ops to
-  /// another, by which it can be found again in a module with other chunks.
-  virtual SmallVector<int64_t> getHeldBytes() const = 0;
+  /// Returns a key for each alternative, by which it can be found again in a
+  /// module that differs only in the sizes of its chunks.
+  using Key = SmallVector<int64_t>;
+  virtual std::vector<Key> getKeys() const = 0;
 
   /// Writes `alternative` into a copy of the module, which `copy` maps to, and
   /// notes it in `changes`. Marks the ops that stand for the part as decided.

@@ -130,7 +130,11 @@ FailureOr<Trial> FitSession::planSteps(std::shared_ptr<PreparedModule> source,
     return failure();
   trial->reachedAim = trial->candidate && trial->plannedPeak <= peak;
   trial->isSplit = source->isSplit();
-  trial->hadChoices = trial->isSplit || prepared->hasChoices();
+  // Other recipes have been tried for a split that is far from the aim.
+  int64_t room = peak - source->getMemory().getResidentBytes();
+  trial->hadChoices =
+      trial->isSplit ? trial->candidate && trial->plannedPeak - peak < room / 4
+                     : prepared->hasChoices();
   return trial;
 }
 

@@ -13,6 +13,13 @@ using namespace mlir;
 using namespace mlir::ebb;
 using solver::Solution;
 
+static int64_t getLargestSize(const solver::Problem &problem) {
+  int64_t largest = 0;
+  for (const solver::Value &value : problem.values)
+    largest = std::max(largest, value.size);
+  return largest;
+}
+
 Planner::Planner(const PeakMemory &memory, PlannerOptions options,
                  ArrayRef<const Alternatives *> alternatives,
                  const DenseSet<Block *> &fixed)
@@ -62,7 +69,8 @@ Planner::Planner(const PeakMemory &memory, PlannerOptions options,
     // kernel.
     if (fixed.contains(computation.block) &&
         memory.getMachine().getHabits().reorders)
-      sub.plans.front().peak += first.peak / 3;
+      sub.plans.front().peak +=
+          std::min(first.peak / 3, getLargestSize(sub.problem));
   }
 }
 

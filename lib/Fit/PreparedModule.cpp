@@ -106,10 +106,10 @@ PreparedModule::chooseLike(const PreparedModule &draft) {
   SmallVector<unsigned> alternatives;
   for (auto [own, other, picked] :
        llvm::zip(getChoices(), *draft.choices, draft.last.alternatives)) {
-    SmallVector<int64_t> held = own->getHeldBytes();
-    const int64_t *same = llvm::find(held, other->getHeldBytes()[picked]);
-    if (same != held.end())
-      alternatives.push_back(same - held.begin());
+    std::vector<Choice::Key> keys = own->getKeys();
+    auto same = llvm::find(keys, other->getKeys()[picked]);
+    if (same != keys.end())
+      alternatives.push_back(same - keys.begin());
   }
   if (bool ignored = false;
       !hasChoices() || alternatives.size() != choices->size())

@@ -7,6 +7,7 @@
 
 #include "Prepare/Prepare.h"
 
+#include "Model/Attributes.h"
 #include "Model/DecisionMarks.h"
 #include "Model/StableHLOModel.h"
 #include "Model/StableHLORows.h"
@@ -64,8 +65,32 @@ static void foldUnstackedSlices(const CallContexts &contexts) {
   }
 }
 
+/// A backward trip and the forward trip that it repeats read the same weights,
+/// by indices that they compute in different ways.
+static void mergeEqualReads(const CallContexts &contexts) {
+  for (const Computation &computation : contexts.getPlannable()) {
+    std::optional<CountedLoop> loop =
+        CountedLoop::match(computation.block->getParentOp());
+    if (!loop || loop->carries.body != computation.block)
+      continue;
+    DenseMap<std::tuple<Value, Type, int64_t, int64_t>, Value> slices;
+    for (Operation &op : *computation.block) {
+      std::optional<SliceAccess> read = loop->model->matchRead(&op);
+      std::optional<IndexRange> range =
+          read ? evaluateIndex(read->index, loop->counter) : std::nullopt;
+      if (!range || isTied(&op) || !hasOnlyLabels(&op))
+        continue;
+      auto [first, isNew] = slices.try_emplace(
+          {read->stack, read->slice.getType(), range->first, range->last},
+          read->slice);
+      if (!isNew)
+        read->slice.replaceAllUsesWith(first->second);
+    }
+  }
+}
+
 LogicalResult ebb::prepareAgain(ModuleOp module, StringRef entryName) {
-  return runInTurn(
-      module, entryName,
-      {foldUnstackedSlices, pruneFunctions, removeRedundantOps, unshareFills});
+  return runInTurn(module, entryName,
+                   {foldUnstackedSlices, mergeEqualReads, pruneFunctions,
+                    removeRedundantOps, unshareFills});
 }

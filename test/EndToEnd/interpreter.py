@@ -11,6 +11,7 @@ from jax.interpreters.mlir import make_ir_context
 BINARY = {
     "add": np.add,
     "subtract": np.subtract,
+    "multiply": np.multiply,
     "xor": np.bitwise_xor,
     "shift_right_logical": np.right_shift,
 }

@@ -56,7 +56,7 @@ def test_results_are_those_of_jit(name):
     step = ebb.jit(function, budget="min", **options)
     expected = jax.jit(function, **options)(*args)
     lowered = step.lower(*args)
-    assert "ebb.recomputed" in lowered.as_text()
+    assert "optimization_barrier" in lowered.as_text()
     for call in step, step, lowered.compile():
         actual = call(*args)
         assert list(map(describe, actual)) == list(map(describe, expected))

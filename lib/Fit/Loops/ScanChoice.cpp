@@ -26,11 +26,13 @@ public:
   Operation *getOp() const override { return pair.forward.op; }
   void addAlternatives(const InstructionGraph &graph,
                        solver::Problem &problem) const override;
-  SmallVector<int64_t> getHeldBytes() const override {
-    SmallVector<int64_t> bytes = {stackBytes};
-    for (const MeasuredReversal &entry : reversals)
-      bytes.push_back(entry.forward.held);
-    return bytes;
+  std::vector<Key> getKeys() const override {
+    std::vector<Key> keys = {{}};
+    for (const auto &[reversal, forward, backward] : reversals) {
+      keys.push_back({forward.held, reversal.directTrips});
+      keys.back().append(reversal.spans);
+    }
+    return keys;
   }
   void apply(unsigned alternative, const IRMapping &copy,
              Changes &changes) const override;

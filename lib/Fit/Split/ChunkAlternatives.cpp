@@ -12,12 +12,20 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
+/// A short last chunk doubles the code, so it must gain more than this.
+static constexpr double kPriceOfLastChunk = 1.02;
+
 SmallVector<int64_t> ebb::getLargeSizes(ArrayRef<SplitChange> splits,
                                         int64_t roomBytes) {
   return llvm::map_to_vector(splits, [&](const SplitChange &split) {
+    // It is over the present size, if any is.
     int64_t largest = split.chunkSize;
     for (int64_t size : listChunkSizes(split.numParts))
-      if (!split.isNested && split.bytes / split.numParts * size <= roomBytes)
+      if (!split.isNested &&
+          (largest == split.chunkSize ||
+           split.bytes / split.numParts * size <= roomBytes / 4) &&
+          (split.numParts % size == 0 || size >= 4 * largest ||
+           split.numParts < 8))
         largest = std::max(largest, size);
     return largest;
   });
@@ -81,12 +89,16 @@ ebb::findChunkOptions(const PreparedModule &small,
       options.push_back({split.chunkSize, 1, 1});
       continue;
     }
+    double partBytes =
+        static_cast<double>(split.bytes) / static_cast<double>(split.numParts);
     SmallVector<int64_t> sizes = listChunkSizes(split.numParts);
     for (int64_t size : llvm::reverse(sizes)) {
       double share =
           (static_cast<double>(size) - low.size) / (high.size - low.size);
       double memory = 1 + share * (high.bytes / low.bytes - 1);
-      if (share > 1 || (share > 0 && memory * low.bytes > 1.5 * room))
+      if (share > 0 &&
+          std::max(memory * low.bytes, partBytes * static_cast<double>(size)) >
+              1.5 * room)
         continue;
       // The bounds keep a line that is drawn beyond its points within reason.
       double numTrips = low.size / static_cast<double>(size);
@@ -94,6 +106,8 @@ ebb::findChunkOptions(const PreparedModule &small,
           {size, std::max(memory, 1 / std::max(numTrips, 1.0)),
            std::max(numTrips * (1 + share * (high.cost / low.cost - 1)),
                     std::min(numTrips, 1.0))});
+      if (split.numParts % size != 0)
+        options.back().time *= kPriceOfLastChunk;
     }
   }
   return all;

@@ -142,11 +142,10 @@ SplitSearch::plan(const Recipe &recipe, std::optional<int64_t> peak,
   }
 
   result.cost = planner.getCost(plan);
-  bool costsTooMuch =
+  result.costsTooMuch =
       result.cost > solver::scaleCost(options.baseCost, options.maxWork);
-  result.limitedByWork |= costsTooMuch || plan.entry.limitedByCost;
-  if (!costsTooMuch)
-    result.excess = std::max<int64_t>(plan.entry.peak - peak.value_or(0), 0);
+  result.limitedByWork |= plan.entry.limitedByCost;
+  result.excess = std::max<int64_t>(plan.entry.peak - peak.value_or(0), 0);
 
   result.recomputes =
       recomputesMuch(plan) || llvm::any_of(chosen->getChanges().loops,
@@ -169,12 +168,14 @@ FailureOr<SplitSearch::Estimate> SplitSearch::estimate(const Recipe &recipe,
     return first;
   // A scan takes what room it finds, and does not know what larger chunks save.
   FailureOr<Estimate> second = plan(recipe, peak, peak - getRoom(peak) / 5);
-  return succeeded(second) && first->isBetterThan(*second) ? first : second;
+  return failed(second) || first->costsTooMuch || second->isBetterThan(*first)
+             ? second
+             : first;
 }
 
 FailureOr<std::shared_ptr<PreparedModule>>
 SplitSearch::finish(const Estimate &best) {
-  if (best.excess == INT64_MAX)
+  if (best.excess == INT64_MAX || best.costsTooMuch)
     return std::shared_ptr<PreparedModule>();
   std::shared_ptr<PreparedModule> module = write(best.recipe, best.sizes);
   PreparedModule &draft = *drafts.at(best.recipe).module;
@@ -200,16 +201,13 @@ static bool isAlike(const Changes &lhs, const Changes &rhs) {
                      });
 }
 
-FailureOr<SplitSearch::Estimate> SplitSearch::findBest(int64_t peak) {
-  // Rounded, so that nearby peaks share their drafts.
-  auto exact = static_cast<uint64_t>(std::max<int64_t>(getRoom(peak), 4));
-  auto room = static_cast<int64_t>(llvm::bit_ceil(exact) / 4 * 3);
-  if (!drafts.empty() && drafts.begin()->first.roomBytes != room)
-    drafts.clear();
-
-  Estimate best = {};
+LogicalResult
+SplitSearch::tryRecipes(int64_t room, std::optional<int64_t> peak,
+                        Estimate &best,
+                        function_ref<bool(int64_t)> isGoodEnough) {
   SmallVector<const Changes *> seen;
-  auto consider = [&](int64_t limit, bool isWide) -> LogicalResult {
+  Estimate latest = {};
+  auto tryRecipe = [&](int64_t limit, bool isWide) -> LogicalResult {
     Recipe recipe = {limit, room, isWide};
     Draft *draft = getDraft(recipe);
     if (!draft)
@@ -219,55 +217,85 @@ FailureOr<SplitSearch::Estimate> SplitSearch::findBest(int64_t peak) {
             seen, [&](const Changes *any) { return isAlike(*any, changes); }))
       return success();
     seen.push_back(&changes);
-    FailureOr<Estimate> next = estimate(recipe, peak);
-    if (succeeded(next) && next->isBetterThan(best))
+    FailureOr<Estimate> next =
+        peak ? estimate(recipe, *peak) : plan(recipe, peak, peak);
+    if (failed(next))
+      return failure();
+    latest = *next;
+    if (next->isBetterThan(best))
       best = *next;
-    return next;
+    else if (next->costsTooMuch)
+      leastRefused = std::min(leastRefused, next->excess);
+    return success();
   };
 
-  // A lower limit splits more, which pays only in place of much recomputing.
+  // A search for the least peak goes on from the limit that it has reached.
+  int64_t most = best.recipe.roomBytes > 0 ? best.recipe.maxValueBytes : room;
+  auto getLimit = [&](int64_t share) {
+    return roundLimit(std::min(room / share, most));
+  };
   for (int64_t share : {3, 12, 48, 192}) {
-    if (best.excess == 0 && (!best.recomputes || share > 12))
-      break;
-    if (failed(consider(roundLimit(room / share), /*isWide=*/false)))
+    Estimate before = latest;
+    if (failed(tryRecipe(getLimit(share), /*isWide=*/false)))
       return failure();
+    // Below the size of the weights, plans only get worse.
+    bool isTooLow =
+        latest.excess - room / 2 > before.excess ||
+        (latest.costsTooMuch && latest.cost > before.cost && before.cost > 0);
+    if (isTooLow || isGoodEnough(share))
+      break;
   }
-  int64_t narrowLimit = best.recipe.maxValueBytes;
-  if (failed(consider(roundLimit(room / 3), /*isWide=*/true)) ||
-      (!best.recipe.isWide && narrowLimit > 0 &&
-       failed(consider(narrowLimit, /*isWide=*/true))))
+  Recipe narrow = best.recipe;
+  if (failed(tryRecipe(getLimit(3), /*isWide=*/true)))
     return failure();
-  return best;
+  // If that is no match for the narrow loops, a lower limit will not be either.
+  bool isClose = latest.excess - room / 2 <= best.excess;
+  if (isClose && narrow.roomBytes == room && !best.recipe.isWide)
+    return tryRecipe(narrow.maxValueBytes, /*isWide=*/true);
+  return success();
 }
 
 FailureOr<std::shared_ptr<PreparedModule>>
 SplitSearch::choose(int64_t peak, const PreparedModule *like) {
-  FailureOr<Estimate> best =
-      like ? estimate(like->getChanges().recipe, peak) : findBest(peak);
-  if (failed(best))
+  if (like) {
+    FailureOr<Estimate> again = estimate(like->getChanges().recipe, peak);
+    if (failed(again))
+      return failure();
+    return finish(*again);
+  }
+
+  // Rounded, so that nearby peaks share their drafts.
+  auto exact = static_cast<uint64_t>(std::max<int64_t>(getRoom(peak), 4));
+  auto room = static_cast<int64_t>(llvm::bit_ceil(exact) / 4 * 3);
+  if (!drafts.empty() && drafts.begin()->first.roomBytes != room)
+    drafts.clear();
+  Estimate best = {};
+  // A lower limit splits more, which pays only in place of much recomputing.
+  if (failed(tryRecipes(room, peak, best, [&](int64_t share) {
+        return best.excess == 0 && (!best.recomputes || share > 3);
+      })))
     return failure();
-  return finish(*best);
+  return finish(best);
 }
 
 FailureOr<std::shared_ptr<PreparedModule>>
 SplitSearch::chooseLeast(int64_t wholePeak, bool &limitedByWork) {
-  // Each round splits for half of the least room so far.
   drafts.clear();
+  leastRefused = INT64_MAX;
+  // Each round splits for less than the least room so far, while that gains.
   Estimate best = {};
-  for (int64_t room = getRoom(wholePeak); room > 1;
+  best.excess = wholePeak;
+  for (int64_t room = getRoom(wholePeak); room > 4;
        room = getRoom(best.excess)) {
-    for (bool isWide : {false, true}) {
-      FailureOr<Estimate> next = plan({roundLimit(room / 16), room / 2, isWide},
-                                      std::nullopt, std::nullopt);
-      if (failed(next))
-        return failure();
-      limitedByWork |= next->limitedByWork;
-      if (next->isBetterThan(best))
-        best = *next;
-    }
-    if (getRoom(best.excess) > room - room / 4 - 1)
+    auto hasGained = [&](int64_t) {
+      return getRoom(best.excess) < room - room / 5;
+    };
+    if (failed(tryRecipes(room / 2, std::nullopt, best, hasGained)))
+      return failure();
+    if (!hasGained(0) || getRoom(best.excess) < best.excess / 16)
       break;
   }
+  limitedByWork = best.limitedByWork || leastRefused < best.excess;
   auto module = finish(best.excess < wholePeak ? best : Estimate());
   drafts.clear();
   return module;

@@ -54,17 +54,20 @@ private:
     std::optional<int64_t> forChoices = {};
     ChunkSizes sizes = {};
     /// How far the plan is over the peak that was asked for, or over 0. The
-    /// default is for a recipe that splits nothing, or costs too much.
+    /// default is for a recipe that splits nothing.
     int64_t excess = INT64_MAX;
     solver::Cost cost = 0;
-    bool limitedByWork = false;
+    /// Whether the plan is over the cap on work, and whether the cap held it
+    /// back.
+    bool costsTooMuch = false, limitedByWork = false;
     /// Whether the plan spends much time on running ops again.
     bool recomputes = false;
     /// Whether the choices left room for hardly more than the draft's chunks.
     bool starvesChunks = false;
 
     bool isBetterThan(const Estimate &other) const {
-      return std::tie(excess, cost) < std::tie(other.excess, other.cost);
+      return !costsTooMuch &&
+             std::tie(excess, cost) < std::tie(other.excess, other.cost);
     }
   };
 
@@ -82,7 +85,11 @@ private:
   FailureOr<Estimate> plan(const Recipe &recipe, std::optional<int64_t> peak,
                            std::optional<int64_t> forChoices);
   FailureOr<Estimate> estimate(const Recipe &recipe, int64_t peak);
-  FailureOr<Estimate> findBest(int64_t peak);
+  /// Improves `best` with the recipes for `room`. Lowers the limit on values to
+  /// ever smaller shares of it, until `isGoodEnough` after one of those.
+  LogicalResult tryRecipes(int64_t room, std::optional<int64_t> peak,
+                           Estimate &best,
+                           function_ref<bool(int64_t)> isGoodEnough);
   FailureOr<std::shared_ptr<PreparedModule>> finish(const Estimate &best);
 
   std::shared_ptr<PreparedModule> whole;
@@ -91,6 +98,8 @@ private:
   int64_t largestProduct = 0;
   /// The drafts for one room. Nearby peaks try the same recipes.
   std::map<Recipe, Draft> drafts;
+  /// The least excess of a plan that was over the cap on work.
+  int64_t leastRefused = INT64_MAX;
 };
 
 } // namespace mlir::ebb

@@ -40,17 +40,20 @@ SmallVector<int64_t> ebb::listChunkSizes(int64_t numParts) {
       divisors.append({size, numParts / size});
   llvm::sort(divisors);
 
-  // A size that does not divide doubles the code, so it only fills a wide gap.
-  // XLA's kernels do best with round ones.
+  // A size that does not divide only fills a gap. XLA's kernels do best with
+  // round ones: 2, 3, 4, 6, 8, 12 and so on.
   SmallVector<int64_t> sizes = {1};
+  int64_t round = 2;
   for (int64_t divisor : divisors) {
-    while (divisor > 2 * sizes.back())
-      sizes.push_back(2 * static_cast<int64_t>(llvm::bit_floor(
-                              static_cast<uint64_t>(sizes.back()))));
-    if (4 * divisor >= 5 * sizes.back() || 2 * divisor == numParts)
+    for (; 5 * round <= 4 * divisor;
+         round +=
+         static_cast<int64_t>(llvm::bit_floor(static_cast<uint64_t>(round))) /
+         2)
+      if (4 * round >= 5 * sizes.back())
+        sizes.push_back(round);
+    if (8 * divisor >= 9 * sizes.back())
       sizes.push_back(divisor);
   }
-  sizes.erase(llvm::unique(sizes), sizes.end());
   llvm::erase_if(sizes, [&](int64_t size) { return 2 * size > numParts; });
   return sizes;
 }
@@ -92,7 +95,8 @@ void Splitter::split(const ChunkedRegion &region, const RegionCost &cost,
   change.isNested = cost.needsInnerLoop;
   for (int64_t size : listChunkSizes(change.numParts))
     if (static_cast<double>(size) * cost.numChunks <=
-        static_cast<double>(change.numParts))
+            static_cast<double>(change.numParts) &&
+        (change.numParts % size == 0 || size >= 4 * change.chunkSize))
       change.chunkSize = size;
   if (index < sizes.size())
     change.chunkSize = sizes[index];
