@@ -42,17 +42,21 @@ Machine Machine::getEbb() {
   return {"ebb", habits};
 }
 
-FailureOr<Machine> Machine::get(ModuleOp module, StringRef target) {
+FailureOr<Machine> Machine::get(ModuleOp module, StringRef target,
+                                StringRef card) {
+  auto refuse = [&] { return emitError(UnknownLoc::get(module.getContext())); };
   if (target.empty())
-    return containsOp(module, isStableHLO) &&
-                   !containsOp(module, llvm::IsaPred<RuntimeCallOpInterface>)
-               ? getXLA()
-               : getEbb();
-  for (const Machine &machine : {getXLA(), getEbb()})
-    if (machine.name == target)
-      return machine;
-  return emitError(UnknownLoc::get(module.getContext()))
-         << "unknown target '" << target << "'; it is xla or ebb";
+    target = containsOp(module, isStableHLO) &&
+                     !containsOp(module, llvm::IsaPred<RuntimeCallOpInterface>)
+                 ? "xla"
+                 : "ebb";
+  Machine machine = target == "xla" ? getXLA() : getEbb();
+  if (machine.name != target)
+    return refuse() << "unknown target '" << target << "'; it is xla or ebb";
+  machine.card = Card::lookup(card);
+  if (!machine.card)
+    return refuse() << "unknown card '" << card << "'; it is h100 or cpu";
+  return machine;
 }
 
 int64_t Machine::getBytes(Value value) const {

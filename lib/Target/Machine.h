@@ -70,8 +70,10 @@ public:
 class Machine {
 public:
   /// Returns the machine for the option `target`, which is empty for the
-  /// default of `module`. Emits an error if the name is unknown.
-  static FailureOr<Machine> get(ModuleOp module, StringRef target);
+  /// default of `module`, with the rates of `card`. Emits an error if a name is
+  /// unknown.
+  static FailureOr<Machine> get(ModuleOp module, StringRef target,
+                                StringRef card = "h100");
   /// The machine that `ebb-run` is.
   static Machine getEbb();
 

@@ -38,8 +38,9 @@ static InFlightDiagnostic refuse(ModuleOp module) {
 
 /// Reads the options that all the passes here have.
 static FailureOr<FitOptions> getOptions(ModuleOp module, StringRef target,
-                                        StringRef entry, StringRef effort) {
-  FailureOr<Machine> machine = Machine::get(module, target);
+                                        StringRef entry, StringRef effort,
+                                        StringRef card = "h100") {
+  FailureOr<Machine> machine = Machine::get(module, target, card);
   if (failed(machine))
     return failure();
   FitOptions options = {*machine, entry.str()};
@@ -76,7 +77,7 @@ struct SearchPass : Base {
       return refuse(module) << "max-work is a multiple of the original "
                                "cost, so it must be at least 1";
     FailureOr<FitOptions> options =
-        getOptions(module, this->target, this->entry, this->effort);
+        getOptions(module, this->target, this->entry, this->effort, this->card);
     if (failed(options))
       return failure();
     options->planner.maxWork = this->maxWork;

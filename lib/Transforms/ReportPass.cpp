@@ -33,7 +33,7 @@ struct ReportPass : ebb::impl::ReportPassBase<ReportPass> {
 
   void runOnOperation() override {
     markAllAnalysesPreserved();
-    FailureOr<Machine> machine = Machine::get(getOperation(), target);
+    FailureOr<Machine> machine = Machine::get(getOperation(), target, card);
     if (failed(machine))
       return signalPassFailure();
     FailureOr<std::vector<DevicePeak>> devices =

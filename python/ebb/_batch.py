@@ -1,10 +1,12 @@
 """`ebb.largest_batch`: how much can be made to fit."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
+from ebb._causes import find_causes
 from ebb._configured import ConfiguredFunction
-from ebb._core.budget import Budget
+from ebb._core.budget import Budget, format_bytes
 from ebb._core.errors import Error
 from ebb._core.search import Fit
 from ebb._fit import check_limit, explain_miss, get_budget, try_to_fit, warn_of_limit
@@ -13,6 +15,20 @@ from ebb._program import Program
 _MAX_BATCH = 2**31 - 1
 # A guess from two points is not trusted further out than this.
 _MAX_GROWTH = 256
+# With chunks, the peak is a rough line, and its exact edge would take dozens of compiles to find.
+_EXACT_TRIES = 7
+
+
+class Batch(int):
+    """A batch size. Its `limit` says what keeps it from being larger."""
+
+    limit: str
+
+    def __repr__(self) -> str:
+        return f"{self} (limited by {self.limit})"
+
+    def __str__(self) -> str:
+        return int.__repr__(self)
 
 
 def largest_batch(
@@ -22,11 +38,12 @@ def largest_batch(
     *,
     multiple_of: int = 1,
     **kwargs: Any,
-) -> int:
+) -> Batch:
     """Returns a batch size that `ebb.jit` fits into the budget, while it cannot fit the next.
 
-    Nothing is run, but each size that is tried takes a fit and a compile. Raises
-    `ebb.BudgetError` if not even the least size fits.
+    Unless `split=False`, "the next" can be up to 1% larger. The result is an `int`, whose `limit`
+    says what stops a larger one. Nothing is run, but each size that is tried takes a fit and a
+    compile. Raises `ebb.BudgetError` if not even the least size fits.
 
     Args:
       fun: A function, which may come from `jax.jit` or `ebb.jit`.
@@ -59,31 +76,60 @@ def largest_batch(
 
     check_limit(first, size)
     warn_of_limit(first, size)
-    count = find_last_within(get_least, size, _MAX_BATCH // multiple_of)
+    share = 0.01 if function.options.splits else 0
+    count, high = find_last_within(get_least, size, _MAX_BATCH // multiple_of, share)
+
     # A search for the budget tries more plans than one for the least peak, so it may get further.
-    miss: Fit = try_to_fit(lower(count + 1), budget)
+    step, above = high - count, lower(high)
+    miss = try_to_fit(above, budget)
     if count == 0 and not miss.is_met:
         raise explain_miss(first, miss, budget)
-    step, high = 1, count + 1
     while miss.is_met:
         count, high, step = high, high + step, 2 * step
-        miss = try_to_fit(lower(high), budget)
-    while high - count > 1:
+        above = lower(high)
+        miss = try_to_fit(above, budget)
+    while high - count > max(1, share * count):
         middle = (count + high) // 2
-        fits = try_to_fit(lower(middle), budget).is_met
-        count, high = (middle, high) if fits else (count, middle)
-    return count * multiple_of
+        program = lower(middle)
+        if (result := try_to_fit(program, budget)).is_met:
+            count = middle
+        else:
+            high, above, miss = middle, program, result
+
+    batch = Batch(count * multiple_of)
+    batch.limit = _describe_limit(above, miss)
+    logging.getLogger("ebb").info("the largest batch of %s is %r", first.name, batch)
+    return batch
 
 
-def find_last_within(get_peak: Callable[[int], int], budget: int, limit: int) -> int:
-    """Returns a count whose peak is within `budget` while the next one's is not, or else 0.
+def _describe_limit(program: Program, miss: Fit) -> str:
+    trial = miss.trial
+    if trial.resident >= trial.temporaries:
+        return f"the arguments and results, which take {format_bytes(trial.resident)}"
+    sites = find_causes(program, trial, miss.lowest).call_sites
+    limit = f"{format_bytes(trial.temporaries)} of temporaries"
+    if sites:
+        limit += f", most of all at {next(iter(sites))}"
+    if miss.stopped_by == "max-work":
+        limit += "; a higher max_work may go further"
+    return limit
 
-    A peak is nearly linear in the count, so a line through two points gives the next guess.
+
+def find_last_within(
+    get_peak: Callable[[int], int], budget: int, limit: int, share: float = 0
+) -> tuple[int, int]:
+    """Returns a count whose peak is within `budget`, or else 0, and the next, whose peak is not.
+
+    A peak is nearly linear in the count, so a line through two points gives the next guess. If
+    that does not find the edge soon, the second count may be larger by `share` of the first.
     """
     peaks = {1: get_peak(1)}
     low, high = (1, None) if peaks[1] <= budget else (0, 1)
     widths: list[int] = []
-    while high != low + 1:
+    while True:
+        gap = 1 if len(peaks) < _EXACT_TRIES else max(1, int(share * low))
+        if high is not None and high - low <= gap:
+            return low, high
         if low >= limit:
             raise Error(f"a batch of {limit} fits; does make_args use the size that it is given?")
         other = high or max((count for count in peaks if count < low), default=low)
@@ -92,11 +138,10 @@ def find_last_within(get_peak: Callable[[int], int], budget: int, limit: int) ->
         if high is None:
             most = min(low * (_MAX_GROWTH if len(peaks) > 1 else 8), limit)
             # The least step doubles, in case the guesses keep falling short.
-            count = min(max(guess or most, low + 2 ** max(len(peaks) - 4, 0)), most)
+            count = min(max(guess or most, low + max(gap, 2 ** max(len(peaks) - 4, 0))), most)
         else:
             widths.append(high - low)
             is_slow = len(widths) > 2 and 2 * widths[-1] > widths[-3]
-            count = (low + high) // 2 if is_slow else min(max(guess or 0, low + 1), high - 1)
+            count = (low + high) // 2 if is_slow else max(min(guess or 0, high - gap), low + gap)
         peaks[count] = get_peak(count)
         low, high = (count, high) if peaks[count] <= budget else (low, count)
-    return low

@@ -52,6 +52,11 @@ class Devices:
         return "gpu" if self.described else self.all[0].platform
 
     @property
+    def card_option(self) -> str:
+        """Tells `ebb-opt` whose rates to estimate times by."""
+        return "card=cpu" if self.platform == "cpu" else "card=h100"
+
+    @property
     def are_real(self) -> bool:
         """Those of a topology from `jax.experimental.topologies` can only be compiled for."""
         return not self.described and self.all[0].client.runtime_type != "compile_only_runtime"

@@ -96,11 +96,15 @@ class Program:
 
     @cached_property
     def plain(self) -> Plan:
-        return Plan.from_report(self.text, opt.report(self.text))
+        return Plan.from_report(self.text, opt.report(self.text, self.devices.card_option))
+
+    @property
+    def fit_options(self) -> str:
+        return f"{self.options.fit} {self.devices.card_option}"
 
     def get_fit_flags(self, budget: Budget) -> list[str]:
         is_modelled = self.devices.platform == "gpu" and len(self.devices.all) == 1
-        return search.get_flags(budget, self.options.fit, is_modelled)
+        return search.get_flags(budget, self.fit_options, is_modelled)
 
     def search(self, budget: Budget) -> Fit:
         return search.search(self.text, self.get_fit_flags(budget), self.compile)

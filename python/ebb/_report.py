@@ -76,12 +76,12 @@ class Report:
     @cached_property
     def _page(self) -> str:
         program = self._program
-        flags = [f"--ebb-tradeoff={program.options.fit}"] if self._tradeoff else []
+        flags = [f"--ebb-tradeoff={program.fit_options}"] if self._tradeoff else []
         # The page shows the module before and after, so the search is played again.
         answers = iter(self._fit.answers if self._fit else ())
         if self._fit and self._is_fitted():
             flags += program.get_fit_flags(program.options.budget or Budget(self._fit.budget))
-        flags.append("--ebb-report=top=0 html=page.html")
+        flags.append(f"--ebb-report=top=0 html=page.html {program.devices.card_option}")
         module = hide_libraries(program, program.text)
         return run_opt(module, *flags, answer=lambda _: next(answers))["page.html"]
 

@@ -36,7 +36,7 @@ def lower(function, *args):
 
 @pytest.mark.parametrize("name", oversized.MODELS)
 def test_workload(ebb, paths, name):
-    text = oversized.stablehlo(oversized.MODELS[name], tiny=True, expert=False)
+    text = oversized.stablehlo(oversized.MODELS[name], "tiny")
     least = fit(ebb, text)
     assert least.splits
     halfway = ebb.fit(text, ebb.halfway(text, least.text))

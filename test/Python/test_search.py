@@ -71,7 +71,8 @@ def test_the_search_for_a_batch():
             return 1000 + int(100 * (-(-count // grain) * grain) ** power)
 
         budget = pick.randrange(1000, 200_000)
-        count = find_last_within(get_peak, budget, 2**31)
+        count, above = find_last_within(get_peak, budget, 2**31)
+        assert above == count + 1
         assert len(tried) <= (6 if (power, grain) == (1, 1) else 45), seed
         assert (count == 0 or get_peak(count) <= budget) and budget < get_peak(count + 1), seed
 

@@ -16,6 +16,9 @@ defvar entryOption = Option<"entry", "entry", "std::string", [{""}],
 defvar targetOption = Option<"target", "target", "std::string", [{""}],
     "Who runs the module: xla (default for StableHLO) or ebb">;
 
+defvar cardOption = Option<"card", "card", "std::string", [{"h100"}],
+    "Whose rates the estimated times are by: h100 or cpu">;
+
 defvar effortOption = Option<"effort", "effort", "std::string", [{"default"}],
     "How long to search: fast, default or high">;
 
@@ -30,6 +33,7 @@ defvar searchOptions = [
       "Let collectives be moved and repeated, as other ops are">,
   effortOption,
   targetOption,
+  cardOption,
   entryOption,
 ];
 
@@ -126,6 +130,7 @@ def ReportPass : Pass<"ebb-report", "::mlir::ModuleOp"> {
         "Also write the report to this file as a web page; - is stdout">,
     Option<"top", "top", "unsigned", "10", "How many buffers to print">,
     targetOption,
+    cardOption,
     entryOption,
   ];
 }

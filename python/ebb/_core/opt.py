@@ -75,5 +75,6 @@ def run_opt(module: str, *flags: str, answer: Callable[[Any], Any] | None = None
         return {f.name: f.read_text("utf-8") for f in Path(name).iterdir() if f != source}
 
 
-def report(module: str) -> dict[str, Any]:
-    return json.loads(run_opt(module, "--ebb-report=top=0 json=report.json")["report.json"])
+def report(module: str, options: str = "") -> dict[str, Any]:
+    flag = f"--ebb-report=top=0 json=report.json {options}".strip()
+    return json.loads(run_opt(module, flag)["report.json"])

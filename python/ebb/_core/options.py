@@ -21,6 +21,7 @@ class Options:
     keep: frozenset[str] = frozenset()
     # Those of `--ebb-fit`, bar the budget.
     fit: str = ""
+    splits: bool = True
 
 
 def _parse_names(option: str, names: Names) -> list[str]:
@@ -67,4 +68,5 @@ def parse_options(
         device and device.lower(),
         frozenset(_parse_names("keep", keep)),
         " ".join(fit),
+        bool(split),
     )
