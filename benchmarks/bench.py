@@ -11,7 +11,10 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 JUDGE = HERE / "xla/judge"
+JUDGE_PARTS = "judge.py", "kernels.py", "h100.txtpb"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ebb/judgements"
+
+OVERSIZED = ["small_lm", "long_lm", "kernel_fit", "contrastive", "rays", "private_sgd"]
 
 Figures = dict[str, float]
 
@@ -34,7 +37,7 @@ def say(*words: object) -> None:
 def judge(command: str, *files: Path, fresh: bool = False) -> Figures:
     """Answers are cached by the contents of the files and of the judge itself."""
     key = hashlib.sha256(command.encode())
-    for file in (JUDGE, HERE / "xla/judge.py", HERE / "xla/h100.txtpb", *files):
+    for file in (JUDGE, *(HERE / "xla" / part for part in JUDGE_PARTS), *files):
         key.update(hashlib.sha256(file.read_bytes()).digest())
     entry = CACHE / key.hexdigest()
     if fresh or not entry.exists():
@@ -62,8 +65,9 @@ class Bench:
     def file(self, name: str) -> Path:
         """`name` is like `mlp`, `mlp.by-hand`, `mlp.medium` or `mlp.tiny`."""
         model = name.split(".")[0]
+        is_oversized = model.startswith(tuple(OVERSIZED))
         if self.workloads:
-            folder = self.workloads
+            folder = self.workloads / "oversized" if is_oversized else self.workloads
         elif model.startswith("cudnn_"):
             folder = HERE / "workloads"  # Exporting these needs a GPU.
         else:
@@ -73,7 +77,7 @@ class Bench:
                 command = [
                     str(JUDGE),
                     "python",
-                    str(HERE / "workloads/export.py"),
+                    str(HERE / f"workloads/{'oversized' if is_oversized else 'export'}.py"),
                     str(folder),
                     model,
                 ]
@@ -90,6 +94,13 @@ class Bench:
         report = self.out / "report.json"
         self.run(file, f"--ebb-report=json={report}", Path(os.devnull))
         return json.loads(report.read_text())["peak_bytes"]
+
+    def estimate(self, name: str, budget: int | str, options: str) -> Figures:
+        """The result of a fit, by ebb's own figures."""
+        result = self.out / "fit.json"
+        flag = f"--ebb-fit=budget={budget} json={result} {options}"
+        self.run(self.file(name), flag, Path(os.devnull))
+        return json.loads(result.read_text())
 
     def fit(self, name: str, budget: int | str) -> Fit:
         if (name, budget) not in self.fits:

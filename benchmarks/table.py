@@ -19,7 +19,8 @@ import page
 import profiling
 import running
 import solver
-from bench import HERE, Bench, Refused, judge
+import splitting
+from bench import HERE, OVERSIZED, Bench, Refused, judge
 from row import Row, Rows, at_most
 
 MODELS = ["mlp", "gpt2", "llama", "resnet50", "unet"]
@@ -207,7 +208,11 @@ GROUPS: dict[str, tuple[Callable[[Bench, list[str]], Rows], list[str]]] = {
     "by-hand": (partial(work_rows, kind="by-hand", mean_limit=0.75), MODELS),
     "midway": (partial(work_rows, kind="midway", mean_limit=0.2), MODELS),
     "loops": (loop_rows, SCANS),
-    "tiny": (tiny_rows, MODELS + SCANS),
+    "expert": (splitting.expert_rows, OVERSIZED),
+    "half": (splitting.half_rows, [*(n for n in OVERSIZED if n != "contrastive"), "gpt2", "llama"]),
+    "length": (splitting.length_rows, ["long_lm"]),
+    "no-slower": (splitting.no_slower_rows, MODELS + SCANS),
+    "tiny": (tiny_rows, MODELS + SCANS + OVERSIZED),
     "speed": (speed_rows, MODELS),
     "page": (page.rows, ["llama"]),
     "cudnn": (cudnn_rows, CUDNN),
@@ -239,7 +244,10 @@ def main() -> int:
     parser.add_argument(
         "folder", nargs="?", type=Path, help="exported workloads; else exports them"
     )
-    for flag, known in ("--workloads", MODELS + SCANS + CUDNN), ("--rows", list(GROUPS)):
+    for flag, known in (
+        ("--workloads", MODELS + SCANS + OVERSIZED + CUDNN),
+        ("--rows", list(GROUPS)),
+    ):
         parser.add_argument(flag, type=choices(known), default=known, help=f"of {','.join(known)}")
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="build folder")
     parser.add_argument("--conformance", type=Path, help="a folder of stablehlo/testdata files")

@@ -106,7 +106,9 @@ def main() -> int:
         common = name, f"--steps={max(options.steps, 1)}"
         plain, expert = (call(*common, f"--form={form}") for form in FORMS[:2])
         # The guarantee also counts a module's constants, which XLA's figure leaves out.
-        fitted = call(*common, "--form=fitted", f"--budget={expert['peak'] + 4096}") if expert else {}
+        fitted = (
+            call(*common, "--form=fitted", f"--budget={expert['peak'] + 4096}") if expert else {}
+        )
         ratio = ""
         if "seconds" in expert and "seconds" in fitted:
             ratios.append(fitted["seconds"] / expert["seconds"])

@@ -77,8 +77,11 @@ FailureOr<Trial> AimSearch::tryAim(const Aim &aim) {
     trial = subject.plan(aim);
   if (failed(trial))
     return failure();
-  if (!aim.goal && trial->peak >= plain.peak)
+  if (bool hasOtherWay = trial->hasOtherWay;
+      !aim.goal && trial->peak >= plain.peak) {
     trial = plain;
+    trial->hasOtherWay = hasOtherWay;
+  }
   trial->goal = aim.goal;
   trial->reading.reset();
   if (isWorthMeasuring(*trial) && failed(measure(*trial)))
@@ -98,8 +101,9 @@ Aim AimSearch::aimAt(int64_t goal) {
 }
 
 std::optional<Aim> AimSearch::correct(const Aim &aim, const Trial &trial) {
-  if (trial.hasOtherWay && !least && !otherWay)
+  if (trial.hasOtherWay && aim.goal && !least && !otherWay)
     otherWay = {aim.goal, aim.goal, std::nullopt, nullptr, !trial.isSplit};
+  lastGoal = aim.goal.value_or(0);
   if (!aim.goal)
     least = trial;
   else if (trial.peak > *aim.goal)
@@ -162,8 +166,11 @@ std::optional<Aim> AimSearch::tryFloor() {
 
   // The plan for the least peak does not depend on the budget, so any peak that
   // `min` reaches can also be asked for as a budget.
-  if (!least)
-    return Aim{};
+  if (!least || std::exchange(least->hasOtherWay, false)) {
+    Aim aim;
+    aim.enough = least ? 0 : lastGoal;
+    return aim;
+  }
   // An outside measure need not be lowest for the plan that ebb finds lowest.
   constexpr double kFactors[] = {1.05, 1.15, 1.4};
   const Reading &lowest = *getBest().reading;

@@ -35,6 +35,9 @@ struct Aim {
   std::shared_ptr<const Candidate> start = {};
   /// Whether to split. Unset takes the better way.
   std::optional<bool> splits = {};
+  /// Without a goal: a peak that is low enough. If the least peak without
+  /// splitting is within it, that plan is taken, since it is often far faster.
+  int64_t enough = 0;
 };
 
 /// One module that the search has tried.
@@ -141,6 +144,7 @@ private:
   std::optional<Aim> otherWay;
   /// Set once the search has turned to the least peak.
   std::optional<Trial> least;
+  int64_t lastGoal = 0;
   /// The highest goal that planning from the written order did not reach.
   int64_t unreached = 0;
   int64_t lastLooserGoal = 0;

@@ -142,7 +142,7 @@ FailureOr<Trial> FitSession::planWhole(const Aim &aim) {
   bool wasLimited = false;
   std::shared_ptr<PreparedModule> source =
       aim.goal && !aim.forChoices
-          ? least->candidate->source
+          ? leastWhole->candidate->source
           : prepared->choose(aim.forChoices, wasLimited);
   if (!source)
     return failure();
@@ -163,10 +163,18 @@ FailureOr<Trial> FitSession::planSplit(const Aim &aim) {
   return *source ? planSteps(*source, aim) : Trial();
 }
 
-FailureOr<Trial> FitSession::planLeast() {
-  FailureOr<Trial> lowest = planWhole({});
+FailureOr<Trial> FitSession::planLeast(int64_t enough) {
+  FailureOr<Trial> lowest = leastWhole ? *leastWhole : planWhole({});
   if (failed(lowest))
     return failure();
+  leastWhole = *lowest;
+  if (splits && lowest->peak <= enough) {
+    lowest->hasOtherWay = true;
+    return lowest;
+  }
+  if (least)
+    return *least;
+
   if (splits) {
     bool wasLimited = false;
     int64_t peak = std::min(lowest->peak, plain.peak);
@@ -197,8 +205,7 @@ static bool pays(solver::Cost time, const Trial &whole) {
 }
 
 FailureOr<Trial> FitSession::plan(const Aim &aim) {
-  if (!aim.goal && least)
-    return *least;
+
   if (aim.goal && *aim.goal < plain.candidate->memory->getResidentBytes())
     return Trial();
   if (!prepared) {
@@ -210,7 +217,7 @@ FailureOr<Trial> FitSession::plan(const Aim &aim) {
       splits.emplace(prepared);
   }
   if (!aim.goal)
-    return planLeast();
+    return planLeast(aim.enough);
   if (!splits || aim.splits)
     return splits && *aim.splits ? planSplit(aim) : planWhole(aim);
 

@@ -65,7 +65,7 @@ private:
 
   FailureOr<Trial> plan(const Aim &aim) override;
   FailureOr<Reading> measure(const Trial &trial) override;
-  FailureOr<Trial> planLeast();
+  FailureOr<Trial> planLeast(int64_t enough);
   /// Each of these two gives a trial without a plan if it finds no module.
   FailureOr<Trial> planWhole(const Aim &aim);
   FailureOr<Trial> planSplit(const Aim &aim);
@@ -89,7 +89,7 @@ private:
   /// Computed when a budget first needs them.
   std::shared_ptr<PreparedModule> prepared;
   std::optional<SplitSearch> splits;
-  std::optional<Trial> least;
+  std::optional<Trial> leastWhole, least;
   bool limitedByWork = false;
 };
 

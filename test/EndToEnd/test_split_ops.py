@@ -42,7 +42,9 @@ def steps(x):
 OPS = {
     "select and clamp": lambda x: jnp.where(x > 0.1, lax.clamp(-0.5, x, 0.5), -x),
     "special function": jax.scipy.special.erf,
-    "bitcast": lambda x: x * lax.bitcast_convert_type(lax.iota(np.int32, ROWS), np.uint8)[..., None],
+    "bitcast": lambda x: (
+        x * lax.bitcast_convert_type(lax.iota(np.int32, ROWS), np.uint8)[..., None]
+    ),
     "float iota": lambda x: x * lax.broadcasted_iota(np.float32, x.shape, 0) / ROWS,
     "transpose": lambda x: x.transpose(2, 0, 1),
     "merging reshape": lambda x: jnp.tanh(x.reshape(-1, 6) @ KERNEL.reshape(6, -1)),
@@ -71,7 +73,9 @@ OPS = {
     "segment sum": lambda x: jax.ops.segment_sum(x, LABELS[:, 0], 5) / ROWS,
     "convolution": lambda x: conv(images(x), KERNEL * x.mean()),
     "depthwise convolution": lambda x: conv(images(x), KERNEL[:, :, :1], feature_group_count=2),
-    "convolution under vmap": lambda x: jax.vmap(conv)(images(x)[:, None], x.reshape(-1, 3, 2, 2, 2)),
+    "convolution under vmap": lambda x: jax.vmap(conv)(
+        images(x)[:, None], x.reshape(-1, 3, 2, 2, 2)
+    ),
     "max pooling": lambda x: lax.reduce_window(x, -np.inf, lax.max, (1, 2, 3), (1, 1, 2), "SAME"),
     "fft": lambda x: jnp.abs(jnp.fft.rfft(x)),
     "cholesky": lambda x: jnp.linalg.cholesky(square(x)),
@@ -124,7 +128,11 @@ def read_shardy_rule(op):
             minor.update(factors[1:])
     listed = re.findall(r"(reduction|need_replication|permutation)=\{(.*?)\}", kinds)
     kind_of = {factor: kind for kind, factors in listed for factor in factors.split(", ")}
-    return {frozenset(where): kind_of.get(factor, "parallel") for factor, where in places.items() if factor not in minor}
+    return {
+        frozenset(where): kind_of.get(factor, "parallel")
+        for factor, where in places.items()
+        if factor not in minor
+    }
 
 
 def read_own_rule(labels):
@@ -145,7 +153,9 @@ def compare_with_shardy(ebb, function):
         for index, op in enumerate(ops):
             op.attributes["tag"] = ir.StringAttr.get(str(index))
         command = [ebb.path, "--ebb-print-dimension-rules", "-o", "/dev/null"]
-        done = subprocess.run(command, input=str(module), capture_output=True, text=True, check=True)
+        done = subprocess.run(
+            command, input=str(module), capture_output=True, text=True, check=True
+        )
         pipeline = "builtin.module(func.func(sdy-populate-op-sharding-rules))"
         PassManager.parse(pipeline).run(module.operation)
     own = dict(re.findall(r"^(\d+): (\S+)", done.stderr, re.MULTILINE))

@@ -150,14 +150,7 @@ SplitSearch::plan(const Recipe &recipe, std::optional<int64_t> peak,
   result.recomputes =
       recomputesMuch(plan) || llvm::any_of(chosen->getChanges().loops,
                                            std::mem_fn(&LoopChange::numLevels));
-  if (getenv("DBG"))
-    llvm::errs() << "recipe T=" << (recipe.maxValueBytes >> 20)
-                 << " room=" << (recipe.roomBytes >> 20)
-                 << " wide=" << recipe.isWide << " loops=" << splits.size()
-                 << " temp=" << (getRoom(plan.entry.peak) >> 20)
-                 << " over=" << (result.excess >> 20)
-                 << " cost=" << 1.0 * result.cost / options.baseCost
-                 << " t=" << clock() / 1e6 << "\n";
+
   return result;
 }
 

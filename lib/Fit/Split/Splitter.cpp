@@ -101,16 +101,6 @@ void Splitter::split(const ChunkedRegion &region, const RegionCost &cost,
   if (index < sizes.size())
     change.chunkSize = sizes[index];
 
-  if (getenv("DBG2")) {
-    llvm::errs() << "  loop " << change.type << " dim " << dim << " parts "
-                 << change.numParts << " size " << change.chunkSize << " ops "
-                 << region.getInstances().size() << " in "
-                 << region.getInputs().size() << " nested " << change.isNested
-                 << " out";
-    for (auto [v, d] : region.getOutputs().take_front(12))
-      llvm::errs() << " " << v.getType() << d;
-    llvm::errs() << " n=" << region.getOutputs().size() << "\n";
-  } // DBG
   Operation *loop =
       writeLoop(region, change.chunkSize, largest.getLoc(), graph);
   loop->setDiscardableAttr(kSplitAttrName, Builder(loop).getI64IntegerAttr(
