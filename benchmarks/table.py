@@ -19,7 +19,7 @@ import page
 import profiling
 import running
 import solver
-import splitting
+import splits
 from bench import HERE, OVERSIZED, Bench, Refused, judge
 from row import Row, Rows, at_most
 
@@ -208,10 +208,10 @@ GROUPS: dict[str, tuple[Callable[[Bench, list[str]], Rows], list[str]]] = {
     "by-hand": (partial(work_rows, kind="by-hand", mean_limit=0.75), MODELS),
     "midway": (partial(work_rows, kind="midway", mean_limit=0.2), MODELS),
     "loops": (loop_rows, SCANS),
-    "expert": (splitting.expert_rows, OVERSIZED),
-    "half": (splitting.half_rows, [*(n for n in OVERSIZED if n != "contrastive"), "gpt2", "llama"]),
-    "length": (splitting.length_rows, ["long_lm"]),
-    "no-slower": (splitting.no_slower_rows, MODELS + SCANS),
+    "expert": (splits.expert_rows, OVERSIZED),
+    "half": (splits.half_rows, [*(n for n in OVERSIZED if n != "contrastive"), "gpt2", "llama"]),
+    "length": (splits.length_rows, ["long_lm"]),
+    "no-slower": (splits.no_slower_rows, MODELS + SCANS),
     "tiny": (tiny_rows, MODELS + SCANS + OVERSIZED),
     "speed": (speed_rows, MODELS),
     "page": (page.rows, ["llama"]),

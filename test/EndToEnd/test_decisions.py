@@ -88,8 +88,10 @@ def test_random_gradients(ebb, seeds):
         exact = in_float64(gradient, args)
         lowered = jax.jit(gradient).lower(*args)
         text = lowered.as_text()
-        least = ebb.shrink(text)
-        halfway = ebb.fit(text, ebb.halfway(text, least), "effort=fast")
+        # Each way to get a second run has half of the seeds.
+        options = f"split={str(seed % 4 < 2).lower()}"
+        least = ebb.shrink(text, options)
+        halfway = ebb.fit(text, ebb.halfway(text, least), f"effort=fast {options}")
         # XLA's own differences show on half of the runs, and made ones on the others.
         for fitted, disturbed in (least, seed % 2 == 0), (halfway, seed % 2 == 1):
             actual, count = run_fitted(lowered, fitted, args, disturbed)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import splits
 import table
 from bench import JUDGE, Bench
 
@@ -26,6 +27,10 @@ def missed(rows):
 @pytest.mark.parametrize("name", ["mlp", "gpt2", "unet"])
 def test_xla_follows_the_plan(bench, name):
     assert not missed([*table.model_rows(bench, [name]), *table.budget_rows(bench, [name])])
+
+
+def test_xla_follows_a_split(bench):
+    assert not missed(splits.half_rows(bench, ["long_lm", "private_sgd"]))
 
 
 def test_cudnn(bench):

@@ -51,6 +51,12 @@ def test_before_and_after(ebb):
     assert not re.search(r"<script|\b(src|href)=|url\(|@import", page)
 
 
+def test_splits(ebb):
+    page = make_page(ebb, (ROOT / "test/Fit/split.mlir").read_text(), "--ebb-fit=budget=8MiB")
+    value = "tensor<4099x1024xbf16>"
+    assert rows(page, "splits") == [["8.01 MiB", "model.py:1", value, "0", "3", "1"]]
+
+
 def test_tradeoff(ebb, tmp_path):
     file = tmp_path / "curve.json"
     page = make_page(ebb, CHAIN, f"--ebb-tradeoff=json={file}", "--ebb-fit=budget=100KiB")

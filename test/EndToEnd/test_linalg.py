@@ -55,6 +55,13 @@ def test_barriers_are_what_holds_the_fit(ebb, run):
     assert run(fitted, "--ebb-strip", *CLEAN_UP).peak > 1.5 * run(fitted, *CLEAN_UP).peak
 
 
+def test_split(ebb, run):
+    text = (Path(__file__).parents[1] / "Inputs/attention.linalg.mlir").read_text()
+    before, after = run(text), run(ebb.fit(text, "20%", "entry=step max-work=100"))
+    assert after.printed == before.printed
+    assert after.peak <= 0.4 * before.peak
+
+
 def test_random_modules(ebb, run, seeds, subtests):
     chosen, recomputed = seeds[::4], 0
     for seed in chosen:

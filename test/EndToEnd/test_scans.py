@@ -14,6 +14,8 @@ from ebb_opt import Refused
 from jax_runner import OPTIONS, difference, run
 
 WIDTH, BATCH = 16, 64
+# A split along the batch would hide what the rewrites of scans fail to save.
+WHOLE = "split=false"
 
 
 def cell(w, h, x):
@@ -113,10 +115,10 @@ def temporaries(ebb, text):
 def test_scan_shrinks_with_the_same_results(ebb, name):
     lowered = lower(*CASES[name])
     text = lowered.as_text()
-    least = ebb.fit(text, "min")
+    least = ebb.fit(text, "min", WHOLE)
     assert temporaries(ebb, least) <= temporaries(ebb, text) / 4
     expected = run(lowered, text)
-    for fitted in least, ebb.fit(text, ebb.halfway(text, least)):
+    for fitted in least, ebb.fit(text, ebb.halfway(text, least), WHOLE):
         assert difference(expected, run(lowered, fitted)) <= judge.TOLERANCE
 
 
@@ -125,19 +127,20 @@ def test_short_scans(ebb, length):
     lowered = lower(scan, length)
     text = lowered.as_text()
     # With under two trips there is no stack to drop.
-    fitted = (ebb.fit if length < 2 else ebb.fit_lower)(text, "min")
+    fitted = (ebb.fit if length < 2 else ebb.fit_lower)(text, "min", WHOLE)
     assert difference(run(lowered, text), run(lowered, fitted)) <= judge.TOLERANCE
 
 
 @pytest.mark.parametrize("name", ["scan_prime", "scan_nested", "scans_in_a_row"])
 def test_awkward_scans_halve(ebb, name):
     text = text_of(PROGRAMS[name]())
-    assert temporaries(ebb, ebb.fit(text, "min")) <= temporaries(ebb, text) / 2
+    assert temporaries(ebb, ebb.fit(text, "min", WHOLE)) <= temporaries(ebb, text) / 2
 
 
 def test_output_does_not_grow_with_the_length(ebb):
     sizes = [
-        ebb.fit_lower(lower(scan, length).as_text(), "min").count("\n") for length in (997, 999_983)
+        ebb.fit_lower(lower(scan, length).as_text(), "min", WHOLE).count("\n")
+        for length in (997, 999_983)
     ]
     assert sizes[1] <= 2 * sizes[0]
 
@@ -170,7 +173,7 @@ def test_a_loop_that_prints_is_not_rerun(ebb, capsys):
 
     lowered = lower(lambda w, xs: scan(w, xs, noisy), 50)
     text = lowered.as_text(debug_info=True)
-    least = ebb.fit(text, "min")
+    least = ebb.fit(text, "min", WHOLE)
     assert temporaries(ebb, least) <= temporaries(ebb, text) / 2
     printed = []
     for module in text, least:
@@ -180,7 +183,7 @@ def test_a_loop_that_prints_is_not_rerun(ebb, capsys):
     assert printed[1] == pytest.approx(printed[0], rel=1e-4)
 
     with pytest.raises(Refused) as error:
-        ebb.fit(text, "10%")
+        ebb.fit(text, "10%", WHOLE)
     stack = (
         r"a stack of stablehlo.while at \S*test_scans.py:\d+: .*never rerun, since it has effects"
     )

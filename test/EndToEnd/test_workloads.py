@@ -28,7 +28,7 @@ def test_results_stay(ebb, name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_peak_falls(ebb, name):
-    before, after = ebb.report(tiny(name)), ebb.report(ebb.fit(tiny(name), "min"))
+    before, after = ebb.report(tiny(name)), ebb.report(ebb.fit(tiny(name), "min", "split=false"))
     arguments = before["argument_bytes"]
     assert after["peak_bytes"] - arguments <= 0.75 * (before["peak_bytes"] - arguments)
 

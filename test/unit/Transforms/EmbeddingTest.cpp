@@ -42,6 +42,10 @@ struct HostOp
   int64_t getWorkspaceBytes() { return getNumber("workspace"); }
   bool isRepeatable() { return !getNumber("once"); }
   bool isView() { return getNumber("view"); }
+  std::string getDimensionLabels() {
+    auto labels = (*this)->getAttrOfType<StringAttr>("labels");
+    return labels ? labels.str() : "";
+  }
   OpOperand *getUpdatedOperand(OpResult) {
     return getNumber("updates") ? &(*this)->getOpOperand(0) : nullptr;
   }
@@ -158,6 +162,23 @@ TEST(PlannableOp, SteersWhatIsRecomputed) {
     EXPECT_EQ(getRecomputed(none, dear), "first") << dear;
   }
   EXPECT_EQ(getRecomputed("once = 1", "writes = 1"), "no fit");
+}
+
+TEST(PlannableOp, IsSplitByItsLabels) {
+  auto makeBody = [](const std::string &labels) {
+    return R"(%0 = "host.op"(%x, %x) {labels = ")" + labels + R"("}
+                  : (!t, !t) -> tensor<1024x1024xf32>
+              %y = "host.op"(%0) {labels = "i*->i", last, matrix = 10000000000} : (tensor<1024x1024xf32>) -> !t)";
+  };
+  constexpr int64_t kBudget = 600 * kSize;
+  Host host(makeBody("i,j->ij"));
+  ASSERT_TRUE(succeeded(host.fit(kBudget))) << host.messages;
+  Operation *last = host.find("last").front();
+  EXPECT_EQ(last->getParentOp()->getName().getStringRef(), "scf.for");
+  EXPECT_EQ(cast<ShapedType>(last->getOperand(0).getType()).getShape(),
+            ArrayRef<int64_t>({512, 1024}));
+  EXPECT_TRUE(failed(Host(makeBody("*,j->*j")).fit(kBudget)));
+  EXPECT_TRUE(failed(Host(makeBody("")).fit(kBudget)));
 }
 
 TEST(Embedding, AMissIsAnErrorAndChangesNothing) {
