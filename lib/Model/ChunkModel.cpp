@@ -11,7 +11,6 @@
 #include "Model/StableHLOModel.h"
 #include "ebb/Dialect/Ebb.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -20,11 +19,6 @@ RankedTensorType Chunk::getType(Value whole, int dim) const {
   SmallVector<int64_t> shape(getShape(whole));
   shape[dim] = getExtent(shape[dim]);
   return cast<RankedTensorType>(whole.getType()).clone(shape);
-}
-
-bool ebb::isNarrowFloat(Value value) {
-  auto type = dyn_cast<FloatType>(getElementTypeOrSelf(value));
-  return type && type.getWidth() < 32;
 }
 
 const ChunkModel &ChunkModel::get(Operation *op) {

@@ -31,9 +31,6 @@ struct Chunk {
   RankedTensorType getType(Value whole, int dim) const;
 };
 
-/// Whether the elements of `value` are floats of under 32 bits.
-bool isNarrowFloat(Value value);
-
 /// The ops with which one dialect cuts values and puts them together.
 class ChunkModel {
 public:

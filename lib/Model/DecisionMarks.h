@@ -29,6 +29,13 @@ inline bool isTied(Operation *op) {
   return op->getDiscardableAttr(kTiedAttrName) != nullptr;
 }
 
+/// Whether `op` is on the path of a tie, or is its test.
+inline bool isInTie(Operation *op) {
+  return isTied(op) || llvm::any_of(op->getOperands(), [](Value operand) {
+           return operand.getDefiningOp() && isTied(operand.getDefiningOp());
+         });
+}
+
 inline bool isSnapshot(Operation *op) {
   return op->getDiscardableAttr(kSnapshotAttrName) != nullptr;
 }

@@ -26,6 +26,11 @@ bool ebb::isFloat(Value value) {
   return isa<FloatType, ComplexType>(getElementTypeOrSelf(value));
 }
 
+bool ebb::isNarrowFloat(Value value) {
+  auto type = dyn_cast<FloatType>(getElementTypeOrSelf(value));
+  return type && type.getWidth() < 32;
+}
+
 static llvm::StringMap<Numerics> makeTable() {
   llvm::StringMap<Numerics> table;
   auto add = [&](StringRef dialect, StringRef names, Numerics numerics) {

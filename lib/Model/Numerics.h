@@ -47,6 +47,8 @@ Numerics getNumerics(Operation *op);
 
 /// Whether the elements of `value` are real or complex floats.
 bool isFloat(Value value);
+/// Whether they are real floats of under 32 bits.
+bool isNarrowFloat(Value value);
 
 /// Returns the results that can change completely from one run of `op` to the
 /// next: the order that a sort or `top_k` finds, the pivots and signs of a

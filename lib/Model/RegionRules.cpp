@@ -13,6 +13,7 @@
 
 #include "Model/DimensionRule.h"
 #include "Model/Linearity.h"
+#include "Model/Numerics.h"
 #include "Model/OpModel.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
@@ -44,6 +45,7 @@ private:
   bool cutOp(Operation *op, const Factor *factor);
   bool cutNeighbours(Value value, int dim);
   bool followSums();
+  bool canRepeatUncutOps() const;
 
   /// Returns the op of the regions that is `op` or holds it, or null.
   Operation *getChild(Operation *op) const;
@@ -154,7 +156,8 @@ bool FactorFinder::cutNeighbours(Value value, int dim) {
 bool FactorFinder::followSums() {
   for (size_t next = 0; next < terms.size(); ++next) {
     Value term = terms[next];
-    if (!carries || dims.contains(term))
+    // A narrow term would be rounded before it reached the total.
+    if (!carries || dims.contains(term) || isNarrowFloat(term))
       return false;
     for (OpOperand &use : term.getUses()) {
       Operation *user = use.getOwner();
@@ -189,6 +192,15 @@ bool FactorFinder::followSums() {
   });
 }
 
+/// An op that is not cut runs once for each chunk.
+bool FactorFinder::canRepeatUncutOps() const {
+  return !containsOp(root, [&](Operation *op) {
+    OpTraits traits = getTraits(op);
+    return op != root && traits.mobility != Mobility::Repeatable &&
+           traits.kind != OpKind::Barrier && !factors.contains(getChild(op));
+  });
+}
+
 std::optional<Factor> FactorFinder::find(unsigned index, int dim) {
   if (!cutResult(index, dim))
     return std::nullopt;
@@ -196,7 +208,7 @@ std::optional<Factor> FactorFinder::find(unsigned index, int dim) {
     if (auto [value, cut] = dims.begin()[static_cast<ptrdiff_t>(next)];
         !cutNeighbours(value, cut))
       return std::nullopt;
-  if (!followSums())
+  if (!followSums() || !canRepeatUncutOps())
     return std::nullopt;
 
   Factor factor = {{}, resultDims};
@@ -211,6 +223,7 @@ std::optional<Factor> FactorFinder::find(unsigned index, int dim) {
                                                          : Factor::kWhole);
   for (auto [op, inner] : factors) {
     factor.numParts = std::gcd(factor.numParts, inner->numParts);
+    factor.extent = std::max(factor.extent, inner->extent);
     factor.nested.emplace_back(op, *inner);
   }
   return factor;

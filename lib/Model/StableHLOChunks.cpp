@@ -7,6 +7,7 @@
 
 #include "Model/ChunkModel.h"
 #include "Model/Indexing.h"
+#include "Model/Numerics.h"
 #include "Model/StableHLOAttributes.h"
 #include "Model/StableHLOModel.h"
 #include "Model/StableHLORows.h"
@@ -85,7 +86,8 @@ public:
                    int role) const override {
     Operation *op = partial.getOwner();
     if (partial.getType() != total.getType() && !isStableHLOOp(op, "while"))
-      widen(op, getElementTypeOrSelf(total));
+      // A product takes narrow operands all the same.
+      widenToF32(op, /*withOperands=*/op->getNumRegions() > 0);
     if (role == Factor::kUpdated)
       return partial;
     Value term = buildConvert(builder, op->getLoc(), partial, total.getType());
@@ -195,25 +197,6 @@ private:
     Value shifted = buildConvert(builder, loc, sum, type);
     result.replaceAllUsesExcept(shifted, sum.getDefiningOp());
     return shifted.getDefiningOp()->getResults();
-  }
-
-  /// Makes `op` give its result in the wider `element`. A product takes narrow
-  /// operands all the same.
-  void widen(Operation *op, Type element) const {
-    auto retype = [&](Value value) {
-      value.setType(withElements(value, element));
-    };
-    retype(op->getResult(0));
-    if (op->getNumRegions() == 0)
-      return;
-    OpBuilder builder(op);
-    for (OpOperand &operand : op->getOpOperands())
-      if (Value value = operand.get(); isNarrowFloat(value))
-        operand.set(buildConvert(builder, op->getLoc(), value,
-                                 withElements(value, element)));
-    Block &body = op->getRegion(0).front();
-    llvm::for_each(body.getArguments(), retype);
-    retype(body.front().getResult(0));
   }
 
   /// Appends the start indices of `chunk` in the first operand.

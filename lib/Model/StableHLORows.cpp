@@ -7,6 +7,7 @@
 
 #include "Model/StableHLORows.h"
 
+#include "Model/Numerics.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLOModel.h"
 
@@ -121,4 +122,24 @@ Value ebb::buildJoin(OpBuilder &builder, Location loc, Value first,
       builder, loc, "concatenate", {first, second},
       withRows(first, getShape(first).front() + getShape(second).front()),
       {{"dimension", builder.getI64IntegerAttr(0)}});
+}
+
+void ebb::widenToF32(Operation *op, bool withOperands) {
+  OpBuilder builder(op);
+  auto getWideType = [&](Value value) {
+    auto type = cast<RankedTensorType>(value.getType());
+    return isNarrowFloat(value) ? type.clone(builder.getF32Type()) : type;
+  };
+  for (OpOperand &operand : op->getOpOperands())
+    if (Value value = operand.get(); withOperands && isNarrowFloat(value))
+      operand.set(buildStableHLOOp(builder, op->getLoc(), "convert", value,
+                                   getWideType(value)));
+  op->walk([&](Block *block) {
+    for (Value argument : block->getArguments())
+      argument.setType(getWideType(argument));
+  });
+  op->walk([&](Operation *inner) {
+    for (Value result : inner->getResults())
+      result.setType(getWideType(result));
+  });
 }

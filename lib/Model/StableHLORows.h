@@ -48,6 +48,10 @@ Value buildFill(OpBuilder &builder, Location loc, ElementsAttr scalar,
 Value buildSplat(OpBuilder &builder, Location loc, Value scalar, Type type);
 Value buildZeros(OpBuilder &builder, Location loc, RankedTensorType type);
 
+/// Makes `op` compute in `f32` where it had narrower floats. Its readers must
+/// be able to take the new type.
+void widenToF32(Operation *op, bool withOperands);
+
 /// Builds `stablehlo.MNEMONIC` with one result.
 Value buildStableHLOOp(OpBuilder &builder, Location loc, StringRef mnemonic,
                        ValueRange operands, Type type,

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Model/ChunkModel.h"
+#include "Model/Numerics.h"
 #include "Model/OpModel.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

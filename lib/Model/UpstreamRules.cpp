@@ -5,8 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Model/ChunkModel.h"
 #include "Model/DimensionRule.h"
+#include "Model/Numerics.h"
 #include "ebb/Dialect/Interfaces.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -53,6 +53,9 @@ static FailureOr<int> findDim(AffineMap map, unsigned loop) {
 }
 
 static void addLoop(linalg::LinalgOp op, unsigned loop, DimensionRule &rule) {
+  bool hasOuterReduction =
+      llvm::is_contained(ArrayRef(op.getIteratorTypesArray()).take_front(loop),
+                         utils::IteratorType::reduction);
   Factor factor;
   for (OpOperand &operand : op->getOpOperands()) {
     FailureOr<int> dim = findDim(op.getMatchingIndexingMap(&operand), loop);
@@ -61,8 +64,10 @@ static void addLoop(linalg::LinalgOp op, unsigned loop, DimensionRule &rule) {
     factor.operandDims.push_back(*dim);
     if (!op.isDpsInit(&operand))
       continue;
-    // The total would be rounded after each chunk.
-    if (*dim == Factor::kWhole && isNarrowFloat(operand.get()))
+    // A narrow total would be rounded after each chunk. To cut an inner loop
+    // would change the order of the updates, and so which of two ties wins.
+    if (*dim == Factor::kWhole &&
+        (isNarrowFloat(operand.get()) || hasOuterReduction))
       return;
     factor.resultDims.push_back(*dim == Factor::kWhole ? Factor::kUpdated
                                                        : *dim);

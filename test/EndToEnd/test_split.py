@@ -115,9 +115,14 @@ def in_shards(a, b):
     return jax.shard_map(kernel, mesh=mesh, in_specs=(rows, whole), out_specs=rows)(a, b) / 30
 
 
+def shifted_branch(a, b):
+    x = lax.cond(a[0, 0] < 9, lambda x: jnp.sin(x.reshape(-1)).reshape(x.shape), abs, a @ b.T)
+    return (x[:-1] ** 2).sum(0)
+
+
 PROGRAMS = {
     "softmax both ways": (gradient(both_ways), (normal(131, 4), normal(131, 4, seed=1))),
-    "nearest both ways": (gradient(chamfer), POINTS),
+    "nearest both ways": (jax.value_and_grad(chamfer, (0, 1)), POINTS),
     "shifted logits": (gradient(next_token), POINTS),
     "hoisted invariant": (sinkhorn, POINTS),
     "unknown length": (until_small, POINTS),
@@ -131,6 +136,23 @@ PROGRAMS = {
 def test_program(ebb, name):
     function, args = PROGRAMS[name]
     check(ebb, function, *args, share=0.25)
+
+
+def test_shifted_rows_after_a_branch_that_reshapes(ebb):
+    """The branch can be cut along its rows, but not in step with the slice."""
+    lowered, text = lower(shifted_branch, *POINTS)
+    fitted = fit(ebb, text)
+    assert fitted.splits
+    assert find_error(run(lowered, text, POINTS), run(lowered, fitted.text, POINTS)) <= 1e-4
+
+
+def test_terms_that_cancel_are_not_rounded_apart(ebb):
+    def function(a, b):
+        x = jnp.exp(a @ b.T / 1000)
+        nearly_zero = x[::-1] + -x[:, ::-1]
+        return jnp.dot(nearly_zero.astype(jnp.bfloat16), b.astype(jnp.bfloat16)).astype(np.float32)
+
+    check(ebb, function, normal(131, 4), normal(131, 4, seed=1), tolerance=0.02)
 
 
 def test_callee_that_stays(ebb):

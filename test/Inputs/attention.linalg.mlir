@@ -4,8 +4,9 @@
 !rows = tensor<211x4xf32>
 !scores = tensor<211x211xf32>
 #both = affine_map<(i, j) -> (i, j)>
+#column = affine_map<(i, j) -> (j)>
 
-func.func @step(%q: !rows, %v: !rows) -> (!rows, tensor<211xf32>) {
+func.func @step(%q: !rows, %v: !rows) -> (!rows, tensor<211xf32>, tensor<211xi32>) {
   %zero = arith.constant 0.0 : f32
   %0 = tensor.empty() : !scores
   %1 = linalg.fill ins(%zero : f32) outs(%0 : !scores) -> !scores
@@ -28,7 +29,21 @@ func.func @step(%q: !rows, %v: !rows) -> (!rows, tensor<211xf32>) {
   %9 = tensor.empty() : tensor<211xf32>
   %10 = linalg.fill ins(%zero : f32) outs(%9 : tensor<211xf32>) -> tensor<211xf32>
   %11 = linalg.reduce { arith.addf } ins(%3 : !scores) outs(%10 : tensor<211xf32>) dimensions = [0]
-  return %8, %11 : !rows, tensor<211xf32>
+  // The first row with the largest score. Nothing reads that score itself.
+  %none = arith.constant -1 : i32
+  %12 = tensor.empty() : tensor<211xi32>
+  %13 = linalg.fill ins(%none : i32) outs(%12 : tensor<211xi32>) -> tensor<211xi32>
+  %14:2 = linalg.generic {indexing_maps = [#both, #column, #column], iterator_types = ["reduction", "parallel"]}
+      ins(%3 : !scores) outs(%10, %13 : tensor<211xf32>, tensor<211xi32>) {
+  ^bb0(%score: f32, %best: f32, %where: i32):
+    %i = linalg.index 0 : index
+    %row = arith.index_cast %i : index to i32
+    %wins = arith.cmpf ogt, %score, %best : f32
+    %newBest = arith.select %wins, %score, %best : f32
+    %newWhere = arith.select %wins, %row, %where : i32
+    linalg.yield %newBest, %newWhere : f32, i32
+  } -> (tensor<211xf32>, tensor<211xi32>)
+  return %8, %11, %14#1 : !rows, tensor<211xf32>, tensor<211xi32>
 }
 
 func.func private @make(%period: index) -> !rows {
@@ -50,7 +65,7 @@ func.func @main() {
   %five = arith.constant 5 : index
   %q = call @make(%three) : (index) -> !rows
   %v = call @make(%five) : (index) -> !rows
-  %out, %sums = call @step(%q, %v) : (!rows, !rows) -> (!rows, tensor<211xf32>)
+  %out, %sums, %winners = call @step(%q, %v) : (!rows, !rows) -> (!rows, tensor<211xf32>, tensor<211xi32>)
   %first = arith.constant 0 : index
   %one = arith.constant 1 : index
   %end = arith.constant 211 : index
@@ -59,6 +74,9 @@ func.func @main() {
     %b = tensor.extract %sums[%i] : tensor<211xf32>
     func.call @printF32(%a) : (f32) -> ()
     func.call @printF32(%b) : (f32) -> ()
+    %winner = tensor.extract %winners[%i] : tensor<211xi32>
+    %c = arith.sitofp %winner : i32 to f32
+    func.call @printF32(%c) : (f32) -> ()
   }
   return
 }

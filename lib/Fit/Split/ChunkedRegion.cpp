@@ -267,13 +267,6 @@ bool ChunkedRegion::isReadOutside(Value value) const {
   });
 }
 
-/// Whether `op` is on the path of a tie, or is its test.
-static bool isInTie(Operation *op) {
-  return isTied(op) || llvm::any_of(op->getOperands(), [](Value operand) {
-           return operand.getDefiningOp() && isTied(operand.getDefiningOp());
-         });
-}
-
 void ChunkedRegion::absorb(Operation *op, bool isReadOutside) {
   const SplitGraph::Node &node = graph->getNode(op);
   llvm::SmallSetVector<const Factor *, 2> wanted;
@@ -341,7 +334,8 @@ void ChunkedRegion::close() {
     if (moved.contains(op) && !staying.contains(op))
       for (auto [result, dim] :
            llvm::zip_equal(op->getResults(), factor->resultDims))
-        if (isReadOutside(result))
+        // An unread total may still steer another, as a maximum does its index.
+        if (dim == Factor::kUpdated || isReadOutside(result))
           outputs.emplace_back(result, dim);
 }
 

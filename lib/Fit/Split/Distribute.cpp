@@ -7,6 +7,7 @@
 
 #include "Fit/Split/Distribute.h"
 
+#include "Model/ChunkModel.h"
 #include "Model/DecisionMarks.h"
 #include "Model/Linearity.h"
 #include "Model/StableHLOModel.h"
@@ -62,14 +63,11 @@ static SmallVector<Operation *> findLinearReaders(Operation *sum,
       ops.insert_range(ops[next]->getUsers());
 
   for (Operation *op : llvm::drop_begin(ops)) {
-    if (!graph.getNode(op).isRepeatable || isTied(op))
+    if (!graph.getNode(op).isRepeatable || isInTie(op))
       return {};
     OpOperand *group = nullptr;
     for (OpOperand &operand : op->getOpOperands()) {
-      Operation *source = operand.get().getDefiningOp();
-      if (source && isTied(source))
-        return {};
-      if (!isDistributed(source))
+      if (!isDistributed(operand.get().getDefiningOp()))
         continue;
       MutableArrayRef<OpOperand> linear = getLinearOperands(operand);
       if (linear.empty() || (group && group != linear.data()))
@@ -108,13 +106,18 @@ static void distribute(ArrayRef<Operation *> ops, SplitGraph &graph) {
     for (auto [result, own] : llvm::zip_equal(results, operands)) {
       result = builder.clone(*op)->getResult(0);
       result.getDefiningOp()->setOperands(own);
+      // The terms may cancel, so neither is rounded before they meet.
+      widenToF32(result.getDefiningOp(), /*withOperands=*/true);
     }
     Value whole = op->getResult(0);
-    if (graph.getNode(op).isVirtual)
+    if (graph.getNode(op).isVirtual) {
       terms[whole] = results;
-    else
-      whole.replaceAllUsesWith(buildStableHLOOp(builder, op->getLoc(), "add",
-                                                results, whole.getType()));
+      continue;
+    }
+    Value total = buildStableHLOOp(builder, op->getLoc(), "add", results,
+                                   results[0].getType());
+    whole.replaceAllUsesWith(getStableHLOChunkModel().buildConvert(
+        builder, op->getLoc(), total, whole.getType()));
   }
   for (Operation *op : llvm::reverse(ops))
     graph.erase(op);
@@ -130,7 +133,7 @@ bool ebb::distributeSums(SplitGraph &graph) {
     if (!node.isHeavy)
       continue;
     addParts(&op, graph, parts);
-    if (isStableHLOOp(&op, "add") && node.isRepeatable && !isTied(&op) &&
+    if (isStableHLOOp(&op, "add") && node.isRepeatable && !isInTie(&op) &&
         cutsWorseThanItsTerms(&op, graph, parts))
       sums.push_back(&op);
   }

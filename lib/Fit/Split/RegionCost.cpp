@@ -106,7 +106,10 @@ RegionCost::RegionCost(const ChunkedRegion &region) {
   // A loop within this one has slices and totals of its own.
   needsInnerLoop = largestBytes / region.getNumParts() > recipe.roomBytes / 8;
   if (needsInnerLoop)
-    seconds += allSeconds / 16 + kCopiesPerStore * getCopySeconds(totalBytes);
+    seconds += kCopiesPerStore * getCopySeconds(totalBytes);
+  // A few large parts leave the planner no way to make room.
+  if (largestBytes / region.getNumParts() > recipe.roomBytes / 32)
+    seconds += allSeconds / 16 + getCopySeconds(totalBytes) * numChunks / 2;
 }
 
 double RegionCost::getPrice() const {
