@@ -129,6 +129,7 @@ FailureOr<Trial> FitSession::planSteps(std::shared_ptr<PreparedModule> source,
   if (failed(trial))
     return failure();
   trial->reachedAim = trial->candidate && trial->plannedPeak <= peak;
+
   trial->isSplit = source->isSplit();
   // Other recipes have been tried for a split that is far from the aim.
   int64_t room = peak - source->getMemory().getResidentBytes();

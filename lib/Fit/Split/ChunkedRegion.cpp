@@ -12,7 +12,6 @@
 #include "Model/StableHLOModel.h"
 
 #include <numeric>
-#include <set>
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -142,21 +141,41 @@ bool ChunkedRegion::require(Cut cut, Instance reader) {
 
 bool ChunkedRegion::addFollowers(Operation *op) {
   size_t next = followers.size();
-  followers.insert(op);
+  auto insert = [&](Operation *any) {
+    if (horizon->isBeforeInBlock(any))
+      newlyBeyond.push_back(any);
+    else
+      followers.insert(any);
+  };
+  insert(op);
   SmallVector<Cut> late;
   for (; next < followers.size(); ++next) {
     Operation *follower = followers[next];
     if (Operation *effect = graph->getNextEffect(follower))
-      followers.insert(effect);
+      insert(effect);
     for (Value result : follower->getResults()) {
       for (int dim = Factor::kWhole; dim < getRank(result); ++dim)
         if (inputs.contains({result, dim}))
           late.emplace_back(result, dim);
-      followers.insert_range(graph->getReaders(result));
+      llvm::for_each(graph->getReaders(result), insert);
     }
   }
   // An input that has come to depend on the loop must be computed within it.
   return llvm::all_of(late, [&](Cut cut) { return require(cut, {}); });
+}
+
+void ChunkedRegion::extendHorizon(Operation *op) {
+  auto commit = [&] {
+    beyond.insert(newlyBeyond.begin(), newlyBeyond.end());
+    newlyBeyond.clear();
+  };
+  commit();
+  if (!horizon || horizon->isBeforeInBlock(op))
+    horizon = op;
+  // No input lies beyond the old horizon, so this cannot fail.
+  while (!beyond.empty() && !horizon->isBeforeInBlock(*beyond.begin()))
+    addFollowers(beyond.extract(beyond.begin()).value());
+  commit();
 }
 
 template <typename Set>
@@ -166,6 +185,8 @@ static void truncate(Set &set, size_t size) {
 }
 
 bool ChunkedRegion::tryAdd(Instance instance, bool moves) {
+  extendHorizon(instance.first);
+
   size_t oldInstances = instances.size(), oldMoved = moved.size();
   size_t oldFollowers = followers.size(), oldInputs = inputs.size();
   Extents oldExtents = extents;
@@ -197,6 +218,7 @@ bool ChunkedRegion::tryAdd(Instance instance, bool moves) {
   truncate(instances, oldInstances);
   truncate(moved, oldMoved);
   truncate(followers, oldFollowers);
+  newlyBeyond.clear();
   truncate(inputs, oldInputs);
   extents = oldExtents;
   return false;
@@ -242,10 +264,17 @@ void ChunkedRegion::sweep() {
               pending.emplace(reader, next);
   };
 
+  // Past a long gap, a sink would hardly ever fit, and to try it takes time.
+  constexpr unsigned kMaxGap = 2048;
+  unsigned last = 0;
   for (size_t numFollowed = 0;;) {
-    for (; numFollowed < instances.size(); ++numFollowed)
+    for (; numFollowed < instances.size(); ++numFollowed) {
       follow(instances[numFollowed]);
-    if (pending.empty())
+      last =
+          std::max(last, graph->getNode(instances[numFollowed].first).position);
+    }
+    if (pending.empty() ||
+        graph->getNode(pending.begin()->first).position > last + kMaxGap)
       return;
     Instance instance = pending.extract(pending.begin()).value();
     auto [op, factor] = instance;
@@ -304,7 +333,20 @@ void ChunkedRegion::absorb(Operation *op, bool isReadOutside) {
 
 void ChunkedRegion::close() {
   // Backwards, so that the readers of an op are settled by its turn.
-  for (Operation &op : llvm::reverse(graph->getBlock())) {
+  std::set<Operation *, IsEarlier> pending;
+  Operation *previous = nullptr;
+  for (size_t numInputs = 0, numOps = 0;;) {
+    for (; numInputs < inputs.size(); ++numInputs)
+      if (Operation *source = graph->getDefinition(inputs[numInputs].first))
+        pending.insert(source);
+    for (; numOps < instances.size(); ++numOps)
+      pending.insert(instances[numOps].first);
+    // To absorb an op adds an instance of it.
+    if (previous)
+      pending.erase(previous);
+    if (pending.empty())
+      break;
+    Operation &op = *(previous = *pending.rbegin());
     auto isInput = [&](Value result) {
       return llvm::any_of(
           llvm::seq(Factor::kWhole, getRank(result)), [&](int dim) {
@@ -312,8 +354,7 @@ void ChunkedRegion::close() {
           });
     };
     bool hasInput = llvm::any_of(op.getResults(), isInput);
-    if (!hasInput && numInstances.lookup(&op) == 0)
-      continue;
+
     bool isRead = llvm::any_of(
         op.getResults(), [&](Value result) { return isReadOutside(result); });
     if (hasInput)

@@ -11,6 +11,8 @@
 #include "Fit/Split/SplitGraph.h"
 #include "llvm/ADT/SetVector.h"
 
+#include <set>
+
 namespace mlir::ebb {
 
 /// The ops that can run in one loop, each on a chunk of one of its factors.
@@ -44,7 +46,9 @@ public:
 
   /// Whether the original of an instance is still needed outside the loop.
   bool staysOutside(Operation *op) const { return staying.contains(op); }
-  /// Whether `op` is moved, or must wait for an op that is.
+  /// Whether `op` is moved, or must wait for an op that is. Only for an op
+  /// before
+  /// the last instance.
   bool followsLoop(Operation *op) const { return followers.contains(op); }
 
   /// Returns how `instance` cuts each of its operands.
@@ -59,6 +63,8 @@ private:
   bool add(Instance instance, bool moves);
   bool require(Cut cut, Instance reader);
   bool addFollowers(Operation *op);
+  /// Finds the followers up to `op`.
+  void extendHorizon(Operation *op);
   /// Returns the factor by which to compute `cut`, or null.
   const Factor *pickFactor(Cut cut) const;
 
@@ -93,6 +99,17 @@ private:
   /// Each op is here once for each of its instances.
   DenseMap<Operation *, unsigned> numInstances;
   llvm::SetVector<Operation *> moved, followers;
+  /// Followers are traced only up to the latest op that has been tried, so that
+  /// a loop does not cost a walk through the whole block. The rest wait here.
+  Operation *horizon = nullptr;
+  struct IsEarlier {
+    bool operator()(Operation *lhs, Operation *rhs) const {
+      return lhs->isBeforeInBlock(rhs);
+    }
+  };
+  std::set<Operation *, IsEarlier> beyond;
+  /// Those of the present try, which may yet be undone.
+  SmallVector<Operation *> newlyBeyond;
   llvm::SetVector<Cut> inputs;
   /// The instances that are known to need what the loop cannot have.
   DenseSet<Instance> impossible;

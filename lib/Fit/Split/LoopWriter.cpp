@@ -104,7 +104,8 @@ SmallVector<Value> ChunkWriter::write() {
 /// just after `end`.
 static void moveFollowers(const ChunkedRegion &region, Operation *last,
                           Operation *end) {
-  for (Operation *op = last; op;) {
+  Operation *before = region.getInstances().front().first->getPrevNode();
+  for (Operation *op = last; op != before;) {
     Operation *present = std::exchange(op, op->getPrevNode());
     if (region.followsLoop(present))
       present->moveAfter(end);
@@ -141,10 +142,15 @@ Operation *ebb::writeLoop(const ChunkedRegion &region, int64_t chunkSize,
                   .write();
   for (auto [output, result] : llvm::zip_equal(region.getOutputs(), results)) {
     Value old = output.first;
+    for (Operation *reader : graph.getReaders(old))
+      graph.touch(reader);
     old.replaceAllUsesWith(
         model.buildConvert(builder, old.getLoc(), result, old.getType()));
   }
   moveFollowers(region, last, &*std::prev(builder.getInsertionPoint()));
+
+  for (Cut input : region.getInputs())
+    graph.touch(graph.getDefinition(input.first));
 
   auto ops = llvm::to_vector(llvm::make_first_range(region.getInstances()));
   ops.erase(llvm::unique(ops), ops.end());

@@ -40,6 +40,8 @@ SplitGraph::SplitGraph(Block &block, const CallContexts &contexts,
   Operation *lastEffect = nullptr;
   for (Operation &op : llvm::drop_end(block)) {
     Node &node = nodes[&op];
+    node.position = nodes.size();
+    touched[node.position] = &op;
     Mobility mobility = contexts.getMobility(&op);
     bool isOrdered = mobility == Mobility::Effect ||
                      OpModel::get(&op).getOverwrittenOperand(&op);
@@ -59,6 +61,9 @@ SplitGraph::SplitGraph(Block &block, const CallContexts &contexts,
                     llvm::all_of(op.getOperands(), isOnDevice) &&
                     llvm::all_of(op.getResults(), isOnDevice);
   }
+  for (Operation &op : llvm::reverse(block))
+    if (isTied(&op) && !hasOnlySplitReaders(&op))
+      nodes[&op].canSplit = false;
 }
 
 const SplitGraph::Node &SplitGraph::getNode(Operation *op) const {
@@ -119,26 +124,43 @@ void SplitGraph::classify(Operation *op, Node &node) const {
 }
 
 Operation *SplitGraph::findSink() {
-  // A tied op runs with its readers, so it stays whole if they do.
-  for (Operation &op : llvm::reverse(block))
-    if (getNode(&op).canSplit && isTied(&op) && !hasOnlySplitReaders(&op))
-      leaveWhole(&op);
-
-  Operation *sink = nullptr;
-  for (Operation &op : block) {
-    auto found = nodes.find(&op);
-    if (found == nodes.end())
-      continue;
-    Node &node = found->second;
-    classify(&op, node);
-    if (!sink && node.readsHeavy && !node.isHeavy && !getFactors(&op).empty())
-      sink = &op;
+  while (!touched.empty()) {
+    Operation *op = touched.extract(touched.begin()).mapped();
+    Node &node = nodes.find(op)->second;
+    bool wasHeavy = node.isHeavy;
+    classify(op, node);
+    if (node.isHeavy != wasHeavy)
+      for (Value result : op->getResults())
+        for (Operation *reader : getReaders(result))
+          touch(reader);
+    if (node.readsHeavy && !node.isHeavy && !getFactors(op).empty())
+      sinks[node.position] = op;
+    else
+      sinks.erase(node.position);
   }
-  return sink;
+  return sinks.empty() ? nullptr : sinks.begin()->second;
+}
+
+void SplitGraph::leaveWhole(Operation *op) {
+  nodes.find(op)->second.canSplit = false;
+  touch(op);
+  for (Value operand : getNode(op).operands) {
+    Operation *source = getDefinition(operand);
+    touch(source);
+    // A tied op runs with its readers, so it stays whole if they do.
+    if (getNode(source).canSplit && isTied(source))
+      leaveWhole(source);
+  }
+}
+
+void SplitGraph::touch(Operation *op) {
+  if (isOriginal(op))
+    touched[getNode(op).position] = op;
 }
 
 void SplitGraph::erase(Operation *op) {
-
+  touched.erase(getNode(op).position);
+  sinks.erase(getNode(op).position);
   nodes.erase(op);
   op->erase();
 }

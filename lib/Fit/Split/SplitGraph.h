@@ -14,6 +14,8 @@
 #include "Model/DimensionRule.h"
 #include "Target/Machine.h"
 
+#include <map>
+
 namespace mlir::ebb {
 
 /// Says what each op of a block is to a split. In `softmax(q @ k) @ v`, the
@@ -22,6 +24,8 @@ namespace mlir::ebb {
 class SplitGraph {
 public:
   struct Node {
+    /// Its place in the block before any split.
+    unsigned position = 0;
     /// Whether the op writes its results to memory, rather than being fused.
     bool isStored = false;
     bool isRepeatable = false;
@@ -70,11 +74,14 @@ public:
     return nextEffects.lookup(op);
   }
 
-  /// Brings the nodes up to date, and returns the first op that reads a heavy
-  /// value and is not virtual itself. Returns null if there is none.
+  /// Returns the first op that reads a heavy value and is not heavy itself, or
+  /// null.
   Operation *findSink();
   /// Gives up on `op`, so that its operands must exist whole.
-  void leaveWhole(Operation *op) { nodes[op].canSplit = false; }
+  void leaveWhole(Operation *op);
+  /// Says that the operands or the readers of `op` have changed. It may be
+  /// null.
+  void touch(Operation *op);
   void erase(Operation *op);
 
 private:
@@ -86,6 +93,8 @@ private:
   Recipe recipe;
   DenseMap<Operation *, Node> nodes;
   DenseMap<Operation *, Operation *> nextEffects;
+  /// Both by position. A node that is touched is out of date until `findSink`.
+  std::map<unsigned, Operation *> touched, sinks;
 };
 
 } // namespace mlir::ebb

@@ -214,6 +214,7 @@ SplitSearch::tryRecipes(int64_t room, std::optional<int64_t> peak,
         peak ? estimate(recipe, *peak) : plan(recipe, peak, peak);
     if (failed(next))
       return failure();
+
     latest = *next;
     if (next->isBetterThan(best))
       best = *next;
@@ -259,7 +260,8 @@ SplitSearch::choose(int64_t peak, const PreparedModule *like) {
 
   // Rounded, so that nearby peaks share their drafts.
   auto exact = static_cast<uint64_t>(std::max<int64_t>(getRoom(peak), 4));
-  auto room = static_cast<int64_t>(llvm::bit_ceil(exact) / 4 * 3);
+  uint64_t step = llvm::bit_floor(exact) / 4;
+  auto room = static_cast<int64_t>(exact / step * step);
   if (!drafts.empty() && drafts.begin()->first.roomBytes != room)
     drafts.clear();
   Estimate best = {};
