@@ -9,7 +9,7 @@ from jitting import measure
 from row import Row, Rows
 
 # Under the arguments, and between those and the least peak.
-UNREACHABLE = "30GiB", "42GiB"
+UNREACHABLE = "30GiB", "38GiB"
 
 
 def time_tradeoff(ebb_opt: Path, module: Path) -> float:

@@ -58,7 +58,9 @@ def measure(name: str, form: str, budget: int, steps: int) -> dict[str, Any]:
         return figures
 
     leaves, tree = jax.tree.flatten(shapes)
-    args = list(tree.unflatten([make_array(leaf, seed) for seed, leaf in enumerate(leaves)]))
+    arrays = [make_array(leaf, seed) for seed, leaf in enumerate(leaves)]
+    args = list(jax.tree.unflatten(tree, arrays))
+    del arrays
     seconds = []
     for _ in range(steps + 1):
         start = time.perf_counter()

@@ -114,8 +114,9 @@ FailureOr<Trial> FitSession::rewrite(std::shared_ptr<PreparedModule> source,
   return analyze(std::move(candidate), options);
 }
 
-FailureOr<Trial> FitSession::planSteps(std::shared_ptr<PreparedModule> source,
-                                       const Aim &aim) {
+FailureOr<Trial>
+FitSession::planSteps(const std::shared_ptr<PreparedModule> &source,
+                      const Aim &aim) {
   Planner &planner = source->getPlanner();
   if (!aim.goal)
     return rewrite(source, planner.plan(std::nullopt));
@@ -149,7 +150,7 @@ FailureOr<Trial> FitSession::planWhole(const Aim &aim) {
     return failure();
   if (!aim.goal)
     limitedByWork = wasLimited;
-  return planSteps(std::move(source), aim);
+  return planSteps(source, aim);
 }
 
 FailureOr<Trial> FitSession::planSplit(const Aim &aim) {

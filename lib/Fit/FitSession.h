@@ -70,7 +70,7 @@ private:
   FailureOr<Trial> planWhole(const Aim &aim);
   FailureOr<Trial> planSplit(const Aim &aim);
   /// Plans the steps of `source`, whose choices are made.
-  FailureOr<Trial> planSteps(std::shared_ptr<PreparedModule> source,
+  FailureOr<Trial> planSteps(const std::shared_ptr<PreparedModule> &source,
                              const Aim &aim);
 
   /// Checks `plan`, writes the module that follows it, and analyzes that.

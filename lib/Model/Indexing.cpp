@@ -62,8 +62,9 @@ static bool countsAlong(Value value, int dim) {
     if (isOp("constant")) {
       auto numbers = op->getAttrOfType<DenseIntElementsAttr>("value");
       return numbers && getRank(value) == 1 &&
-             llvm::all_of(llvm::enumerate(numbers),
-                          [](auto any) { return any.value() == any.index(); });
+             llvm::all_of(llvm::enumerate(numbers), [](const auto &any) {
+               return any.value() == any.index();
+             });
     }
 
     Value source = op->getNumOperands() ? op->getOperands().back() : Value();

@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-from functools import partial
 
 import jax
 import jax.numpy as jnp

@@ -61,7 +61,9 @@ SplitSearch::write(const Recipe &recipe, ArrayRef<int64_t> sizes) const {
 SplitSearch::Draft *SplitSearch::getDraft(const Recipe &recipe) {
   auto [entry, isNew] = drafts.try_emplace(recipe);
   Draft &draft = entry->second;
-  if (isNew && (draft.module = write(recipe, {}))) {
+  if (isNew)
+    draft.module = write(recipe, {});
+  if (isNew && draft.module) {
     // Its small chunks must not count against the cap on work.
     PlannerOptions &options = draft.module->getOptions();
     options.baseCost =
@@ -229,13 +231,14 @@ SplitSearch::tryRecipes(int64_t room, std::optional<int64_t> peak,
     return roundLimit(std::min(room / share, most));
   };
   for (int64_t share : {3, 12, 48, 192}) {
-    Estimate before = latest;
+    int64_t lastExcess = latest.excess;
+    solver::Cost lastCost = latest.cost;
     if (failed(tryRecipe(getLimit(share), /*isWide=*/false)))
       return failure();
     // Below the size of the weights, plans only get worse.
     bool isTooLow =
-        latest.excess - room / 2 > before.excess ||
-        (latest.costsTooMuch && latest.cost > before.cost && before.cost > 0);
+        latest.excess - room / 2 > lastExcess ||
+        (latest.costsTooMuch && latest.cost > lastCost && lastCost > 0);
     if (isTooLow || isGoodEnough(share))
       break;
   }
