@@ -155,6 +155,12 @@ def test_terms_that_cancel_are_not_rounded_apart(ebb):
     check(ebb, function, normal(131, 4), normal(131, 4, seed=1), tolerance=0.02)
 
 
+def test_a_softmax_both_ways_takes_one_loop_for_each(ebb):
+    points = jax.ShapeDtypeStruct((16384, 64), np.float32)
+    fitted = fit(ebb, lower(jax.grad(both_ways, (0, 1)), points, points)[1], "256MiB")
+    assert len(fitted.splits) == 2
+
+
 def test_callee_that_stays(ebb):
     lowered, text = lower(lambda a, b: jax.jit(kernel)(jax.jit(kernel)(a, b) / 30, b), *POINTS)
     kept = re.sub(r"(func.func private .*) \{\n", r"\1 attributes {no_inline} {\n", text)

@@ -35,13 +35,20 @@ static void addParts(Operation *op, const SplitGraph &graph, Parts &parts) {
   }
 }
 
+/// Returns the dimension along which `value` can be cut into the most chunks.
+static int findBestDim(Value value, const Parts &parts) {
+  int best = 0;
+  for (int dim : llvm::seq(getRank(value)))
+    if (parts.lookup({value, dim}) > parts.lookup({value, best}))
+      best = dim;
+  return best;
+}
+
 static bool cutsWorseThanItsTerms(Operation *sum, const SplitGraph &graph,
                                   const Parts &parts) {
   auto getMost = [&](Value value) {
-    int64_t most = 1;
-    for (int dim : llvm::seq(getRank(value)))
-      most = std::max(most, parts.lookup({value, dim}));
-    return most;
+    return std::max<int64_t>(parts.lookup({value, findBestDim(value, parts)}),
+                             1);
   };
   int64_t most = getMost(sum->getResult(0));
   return graph.getNode(sum).bytes / most > graph.getRecipe().roomBytes / 8 &&
@@ -80,42 +87,69 @@ static SmallVector<Operation *> findLinearReaders(Operation *sum,
   return sorted;
 }
 
-static void distribute(ArrayRef<Operation *> ops, SplitGraph &graph) {
-  Operation *sum = ops.front();
-  DenseMap<Value, std::array<Value, 2>> terms;
-  terms[sum->getResult(0)] = {sum->getOperand(0), sum->getOperand(1)};
-  for (Operation *op : ops.drop_front()) {
-    OpBuilder builder(op);
-    OpOperand *first = llvm::find_if(op->getOpOperands(), [&](OpOperand &any) {
-      return terms.contains(any.get());
-    });
-    // What else the op adds goes to the first term.
-    std::array<SmallVector<Value>, 2> operands = {op->getOperands(),
-                                                  op->getOperands()};
+namespace {
+/// One of the two parts of a value, and the dimension along which it can be
+/// cut.
+struct Term {
+  Value value;
+  int dim;
+};
+using Terms = std::array<Term, 2>;
+} // namespace
+
+/// Writes `op` once for each term of what it reads.
+static Terms distributeOver(Operation *op, const DenseMap<Value, Terms> &terms,
+                            const SplitGraph &graph, const Parts &parts) {
+  OpBuilder builder(op);
+  OpOperand *first = llvm::find_if(op->getOpOperands(), [&](OpOperand &any) {
+    return terms.contains(any.get());
+  });
+  Terms results = terms.at(first->get());
+  for (auto [index, result] : llvm::enumerate(results)) {
+    SmallVector<Value> operands = op->getOperands();
     for (OpOperand &operand : getLinearOperands(*first)) {
-      unsigned index = operand.getOperandNumber();
-      if (auto found = terms.find(operand.get()); found != terms.end())
-        std::tie(operands[0][index], operands[1][index]) =
-            std::tuple_cat(found->second);
-      else
-        operands[1][index] =
-            buildZeros(builder, op->getLoc(),
-                       cast<RankedTensorType>(operand.get().getType()));
+      Value &value = operands[operand.getOperandNumber()];
+      if (auto found = terms.find(value); found != terms.end()) {
+        value = found->second[index].value;
+        continue;
+      }
+      // What else the op adds goes to the term that is cut as it can be.
+      auto [one, other] = terms.at(first->get());
+      bool suitsSecond =
+          parts.lookup({value, other.dim}) > parts.lookup({value, one.dim});
+      if (suitsSecond != (index == 1))
+        value = buildZeros(builder, op->getLoc(),
+                           cast<RankedTensorType>(value.getType()));
     }
-    std::array<Value, 2> results;
-    for (auto [result, own] : llvm::zip_equal(results, operands)) {
-      result = builder.clone(*op)->getResult(0);
-      result.getDefiningOp()->setOperands(own);
-      // The terms may cancel, so neither is rounded before they meet.
-      widenToF32(result.getDefiningOp(), /*withOperands=*/true);
-    }
+    Operation *copy = builder.clone(*op);
+    copy->setOperands(operands);
+    // The terms may cancel, so neither is rounded before they meet.
+    widenToF32(copy, /*withOperands=*/true);
+    const Factor *factor =
+        graph.findFactor(op, first->getOperandNumber(), result.dim);
+    result = {copy->getResult(0), factor ? factor->resultDims.front() : 0};
+  }
+  return results;
+}
+
+static void distribute(ArrayRef<Operation *> ops, SplitGraph &graph,
+                       const Parts &parts) {
+  Operation *sum = ops.front();
+  DenseMap<Value, Terms> terms;
+  for (auto [term, value] :
+       llvm::zip_equal(terms[sum->getResult(0)], sum->getOperands()))
+    term = {value, findBestDim(value, parts)};
+  for (Operation *op : ops.drop_front()) {
+    Terms results = distributeOver(op, terms, graph, parts);
     Value whole = op->getResult(0);
     if (graph.getNode(op).isVirtual) {
       terms[whole] = results;
       continue;
     }
-    Value total = buildStableHLOOp(builder, op->getLoc(), "add", results,
-                                   results[0].getType());
+    OpBuilder builder(op);
+    Value total = buildStableHLOOp(builder, op->getLoc(), "add",
+                                   {results[0].value, results[1].value},
+                                   results[0].value.getType());
     whole.replaceAllUsesWith(getStableHLOChunkModel().buildConvert(
         builder, op->getLoc(), total, whole.getType()));
   }
@@ -145,7 +179,7 @@ bool ebb::distributeSums(SplitGraph &graph) {
       continue;
     if (SmallVector<Operation *> ops = findLinearReaders(sum, graph);
         !ops.empty()) {
-      distribute(ops, graph);
+      distribute(ops, graph, parts);
       changed = true;
     }
   }
