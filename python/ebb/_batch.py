@@ -41,7 +41,7 @@ def largest_batch(
 ) -> Batch:
     """Returns a batch size that `ebb.jit` fits into the budget, while it cannot fit the next.
 
-    Unless `split=False`, "the next" can be up to 1% larger. The result is an `int`, whose `limit`
+    If the step is split, "the next" can be up to 1% larger. The result is an `int`, whose `limit`
     says what stops a larger one. Nothing is run, but each size that is tried takes a fit and a
     compile. Raises `ebb.BudgetError` if not even the least size fits.
 
@@ -88,7 +88,7 @@ def largest_batch(
         count, high, step = high, high + step, 2 * step
         above = lower(high)
         miss = try_to_fit(above, budget)
-    while high - count > max(1, share * count):
+    while high - count > max(1, share * count if miss.is_split else 0):
         middle = (count + high) // 2
         program = lower(middle)
         if (result := try_to_fit(program, budget)).is_met:

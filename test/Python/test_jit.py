@@ -146,7 +146,8 @@ def test_a_kept_name_is_not_recomputed(scans, either_remat):
         return jax.lax.scan(lambda x, w: (layer(w, x), None), x, jnp.stack(weights))[0].mean()
 
     def count(**options):
-        step = ebb.jit(steps.descend(loss) if scans else make_step(layer), budget="min", **options)
+        function = steps.descend(loss) if scans else make_step(layer)
+        step = ebb.jit(function, budget="min", split=False, **options)
         lowered = step.lower(*make_args())
         clones = re.findall(r"dot_general.*ebb.recomputed", lowered.as_text())
         return lowered.compile()(*make_args()), len(clones)

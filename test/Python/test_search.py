@@ -17,6 +17,7 @@ from ebb._core.search import Trial, get_flags, search
 ROOT = Path(__file__).parents[2]
 MODULE = (ROOT / "examples/transformer.mlir").read_text()
 FAST = "effort=fast"
+WHOLE = f"{FAST} split=false"
 
 
 def test_the_core_imports_no_jax():
@@ -41,13 +42,13 @@ def test_one_process_corrects_its_aim_by_the_callers_figures(monkeypatch):
         compiled.append(plan.module)
         return Trial(plan, plan.resident, int(1.3 * plan.temporary_bytes))
 
-    fit = search(MODULE, get_flags(Budget(4 * 2**30), FAST, True), compile_plan)
+    fit = search(MODULE, get_flags(Budget(4 * 2**30), WHOLE, True), compile_plan)
     assert fit.is_met and fit.trial.peak > 0.85 * fit.budget and fit.stopped_by == "budget"
     assert len(started) == 1 and 1 < len(compiled) == len(set(compiled))
 
     # The same answers lead to the same module.
     answers, asked = iter(fit.answers), []
-    flags = get_flags(Budget(fit.budget), FAST, True)
+    flags = get_flags(Budget(fit.budget), WHOLE, True)
     opt.run_opt(MODULE, *flags, answer=lambda line: asked.append(line["module"]) or next(answers))
     assert asked == compiled
 

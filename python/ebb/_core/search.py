@@ -69,6 +69,7 @@ class Fit:
     # As in the format `ebb-fit`.
     stopped_by: str = "budget"
     lowest: dict[str, Any] | None = None
+    is_split: bool = False
 
     @property
     def is_met(self) -> bool:
@@ -107,4 +108,5 @@ def search(module: str, flags: Sequence[str], compile_plan: Callable[[Plan], Tri
     result = json.loads(run_opt(module, *flags, answer=answer)["fit.json"])
     trial = list(trials.values())[result["measured"]["id"]]
     budget = trial.peak if result["budget_bytes"] is None else result["budget_bytes"]
-    return Fit(trial, budget, answers, result["stopped_by"], result.get("lowest"))
+    is_split = bool(result["splits"])
+    return Fit(trial, budget, answers, result["stopped_by"], result.get("lowest"), is_split)
