@@ -127,7 +127,8 @@ def test_short_scans(ebb, length):
     lowered = lower(scan, length)
     text = lowered.as_text()
     # With under two trips there is no stack to drop.
-    fitted = (ebb.fit if length < 2 else ebb.fit_lower)(text, "min", WHOLE)
+    fitted = ebb.fit(text, "min", WHOLE)
+    assert length < 2 or ebb.peak(fitted) < ebb.peak(text)
     assert difference(run(lowered, text), run(lowered, fitted)) <= judge.TOLERANCE
 
 
@@ -138,10 +139,12 @@ def test_awkward_scans_halve(ebb, name):
 
 
 def test_output_does_not_grow_with_the_length(ebb):
-    sizes = [
-        ebb.fit_lower(lower(scan, length).as_text(), "min", WHOLE).count("\n")
-        for length in (997, 999_983)
-    ]
+    sizes = []
+    for length in 997, 999_983:
+        text = lower(scan, length).as_text()
+        fitted = ebb.fit(text, "min", WHOLE)
+        assert ebb.peak(fitted) < ebb.peak(text)
+        sizes.append(fitted.count("\n"))
     assert sizes[1] <= 2 * sizes[0]
 
 

@@ -149,7 +149,8 @@ def test_a_kept_name_is_not_recomputed(scans, either_remat):
         function = steps.descend(loss) if scans else make_step(layer)
         step = ebb.jit(function, budget="min", split=False, **options)
         lowered = step.lower(*make_args())
-        clones = re.findall(r"dot_general.*ebb.recomputed", lowered.as_text())
+        # The products of the backward pass contract other dimensions.
+        clones = re.findall(r"dot_general.*\[1\] x \[0\].*ebb.recomputed", lowered.as_text())
         return lowered.compile()(*make_args()), len(clones)
 
     (free, some), (kept, none) = count(), count(keep=["product"])
