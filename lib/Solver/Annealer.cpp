@@ -27,6 +27,8 @@ struct Cooling {
   /// The first temperature, as a share of the mean size of a value.
   double start;
   double perRound;
+  /// Scales the first price of work.
+  double price = 1;
 };
 
 /// How the moves of a search are spent.
@@ -55,6 +57,11 @@ private:
   double runRound();
   void record(Bytes peak);
   void adaptPrice(bool wasWithinGoal);
+  /// At this price, all the temporaries are worth all the work.
+  double getEvenPrice(Bytes peak, Cost cost) const {
+    return static_cast<double>(peak - problem.resident + 1) /
+           static_cast<double>(cost + 1);
+  }
   /// Whether less than one of `parts` of the extra cost allowed is left.
   bool isNearCap(Cost cost, int parts) const {
     return cost >
@@ -69,7 +76,7 @@ private:
   /// The cost of running each node once, in its first variant.
   Cost plainCost = 0;
   Acceptance acceptance;
-  double minPrice, maxPrice;
+  double maxPrice;
   /// The least peak among the plans that cost too much.
   Bytes leastRefusedPeak = std::numeric_limits<Bytes>::max();
   Solution best;
@@ -79,7 +86,8 @@ private:
 /// A hotter start fills the plan with clones that only many moves together
 /// could take back. Near the least peak there are few plans, far apart.
 static constexpr Cooling kForBudget = {0.1, 0.988},
-                         kForLeastPeak = {0.4, 0.991};
+                         kForLeastPeak = {0.4, 0.991},
+                         kForSeed = {0.03, 0.99, 0.1};
 /// The temperatures of the runs, relative to the first.
 static constexpr double kTemperatures[] = {1, 2.5, 0.4, 6};
 
@@ -115,10 +123,7 @@ Annealer::Annealer(const Problem &problem, const Task &task,
   for (const Node &node : problem.nodes)
     plainCost += node.variants.front().cost;
   best = {task.start, timeline.getPressure(0).peak, timeline.getCost()};
-  // At this price, all the temporaries are worth all the work.
-  double evenPrice = static_cast<double>(best.peak - problem.resident + 1) /
-                     static_cast<double>(best.cost + 1);
-  minPrice = evenPrice / 300;
+  double evenPrice = getEvenPrice(best.peak, best.cost);
   maxPrice = evenPrice * 1000;
   acceptance.price = evenPrice * (task.budget ? 100 : 10);
 }
@@ -151,12 +156,16 @@ void Annealer::adaptPrice(bool wasWithinGoal) {
     acceptance.price *= 1.1;
   else
     acceptance.price /= task.budget && best.peak > *task.budget ? 1.15 : 1.05;
+  // Once the stacks of a long loop are gone, the rest is worth far less.
+  double minPrice =
+      std::min(maxPrice / 1000, getEvenPrice(best.peak, plainCost)) / 300;
   acceptance.price = std::clamp(acceptance.price, minPrice, maxPrice);
 }
 
 void Annealer::cool(Cooling cooling) {
   auto optimum = task.rank(getLowerBound(problem), getLeastCost(problem));
   acceptance.temperature = cooling.start * getMeanSize(problem);
+  acceptance.price *= cooling.price;
   for (size_t round = 0;
        round < kRounds && task.rank(best.peak, best.cost) > optimum; ++round) {
     acceptance.goal = acceptance.limit = task.budget.value_or(
@@ -217,5 +226,18 @@ Solution solver::anneal(const Problem &problem, const Task &task) {
       break;
   }
   best.numMoves = numRounds * ParallelWalks::kNumWalks * counts.movesEach;
+  return best;
+}
+
+Solution solver::refine(const Problem &problem, const Task &task) {
+  size_t movesEach = countMoves(problem, task.options.effort / 2).movesEach;
+  ParallelWalks walks(problem, task.start, task.options, movesEach);
+  size_t numRounds = 0;
+  auto onRound = [&] { ++numRounds; };
+  Annealer annealer(problem, task, walks, onRound);
+  annealer.cool(kForSeed);
+  annealer.polish();
+  Solution best = annealer.takeBest();
+  best.numMoves = numRounds * ParallelWalks::kNumWalks * movesEach;
   return best;
 }

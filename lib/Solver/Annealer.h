@@ -15,6 +15,9 @@ namespace mlir::ebb::solver {
 /// As `solve`, for a problem with nodes, by annealing alone.
 Solution anneal(const Problem &problem, const Task &task);
 
+/// As `anneal`, but short, and cool enough to keep the outline of the start.
+Solution refine(const Problem &problem, const Task &task);
+
 } // namespace mlir::ebb::solver
 
 #endif // EBB_LIB_SOLVER_ANNEALER_H

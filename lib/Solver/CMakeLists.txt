@@ -1,5 +1,6 @@
 add_library(EbbSolver STATIC
   Annealer.cpp
+  Checkpoints.cpp
   Exhaustive.cpp
   GreedyOrder.cpp
   MinCut.cpp

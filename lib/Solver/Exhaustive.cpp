@@ -233,7 +233,10 @@ void solver::improveExhaustively(const Problem &problem, const Task &task,
     }
     return plan.has_value();
   };
-  auto maxStates = static_cast<size_t>(task.options.effort * kMaxStates);
+  // Each body of a loop gets several quick searches, and most are tiny.
+  double effort = task.options.effort;
+  auto maxStates = static_cast<size_t>(
+      std::min(effort, effort * effort * effort) * kMaxStates);
   Cost maxCost = task.options.maxCost;
   ExactSearch first(problem, maxStates), rest(problem, 2 * maxStates);
   bool fits = solution.peak <= goal;

@@ -8,6 +8,7 @@
 #include "Solver/Search.h"
 
 #include "Solver/Annealer.h"
+#include "Solver/Checkpoints.h"
 #include "Solver/Exhaustive.h"
 #include "Solver/GreedyOrder.h"
 #include "Solver/PlanCheck.h"
@@ -17,6 +18,27 @@
 using namespace mlir::ebb;
 using namespace mlir::ebb::solver;
 
+/// Anneals again from an expert's plan, if that comes close to `solution`.
+static void improveByCheckpoints(const Problem &problem, const Task &task,
+                                 Solution &solution) {
+  Bytes peak = task.rank(solution.peak, solution.cost).first;
+  Bytes slack = (peak - problem.resident) / 6;
+  // Annealing takes off a little more cheaply than another level of blocks.
+  Task looser = task;
+  if (task.budget >= solution.peak)
+    looser.budget = peak + slack;
+  Solution seed = planCheckpoints(problem, looser);
+  if (seed.plan == task.start || seed.peak > peak + slack ||
+      (task.budget >= solution.peak &&
+       seed.cost > solution.cost + solution.cost / 20))
+    return;
+  Solution refined = refine(problem, {seed.plan, task.budget, task.options});
+  refined.numMoves = solution.numMoves += refined.numMoves;
+  if (task.rank(refined.peak, refined.cost) <
+      task.rank(solution.peak, solution.cost))
+    solution = std::move(refined);
+}
+
 Solution solver::solve(const Problem &problem, const Task &task) {
   if (Measurement start = measure(problem, task.start);
       task.rank(start.peak, start.cost) <=
@@ -25,6 +47,10 @@ Solution solver::solve(const Problem &problem, const Task &task) {
   if (task.options.progress)
     task.options.progress->startSearch();
   Solution solution = anneal(problem, task);
+  // A rough plan is not worth a second search, and a small one needs none.
+  if (task.options.recompute && task.options.reorder &&
+      task.options.effort >= 0.2 && problem.nodes.size() >= 200)
+    improveByCheckpoints(problem, task, solution);
   improveExhaustively(problem, task, solution);
   if (task.options.reorder) {
     solution.plan = hastenFreeSteps(problem, solution.plan);

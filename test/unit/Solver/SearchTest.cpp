@@ -8,6 +8,7 @@
 #include "Solver/Search.h"
 
 #include "RandomProblem.h"
+#include "Solver/Checkpoints.h"
 #include "Solver/GreedyOrder.h"
 #include "Solver/PlanCheck.h"
 #include "Solver/Progress.h"
@@ -46,6 +47,35 @@ TEST(Search, KeepsEveryRuleAndMostlyGains) {
     EXPECT_LE(within.peak, budget);
   }
   EXPECT_GE(numLower, 25U);
+}
+
+TEST(Checkpoints, KeepEveryRule) {
+  unsigned numLower = 0;
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    SCOPED_TRACE(seed);
+    Problem problem = makeRandomProblem(seed, 60);
+    Plan listed = getListedOrder(problem);
+    Bytes before = measure(problem, listed).peak;
+    Solution least = planCheckpoints(problem, {listed, std::nullopt, {}});
+    expectSound(problem, least);
+    numLower += least.peak < before;
+    expectSound(problem, planCheckpoints(
+                             problem, {listed, (least.peak + before) / 2, {}}));
+  }
+  EXPECT_GE(numLower, 30U);
+}
+
+TEST(Checkpoints, FollowTheRootsOfALongChain) {
+  Problem chain = makeTrainingChain(4096);
+  Task task = {getListedOrder(chain), std::nullopt, {}};
+  // L more forward passes keep about L + 1 times the (L + 1)th root.
+  for (auto [numPasses, peak] :
+       {std::pair(1, 2 * 64), {2, 3 * 16}, {3, 4 * 8}}) {
+    task.options.maxCost = Cost(2 + numPasses) * 4096;
+    Solution solution = planCheckpoints(chain, task);
+    expectSound(chain, solution);
+    EXPECT_LE(solution.peak, peak + peak / 4);
+  }
 }
 
 TEST(Search, RecomputesOnlyWhatTheBudgetNeeds) {
