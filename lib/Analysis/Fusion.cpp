@@ -38,6 +38,30 @@ bool ebb::needsBuffer(OpOperand &operand) {
   return kind == OpKind::Kernel || kind == OpKind::Barrier;
 }
 
+/// Whether `value` repeats a constant or an argument.
+static bool isBroadcastOfInput(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!op || !isStableHLOOp(op, "broadcast_in_dim"))
+    return op && getTraits(op).kind == OpKind::Splat;
+  while (op && isStableHLOOp(op, "broadcast_in_dim"))
+    op = op->getOperand(0).getDefiningOp();
+  return !op || op->getNumOperands() == 0;
+}
+
+Value ebb::getProductSource(Operation *reader, Operation *op,
+                            const Machine &machine) {
+  if (!machine.getHabits().fusesIntoProducts ||
+      !isStableHLOOp(reader, "dot_general") ||
+      getTraits(op).kind != OpKind::Elementwise || op->getNumOperands() > 2)
+    return {};
+  auto large = llvm::filter_to_vector(op->getOperands(),
+                                      std::not_fn(isBroadcastOfInput));
+  return large.size() == 1 && machine.getBytes(large.front()) <=
+                                  machine.getBytes(op->getResults())
+             ? large.front()
+             : Value();
+}
+
 Fusion::Fusion(Block &block, const CallContexts &contexts,
                const Machine &machine)
     : block(block), machine(machine) {
@@ -66,6 +90,8 @@ Fusion::Fusion(Block &block, const CallContexts &contexts,
     }
     roots.insert(&op);
   }
+  if (machine.getHabits().storesPartialSums)
+    storePartialSums();
   limitDuplication();
   if (machine.getHabits().copiesFusedOps)
     limitCopies();
@@ -95,6 +121,10 @@ void Fusion::requireBuffer(Value value, OpOperand *reader) {
       reader = nullptr;
     if (reader && OpModel::get(reader->getOwner()).readsThrough(*reader, op))
       worklist.push_back(op->getOperand(0));
+    else if (Value source =
+                 reader ? getProductSource(reader->getOwner(), op, machine)
+                        : Value())
+      worklist.push_back(source);
     else if (kind == OpKind::View && viewsOfBuffers.insert(op).second)
       llvm::append_range(worklist, op->getOperands());
     else if (kind == OpKind::Elementwise || kind == OpKind::Rearrangement ||
@@ -219,5 +249,58 @@ void Fusion::limitDuplication() {
     for (Value operand : op.getOperands())
       expression.inputs.insert(getSource(operand));
     expressions[&op] = std::move(expression);
+  }
+}
+
+void Fusion::storePartialSums() {
+  int64_t largest = 0;
+  for (Operation *root : roots)
+    largest = std::max(largest, machine.getBytes(root->getResults()));
+  // For each fused op, the roots whose results it waits for.
+  using Sources = llvm::SmallSetVector<Value, 4>;
+  DenseMap<Operation *, Sources> waits;
+  auto getSources = [&](Value value) {
+    value = getSource(value);
+    if (Operation *op = getFusedDefinition(value))
+      return waits.lookup(op);
+    Sources own;
+    if (Operation *op = value.getDefiningOp(); op && isRoot(op))
+      own.insert(value);
+    return own;
+  };
+  auto isEarlier = [](Value lhs, Value rhs) {
+    return lhs.getDefiningOp()->isBeforeInBlock(rhs.getDefiningOp());
+  };
+
+  for (Operation &op : block) {
+    if (isStableHLOOp(&op, "add") || isStableHLOOp(&op, "subtract")) {
+      for (unsigned index : {0, 1}) {
+        Value part = getSource(op.getOperand(index));
+        Operation *definition = getFusedDefinition(part);
+        Sources own = getSources(part);
+        Sources other = getSources(op.getOperand(1 - index));
+        int64_t held = machine.getBytes(own.getArrayRef());
+        if (!definition || other.empty() || held <= largest / 64 ||
+            held - held / 3 <= machine.getBytes(part) ||
+            !isEarlier(*llvm::max_element(own, isEarlier),
+                       *llvm::max_element(other, isEarlier)))
+          continue;
+        while (kinds.at(definition) == OpKind::View &&
+               getFusedDefinition(getSource(definition->getOperand(0))))
+          definition = getSource(definition->getOperand(0)).getDefiningOp();
+        if (!isTied(definition) && kinds.at(definition) != OpKind::View) {
+          roots.insert(definition);
+          partialSums.insert(definition);
+          waits[part.getDefiningOp()] = getSources(definition->getResult(0));
+        }
+      }
+    }
+    if (isRoot(&op))
+      continue;
+    Sources all;
+    for (Value operand : op.getOperands())
+      if (all.size() <= kMaxInputs)
+        all.insert_range(getSources(operand));
+    waits[&op] = std::move(all);
   }
 }

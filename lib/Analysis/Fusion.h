@@ -25,6 +25,9 @@ public:
 
   bool isRoot(Operation *op) const { return roots.contains(op); }
 
+  /// Whether `op` is a root only by `Habits::storesPartialSums`.
+  bool isPartialSum(Operation *op) const { return partialSums.contains(op); }
+
   /// Returns the op of this block that defines `value` and is fused, or null.
   Operation *getFusedDefinition(Value value) const;
 
@@ -36,10 +39,11 @@ private:
   DenseMap<Operation *, size_t> findSharedOps() const;
   void limitDuplication();
   void limitCopies();
+  void storePartialSums();
 
   Block &block;
   const Machine &machine;
-  DenseSet<Operation *> roots;
+  DenseSet<Operation *> roots, partialSums;
   DenseMap<Operation *, OpKind> kinds;
   DenseMap<Value, Value> sources;
   DenseSet<Operation *> viewsOfBuffers;
@@ -47,6 +51,12 @@ private:
 
 /// Whether the owner of `operand` must find it in memory.
 bool needsBuffer(OpOperand &operand);
+
+/// Returns the operand of `op` that the product `reader` reads in its place, or
+/// null. XLA fuses an elementwise op into a product if that reads no more
+/// bytes, apart from a broadcast of a constant or an argument.
+Value getProductSource(Operation *reader, Operation *op,
+                       const Machine &machine);
 
 } // namespace mlir::ebb
 

@@ -7,6 +7,8 @@
 
 #include "Analysis/Hoisting.h"
 
+#include "Model/StableHLOModel.h"
+
 #include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
@@ -50,6 +52,12 @@ findEqualFill(const InstructionGraph &graph, InstructionId reader, Value fill) {
         return id;
   }
   return std::nullopt;
+}
+
+/// XLA turns `x + scatter(zeros)` into `scatter(x)`, which needs no fill.
+static bool isAddedOn(Value value) {
+  return isStableHLOOp(value.getDefiningOp(), "scatter") && value.hasOneUse() &&
+         isStableHLOOp(*value.user_begin(), "add");
 }
 
 static void addScratch(InstructionGraph &graph, InstructionId from,
@@ -103,7 +111,8 @@ static void hoistCopiesOfFills(InstructionGraph &graph) {
     for (BufferId result : instruction.inPlace)
       if (OpOperand *start =
               getInPlaceOperand(cast<OpResult>(graph.buffers[result].value)))
-        if (auto found = fills.find(start->get()); found != fills.end())
+        if (auto found = fills.find(start->get());
+            found != fills.end() && !isAddedOn(graph.buffers[result].value))
           updates[found->second].push_back(result);
 
   for (const auto &[fill, results] : updates) {

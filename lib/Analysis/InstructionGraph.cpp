@@ -86,6 +86,15 @@ static void addAccess(Map &accesses, Value value, Access access) {
   entry->second.bytes = std::max(entry->second.bytes, access.bytes);
 }
 
+/// Whether XLA would have the product write its result in the order of `op`.
+static bool transposesProduct(Operation *op) {
+  Operation *product = isStableHLOOp(op, "transpose")
+                           ? op->getOperand(0).getDefiningOp()
+                           : nullptr;
+  return product && isStableHLOOp(product, "dot_general") &&
+         product->hasOneUse() && getRank(op->getResult(0)) == 2;
+}
+
 BufferId GraphBuilder::getBuffer(Value value) {
   auto [entry, isNew] = bufferIds.try_emplace(value, graph.buffers.size());
   if (isNew) {
@@ -104,6 +113,7 @@ void GraphBuilder::defineResults(Operation *op) {
   instruction.root = op;
   instruction.repeatable = contexts.getMobility(op) == Mobility::Repeatable;
   instruction.isDecision = contexts.getMobility(op) == Mobility::Decision;
+  instruction.isPartialSum = fusion.isPartialSum(op);
   for (Value result : op->getResults()) {
     if (fusion.getSource(result) != result)
       continue;
@@ -180,7 +190,9 @@ GraphBuilder::Accesses GraphBuilder::collectFused(Instruction &instruction,
     Value result = op->getResult(0);
     Access access = pending.at(result);
     OpKind kind = getTraits(op).kind;
-    bool keepsPlaces = kind == OpKind::Elementwise || kind == OpKind::View;
+    bool keepsPlaces =
+        kind == OpKind::Elementwise || kind == OpKind::View ||
+        (machine.getHabits().fusesIntoProducts && transposesProduct(op));
     bool readsPart = OpModel::get(op).readsPart(op);
     double share = static_cast<double>(access.bytes) /
                    static_cast<double>(std::max<int64_t>(getSize(result), 1));
@@ -258,6 +270,10 @@ void GraphBuilder::complete(Instruction &instruction) {
   double bytesRead = 0;
   for (auto [value, access] :
        collectFused(instruction, getRootReads(instruction))) {
+    access.reusable |= machine.getHabits().updatesFromSlices &&
+                       isStableHLOOp(root, "dynamic_update_slice") &&
+                       fusion.getSource(root->getOperand(0)) == value &&
+                       2 * access.bytes <= getSize(value);
     Operation *producer = value.getDefiningOp();
     if (isElementwise)
       access.reusable &= getSize(value) == getSize(root->getResult(0)) &&
@@ -269,8 +285,7 @@ void GraphBuilder::complete(Instruction &instruction) {
   instruction.workspace = machine.getWorkspaceBytes(root);
   estimateTime(instruction, bytesRead);
   addTiedKernels(instruction);
-  instruction.seconds =
-      machine.getKnownSeconds(instruction).value_or(instruction.seconds);
+  instruction.seconds = machine.getSeconds(instruction, instruction.seconds);
 }
 
 InstructionId InstructionGraph::findWaiter(RemoteCallOpInterface call) const {

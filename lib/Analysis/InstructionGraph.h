@@ -62,6 +62,8 @@ struct Instruction : InstructionWork {
   bool repeatable = true;
   /// As in `solver::Node`.
   bool isDecision = false;
+  /// As in `Fusion`. It takes a barrier to keep its result in memory.
+  bool isPartialSum = false;
   /// The workspace and the time leave out the root's callees.
   int64_t workspace = 0;
   double seconds = 0;

@@ -24,10 +24,12 @@ std::optional<CountedLoop> CountedLoop::match(Operation *op) {
   std::optional<Carries> carries = OpModel::get(op).getCarries(op);
   std::optional<Counter> counter = model->getCounter(op);
   // The sums that find a counter's value must fit 32 bits too.
-  constexpr int64_t kMost = 1 << 29;
+  constexpr int64_t kMost = INT32_MAX;
   if (!carries || !counter || counter->trips > kMost ||
       std::abs(counter->start) > kMost || std::abs(counter->step) > kMost ||
-      std::abs(counter->step) * static_cast<int64_t>(counter->trips) > kMost)
+      std::abs(counter->step * static_cast<int64_t>(counter->trips)) > kMost ||
+      std::abs(counter->start +
+               counter->step * static_cast<int64_t>(counter->trips)) > kMost)
     return std::nullopt;
   for (Region &region : op->getRegions())
     if (&region.front() != carries->body &&

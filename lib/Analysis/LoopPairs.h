@@ -38,19 +38,17 @@ struct CountedLoop {
   }
 };
 
-/// The gradient of a scan: `forward` writes one slice of each stack per trip,
-/// and `backward`, later in the same block, reads them in reverse. Nothing else
-/// reads these stacks.
-struct LoopPair {
+/// A loop that writes one slice of each of its stacks per trip.
+struct StackingLoop {
   struct Stack {
     /// Its position among the carries of `forward`.
     unsigned carry;
-    /// What a trip of `forward` writes, and the ops of `backward` that read it.
+    /// What a trip of `forward` writes, and all the ops that read a slice.
     Value slice;
     SmallVector<Operation *, 1> reads;
   };
 
-  CountedLoop forward, backward;
+  CountedLoop forward;
   SmallVector<Stack> stacks;
 
   /// Whether the carry of `forward` at `index` is one of the stacks.
@@ -58,6 +56,12 @@ struct LoopPair {
     return llvm::any_of(
         stacks, [&](const Stack &stack) { return stack.carry == index; });
   }
+};
+
+/// The gradient of a scan: `backward`, later in the block of `forward`, reads
+/// the stacks in reverse. Nothing else reads them.
+struct LoopPair : StackingLoop {
+  CountedLoop backward;
 };
 
 /// Whether trips of the forward loop may run again to fill the stacks. A second

@@ -124,7 +124,7 @@ static void describeStack(LiveBuffer &buffer, Value value,
   else if (loop != value.getDefiningOp())
     buffer.reason += "; it stays, since it leaves the region of its loop";
   else if (readers.size() > 1)
-    buffer.reason += "; it stays, since several loops read it";
+    buffer.reason += "; its loop is never rerun, since several loops read it";
 }
 
 /// Adds what `schedule` holds at its peak. Returns the callee in which the peak

@@ -16,9 +16,6 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
-/// Keeps the cost of a plan of a million steps within 64 bits.
-static constexpr double kMaxNanoseconds = 4e12;
-
 PeakMemory::PeakMemory(CallContexts built, const Machine &machine)
     : contexts(std::move(built)), dependences(contexts), sequence(contexts),
       spaces(contexts), machine(machine),
@@ -52,9 +49,11 @@ CalleeUse PeakMemory::getCalleeUse(const InstructionGraph &graph,
                                    MemorySpace space) const {
   Operation *op = instruction.root;
   Control control = getTraits(op).control;
-  if (control == Control::None || control == Control::Parallel)
-    return {};
   CalleeUse use;
+  use.maxNanoseconds =
+      0x1p56 / static_cast<double>(graph.instructions.size() + 32);
+  if (control == Control::None || control == Control::Parallel)
+    return use;
   use.blocks = contexts.getCallees(op);
   use.isBranch = control == Control::Branch;
   const OpModel &model = OpModel::get(op);
@@ -86,7 +85,7 @@ solver::Variant PeakMemory::getVariant(const Instruction &instruction,
   }
   double cost = instruction.seconds * 1e9 + use.trips * once;
   return {instruction.workspace + inner,
-          static_cast<solver::Cost>(std::min(cost, kMaxNanoseconds))};
+          static_cast<solver::Cost>(std::min(cost, use.maxNanoseconds))};
 }
 
 solver::Problem PeakMemory::makeProblem(const InstructionGraph &graph,

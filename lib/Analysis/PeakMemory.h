@@ -39,6 +39,8 @@ struct CalleeUse {
   /// A branch costs as much as its costliest callee; other ops cost the sum.
   bool isBranch = false;
   double trips = 1;
+  /// A cap on the cost that keeps the cost of any plan within 64 bits.
+  double maxNanoseconds = 0;
 };
 
 /// The memory that each sequential computation takes, callees included.

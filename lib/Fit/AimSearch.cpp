@@ -71,6 +71,13 @@ bool AimSearch::isWorthMeasuring(const Trial &trial) const {
          llvm::none_of(measured, missedAlike);
 }
 
+bool AimSearch::mayPlainBeLower(const Reading &reading) const {
+  // ebb's figure for a module without barriers can be several times XLA's.
+  return accuracy == Accuracy::Far || reading.isRefused ||
+         (accuracy == Accuracy::Near &&
+          getTemporaries(plain) < 4 * static_cast<double>(reading.temporaries));
+}
+
 FailureOr<Trial> AimSearch::tryAim(const Aim &aim) {
   FailureOr<Trial> trial = plain;
   if (!aim.goal || *aim.goal < plain.peak)
@@ -172,6 +179,9 @@ std::optional<Aim> AimSearch::tryFloor() {
     return aim;
   }
   // An outside measure need not be lowest for the plan that ebb finds lowest.
+  if (llvm::none_of(measured, std::mem_fn(&Trial::isPlain)) &&
+      mayPlainBeLower(*getBest().reading))
+    return aimAt(plain.peak);
   constexpr double kFactors[] = {1.05, 1.15, 1.4};
   const Reading &lowest = *getBest().reading;
   if (accuracy == Accuracy::Exact || numProbes == std::size(kFactors) ||
@@ -240,8 +250,7 @@ FailureOr<Trial> AimSearch::findLeast() {
   FailureOr<Trial> lowest = tryAim({});
   if (failed(lowest))
     return failure();
-  if ((lowest->reading->isRefused || accuracy == Accuracy::Far) &&
-      failed(measure(plain)))
+  if (mayPlainBeLower(*lowest->reading) && failed(measure(plain)))
     return failure();
   return getBest();
 }

@@ -53,6 +53,8 @@ struct Trial {
   int64_t plannedPeak = 0;
   bool reachedAim = false;
   bool hadChoices = false;
+  /// If there is no plan for this reason: by how much the last was too slow.
+  solver::Cost excessCost = 0;
   /// Whether this is the module as written.
   bool isPlain = false;
   /// Whether it splits, and whether doing the opposite might meet the goal too.
@@ -107,6 +109,8 @@ private:
   FailureOr<Trial> tryAim(const Aim &aim);
   bool isWorthMeasuring(const Trial &trial) const;
   LogicalResult measure(Trial &trial);
+  /// Whether the module as written may measure less than `reading`.
+  bool mayPlainBeLower(const Reading &reading) const;
 
   /// Returns the next aim, or nothing to end the search. The four methods below
   /// are its cases.

@@ -4,10 +4,12 @@ ebb_add_library(EbbFit
   Choice.cpp
   FitDevices.cpp
   FitSession.cpp
+  LeanForm.cpp
   Loops/Alternatives.cpp
   Loops/Residuals.cpp
   Loops/Reversal.cpp
   Loops/ScanChoice.cpp
+  Loops/SharedStacks.cpp
   Planner.cpp
   PreparedModule.cpp
   Rewriter.cpp
@@ -15,7 +17,6 @@ ebb_add_library(EbbFit
   Split/ChunkAlternatives.cpp
   Split/ChunkedRegion.cpp
   Split/Distribute.cpp
-  Split/Invariants.cpp
   Split/LoopWriter.cpp
   Split/RegionCost.cpp
   Split/SplitGraph.cpp

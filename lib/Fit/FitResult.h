@@ -91,6 +91,8 @@ struct Changes {
   SmallVector<SplitChange, 0> splits;
   /// What led to those splits.
   Recipe recipe;
+  /// See LeanForm.h.
+  bool isLean = false;
   /// How many ops got a larger workspace; see SpareWorkspace.h.
   size_t numGrownWorkspaces = 0;
 };

@@ -114,55 +114,163 @@ FailureOr<Trial> FitSession::rewrite(std::shared_ptr<PreparedModule> source,
   return analyze(std::move(candidate), options);
 }
 
+/// Calls `plan` with a growing margin below the cap on work, until the module
+/// is within that cap. Barriers and new loops cost time that no plan foresees.
+static FailureOr<Trial>
+planWithinWork(function_ref<FailureOr<Trial>(solver::Cost margin)> plan) {
+  FailureOr<Trial> trial = plan(0);
+  solver::Cost margin = 0;
+  for (int factor : {2, 4})
+    if (succeeded(trial) && trial->excessCost > 0)
+      trial = plan(margin += factor * trial->excessCost);
+  return trial;
+}
+
 FailureOr<Trial>
 FitSession::planSteps(const std::shared_ptr<PreparedModule> &source,
                       const Aim &aim) {
   Planner &planner = source->getPlanner();
-  if (!aim.goal)
-    return rewrite(source, planner.plan(std::nullopt));
-
-  int64_t peak = aim.forSteps.value_or(planner.getAim(*aim.goal));
+  std::optional<int64_t> peak;
+  if (aim.goal)
+    peak = aim.forSteps.value_or(planner.getAim(*aim.goal));
   bool canResume = aim.start && aim.start->source == source;
+  solver::Cost cap =
+      solver::scaleCost(plain.nanoseconds, options.planner.maxWork);
   FailureOr<Trial> trial = Trial();
-  if (peak >= planner.getLowerBound())
-    trial = rewrite(source,
-                    planner.plan(peak, canResume ? &aim.start->plan : nullptr));
-  if (failed(trial))
-    return failure();
-  trial->reachedAim = trial->candidate && trial->plannedPeak <= peak;
+  if (!peak || *peak >= planner.getLowerBound()) {
+    trial = planWithinWork([&](solver::Cost margin) {
+      FailureOr<Trial> next = rewrite(
+          source,
+          planner.plan(peak, canResume && !margin ? &aim.start->plan : nullptr,
+                       margin));
+      if (succeeded(next) && next->nanoseconds > cap) {
+        solver::Cost excess = next->nanoseconds - cap;
+        next = Trial();
+        next->excessCost = excess + cap / 1024;
+      }
+      limitedByWork |= margin > 0 && !peak;
+      return next;
+    });
+  }
+  if (failed(trial) || !peak)
+    return trial;
+  trial->reachedAim = trial->candidate && trial->plannedPeak <= *peak;
 
   trial->isSplit = source->isSplit();
   // Other recipes have been tried for a split that is far from the aim.
-  int64_t room = peak - source->getMemory().getResidentBytes();
-  trial->hadChoices =
-      trial->isSplit ? trial->candidate && trial->plannedPeak - peak < room / 4
-                     : prepared->hasChoices();
+  int64_t room = *peak - source->getMemory().getResidentBytes();
+  trial->hadChoices = trial->isSplit && trial->candidate &&
+                      trial->plannedPeak - *peak < room / 4;
   return trial;
 }
 
+/// Whether `trial` reaches its aim and is faster than `other`, or is closer.
+static bool isBetter(const Trial &trial, const Trial &other) {
+  auto rank = [](const Trial &any) {
+    return std::pair(any.reachedAim ? 0 : any.peak, any.nanoseconds);
+  };
+  return rank(trial) < rank(other);
+}
+
+FailureOr<Trial> FitSession::planChoices(PreparedModule &form, const Aim &aim) {
+  return planWithinWork([&](solver::Cost margin) -> FailureOr<Trial> {
+    bool wasLimited = false;
+    std::shared_ptr<PreparedModule> source =
+        form.choose(aim.forChoices, wasLimited, margin);
+    limitedByWork |= wasLimited && !aim.goal;
+    if (!source)
+      return failure();
+    FailureOr<Trial> trial = planSteps(source, aim);
+    if (succeeded(trial))
+      trial->hadChoices = true;
+    return trial;
+  });
+}
+
+FailureOr<Trial> FitSession::planForm(PreparedModule &form, Aim aim) {
+  if (!form.hasChoices())
+    return planSteps(form.shared_from_this(), aim);
+  FailureOr<Trial> best = planChoices(form, aim);
+  if (failed(best) || !aim.goal || aim.forSteps)
+    return best;
+
+  // Choices are made by estimates. If those were too low, the steps pay dearly
+  // for the difference; if they were too high, room is left over.
+  int64_t room = *aim.goal - form.getMemory().getResidentBytes();
+  Trial last = *best;
+  for (int count = 0; count < 4 && last.reachedAim; ++count) {
+    solver::Cost expected = form.getExpectedCost();
+    bool wasTooLow =
+        last.candidate->plan.entry.cost > expected + expected / 100;
+    if (wasTooLow)
+      *aim.forChoices -= (room / 32) << count;
+    else if (int64_t left = *aim.goal - last.peak;
+             left > room / 16 && count < 2)
+      *aim.forChoices += left - left / 8;
+    else
+      break;
+    if (bool ignored = false;
+        form.choose(aim.forChoices, ignored) == last.candidate->source) {
+      if (wasTooLow)
+        continue;
+      break;
+    }
+    FailureOr<Trial> next = planChoices(form, aim);
+    if (failed(next))
+      return failure();
+    last = *next;
+    if (isBetter(last, *best) && last.peak <= std::max(*aim.goal, best->peak))
+      best = last;
+  }
+  return best;
+}
+
 FailureOr<Trial> FitSession::planWhole(const Aim &aim) {
-  bool wasLimited = false;
-  std::shared_ptr<PreparedModule> source =
-      aim.goal && !aim.forChoices
-          ? leastWhole->candidate->source
-          : prepared->choose(aim.forChoices, wasLimited);
-  if (!source)
+  if (aim.goal && !aim.forChoices)
+    return leastWhole->candidate ? planSteps(leastWhole->candidate->source, aim)
+                                 : Trial();
+  if (aim.start && aim.forSteps)
+    return planForm(aim.start->source->getChanges().isLean ? *lean->module
+                                                           : *prepared,
+                    aim);
+
+  FailureOr<Trial> written = planForm(*prepared, aim);
+  if (failed(written) || !options.planner.recompute ||
+      (written->reachedAim && written->nanoseconds <= plain.nanoseconds &&
+       !written->hadChoices))
+    return written;
+  if (!lean) {
+    FailureOr<LeanForm> created = LeanForm::create(*prepared);
+    if (failed(created))
+      return failure();
+    lean = *created;
+  }
+  int64_t room = aim.goal.value_or(std::min(written->peak, plain.peak)) -
+                 prepared->getMemory().getResidentBytes();
+  if (lean->savedBytes <= room / 32 &&
+      lean->waitingBytes <= room / (written->reachedAim ? 8 : 32) &&
+      !lean->isFaster)
+    return written;
+
+  FailureOr<Trial> other = planForm(*lean->module, aim);
+  if (failed(other))
     return failure();
-  if (!aim.goal)
-    limitedByWork = wasLimited;
-  return planSteps(source, aim);
+  return isBetter(*other, *written) ? other : written;
 }
 
 FailureOr<Trial> FitSession::planSplit(const Aim &aim) {
   // A small correction changes only the sizes of the chunks.
   int64_t peak = aim.forChoices.value_or(*aim.goal);
   bool keepsRecipe = aim.start && (aim.forSteps || !aim.forChoices);
-  FailureOr<std::shared_ptr<PreparedModule>> source =
-      splits->choose(std::min(peak, aim.forSteps.value_or(peak)),
-                     keepsRecipe ? aim.start->source.get() : nullptr);
-  if (failed(source))
-    return failure();
-  return *source ? planSteps(*source, aim) : Trial();
+  return planWithinWork([&](solver::Cost margin) -> FailureOr<Trial> {
+    splits->setMargin(margin);
+    FailureOr<std::shared_ptr<PreparedModule>> source =
+        splits->choose(std::min(peak, aim.forSteps.value_or(peak)),
+                       keepsRecipe ? aim.start->source.get() : nullptr);
+    if (failed(source))
+      return failure();
+    return *source ? planSteps(*source, aim) : Trial();
+  });
 }
 
 FailureOr<Trial> FitSession::planLeast(int64_t enough) {
@@ -180,11 +288,16 @@ FailureOr<Trial> FitSession::planLeast(int64_t enough) {
   if (splits) {
     bool wasLimited = false;
     int64_t peak = std::min(lowest->peak, plain.peak);
-    FailureOr<std::shared_ptr<PreparedModule>> source =
-        splits->chooseLeast(peak, wasLimited);
-    if (failed(source))
-      return failure();
-    FailureOr<Trial> split = *source ? planSteps(*source, {}) : Trial();
+    FailureOr<Trial> split =
+        planWithinWork([&](solver::Cost margin) -> FailureOr<Trial> {
+          splits->setMargin(margin);
+          FailureOr<std::shared_ptr<PreparedModule>> source =
+              splits->chooseLeast(peak, wasLimited);
+          if (failed(source))
+            return failure();
+          wasLimited |= margin > 0;
+          return *source ? planSteps(*source, {}) : Trial();
+        });
     if (failed(split))
       return failure();
     int64_t temporaries = peak - plain.candidate->memory->getResidentBytes();
@@ -196,7 +309,8 @@ FailureOr<Trial> FitSession::planLeast(int64_t enough) {
     }
     limitedByWork |= wasLimited;
   }
-  limitedByWork |= lowest->candidate->plan.entry.limitedByCost;
+  limitedByWork |=
+      !lowest->candidate || lowest->candidate->plan.entry.limitedByCost;
   least = *lowest;
   return lowest;
 }
@@ -207,7 +321,6 @@ static bool pays(solver::Cost time, const Trial &whole) {
 }
 
 FailureOr<Trial> FitSession::plan(const Aim &aim) {
-
   if (aim.goal && *aim.goal < plain.candidate->memory->getResidentBytes())
     return Trial();
   if (!prepared) {
@@ -283,10 +396,16 @@ LogicalResult FitSession::keepProblem(const Trial &best, FitResult &result) {
     shown = plan({});
   if (failed(shown))
     return failure();
-  const Candidate &candidate = *shown->candidate;
   llvm::raw_string_ostream os(result.problem);
-  solver::writeProblem(os, candidate.source->getPlanner().getEntryProblem(),
-                       candidate.plan.task, candidate.plan.entry);
+  auto write = [&](Planner &planner, const ModulePlan &steps) {
+    solver::writeProblem(os, planner.getEntryProblem(), steps.task,
+                         steps.entry);
+  };
+  // Without a candidate, every rewritten module was over the cap on work.
+  if (shown->candidate)
+    write(shown->candidate->source->getPlanner(), shown->candidate->plan);
+  else
+    write(prepared->getPlanner(), prepared->getPlanner().plan(result.budget));
   return success();
 }
 

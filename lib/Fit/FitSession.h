@@ -10,7 +10,7 @@
 
 #include "Fit/AimSearch.h"
 #include "Fit/Budget.h"
-#include "Fit/PreparedModule.h"
+#include "Fit/LeanForm.h"
 #include "Fit/Split/SplitSearch.h"
 
 namespace mlir::ebb {
@@ -66,9 +66,13 @@ private:
   FailureOr<Trial> plan(const Aim &aim) override;
   FailureOr<Reading> measure(const Trial &trial) override;
   FailureOr<Trial> planLeast(int64_t enough);
-  /// Each of these two gives a trial without a plan if it finds no module.
+  /// Each of these five gives a trial without a plan if it finds no module.
   FailureOr<Trial> planWhole(const Aim &aim);
   FailureOr<Trial> planSplit(const Aim &aim);
+  /// Plans `form` with the choices that turn out best.
+  FailureOr<Trial> planForm(PreparedModule &form, Aim aim);
+  /// Makes the choices of `form` once, and plans the steps.
+  FailureOr<Trial> planChoices(PreparedModule &form, const Aim &aim);
   /// Plans the steps of `source`, whose choices are made.
   FailureOr<Trial> planSteps(const std::shared_ptr<PreparedModule> &source,
                              const Aim &aim);
@@ -88,6 +92,7 @@ private:
 
   /// Computed when a budget first needs them.
   std::shared_ptr<PreparedModule> prepared;
+  std::optional<LeanForm> lean;
   std::optional<SplitSearch> splits;
   std::optional<Trial> leastWhole, least;
   bool limitedByWork = false;

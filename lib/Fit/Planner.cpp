@@ -150,12 +150,13 @@ Solution Planner::planCallee(const Subproblem &sub, int64_t budget) const {
                               getSearchOptions(sub, calleeEffort));
 }
 
-ModulePlan Planner::plan(std::optional<int64_t> budget,
-                         const ModulePlan *start) {
+ModulePlan Planner::plan(std::optional<int64_t> budget, const ModulePlan *start,
+                         solver::Cost margin) {
   const Subproblem &entry = subproblems.back();
   ModulePlan result;
   result.task = {start ? start->entry.plan : entry.plans[0].plan, budget,
                  getSearchOptions(entry, start ? 0.4 : 1)};
+  result.task.options.maxCost -= margin;
   result.entry = solver::solve(entry.problem, result.task);
   DenseMap<Block *, int64_t> budgets;
   budgets[memory.getContexts().getEntryBlock()] =

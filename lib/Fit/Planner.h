@@ -57,9 +57,9 @@ public:
 
   /// Seeks the least cost within `budget`, or without one, the least peak.
   /// Plans the entry, from `start` if given, and then the callees for what that
-  /// leaves.
+  /// leaves. The plan stays `margin` below the cap on its cost.
   ModulePlan plan(std::optional<int64_t> budget,
-                  const ModulePlan *start = nullptr);
+                  const ModulePlan *start = nullptr, solver::Cost margin = 0);
 
   /// Returns the variant of each run of the instruction of `root` in `plan`.
   SmallVector<unsigned, 1> getVariants(const ModulePlan &plan,

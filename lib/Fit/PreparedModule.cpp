@@ -14,7 +14,7 @@ using namespace mlir;
 using namespace mlir::ebb;
 
 /// How deeply nested choices are still made.
-static constexpr unsigned kMaxDepth = 4;
+static constexpr unsigned kMaxDepth = 5;
 
 std::shared_ptr<PreparedModule>
 PreparedModule::create(ModuleOp module, StringRef entryName,
@@ -55,7 +55,8 @@ Planner &PreparedModule::getPlanner() {
   return *planner;
 }
 
-std::shared_ptr<PreparedModule> PreparedModule::derive(Edit edit) const {
+std::shared_ptr<PreparedModule>
+PreparedModule::derive(Edit edit, const Machine &machine) const {
   auto next = std::make_shared<PreparedModule>();
   IRMapping copy;
   next->module = cast<ModuleOp>(module.get()->clone(copy));
@@ -64,8 +65,8 @@ std::shared_ptr<PreparedModule> PreparedModule::derive(Edit edit) const {
   next->depth = depth + 1;
   next->changes = changes;
   if (failed(edit(*next->module, copy, next->changes)) ||
-      failed(next->analyze(memory->getContexts().getEntry().getName(),
-                           memory->getMachine())))
+      failed(
+          next->analyze(memory->getContexts().getEntry().getName(), machine)))
     return nullptr;
   return next;
 }
@@ -82,23 +83,25 @@ PreparedModule::apply(ArrayRef<unsigned> alternatives) const {
 }
 
 std::shared_ptr<PreparedModule>
-PreparedModule::choose(std::optional<int64_t> peak, bool &limitedByWork) {
+PreparedModule::choose(std::optional<int64_t> peak, bool &limitedByWork,
+                       solver::Cost margin) {
   if (!hasChoices()) {
     last.peak = peak;
     return shared_from_this();
   }
-  if (!last.module || last.peak != peak) {
-    ModulePlan plan = getPlanner().plan(peak);
+  if (!last.module || last.peak != peak || last.margin != margin) {
+    ModulePlan plan = getPlanner().plan(peak, nullptr, margin);
     limitedByWork |= plan.entry.limitedByCost;
     SmallVector<unsigned> alternatives;
     for (const std::unique_ptr<Choice> &choice : *choices)
       alternatives.push_back(
           planner->getVariants(plan, choice->getOp()).front());
-    last = {peak, alternatives,
+    last = {peak, margin, plan.entry.cost, alternatives,
             alternatives == last.alternatives ? last.module
                                               : apply(alternatives)};
   }
-  return last.module ? last.module->choose(peak, limitedByWork) : nullptr;
+  return last.module ? last.module->choose(peak, limitedByWork, margin)
+                     : nullptr;
 }
 
 std::shared_ptr<PreparedModule>

@@ -24,9 +24,13 @@ public:
 
   /// Returns the module in which every choice is made as suits `peak`, or else
   /// the least peak. Returns null after an error. Sets `limitedByWork` if the
-  /// cap on work kept it from a lower peak.
+  /// cap on work kept it from a lower peak. `margin` is as for `Planner::plan`.
   std::shared_ptr<PreparedModule> choose(std::optional<int64_t> peak,
-                                         bool &limitedByWork);
+                                         bool &limitedByWork,
+                                         solver::Cost margin = 0);
+
+  /// The cost of the plan by which the last `choose` picked.
+  solver::Cost getExpectedCost() const { return last.cost; }
 
   /// As `choose`, but follows the last choices of `draft` where it can. That is
   /// this module with other sizes of chunks.
@@ -37,7 +41,11 @@ public:
   using Edit =
       function_ref<LogicalResult(ModuleOp, const IRMapping &, Changes &)>;
   /// Returns what `edit` makes of this module, or null after an error.
-  std::shared_ptr<PreparedModule> derive(Edit edit) const;
+  std::shared_ptr<PreparedModule> derive(Edit edit) const {
+    return derive(edit, memory->getMachine());
+  }
+  std::shared_ptr<PreparedModule> derive(Edit edit,
+                                         const Machine &machine) const;
 
   /// Changes have no effect once there is a planner.
   PlannerOptions &getOptions() { return options; }
@@ -69,6 +77,7 @@ private:
   /// or picks the same alternatives.
   struct {
     std::optional<int64_t> peak;
+    solver::Cost margin = 0, cost = 0;
     SmallVector<unsigned> alternatives;
     std::shared_ptr<PreparedModule> module;
   } last;

@@ -127,6 +127,7 @@ private:
   /// reads. Unless a barrier orders the two, XLA copies the buffer at the
   /// start.
   bool mustWaitFor(size_t step, const DenseSet<InstructionId> &others) const;
+  bool readsPartialSum(size_t step, const DenseSet<InstructionId> &among) const;
   void findCuts();
   /// Whether the barrier before the step `begin` holds every step in place, and
   /// not only clones and fills.
@@ -227,6 +228,15 @@ bool StageCutter::mustWaitFor(size_t step,
          });
 }
 
+bool StageCutter::readsPartialSum(size_t step,
+                                  const DenseSet<InstructionId> &among) const {
+  return llvm::any_of(getInstruction(step).inputs, [&](solver::Input input) {
+    const Buffer &buffer = graph.buffers[input.value];
+    return buffer.isComputed() && among.contains(buffer.producer) &&
+           graph.instructions[buffer.producer].isPartialSum;
+  });
+}
+
 void StageCutter::findCuts() {
   DenseSet<InstructionId> inStage;
   unsigned numKernels = 0;
@@ -237,6 +247,9 @@ void StageCutter::findCuts() {
         inStage.contains(plan[step].node) ||
         (isFill(step) && !isFill(step - 1)) || mustWaitFor(step, inStage) ||
         (isKernel && numKernels >= kKernelsPerStage) ||
+        (getInstruction(step - 1).isPartialSum &&
+         (!getInstruction(step).isPartialSum ||
+          readsPartialSum(step, inStage))) ||
         (habits.reorders && hasResultOf(step - 1, temporaryBytes / 8))) {
       stages.emplace_back().begin = step;
       inStage.clear();
@@ -299,6 +312,12 @@ void StageCutter::collectOperands(Stage &stage, size_t previousBegin) {
     }
     madeHere.insert_range(getInstruction(step).results);
   }
+  for (size_t step = previousBegin; step < stage.begin; ++step)
+    if (getInstruction(step).isPartialSum)
+      for (const solver::Lifetime &lifetime : results[step])
+        if (lifetime.last >= stage.begin &&
+            canPass(graph.buffers[lifetime.value]))
+          operands.insert(lifetime.value);
   if (pinsAll(stage.begin) || !operands.empty() || !stage.handles.empty())
     addAnchors(operands, previousBegin, stage.begin);
   stage.buffers.assign(operands.begin(), operands.end());

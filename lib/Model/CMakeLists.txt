@@ -3,6 +3,7 @@ ebb_add_library(EbbModel
   ChunkModel.cpp
   CustomCalls.cpp
   DimensionRule.cpp
+  Flops.cpp
   Indexing.cpp
   Indices.cpp
   Linearity.cpp

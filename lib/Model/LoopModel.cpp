@@ -45,3 +45,13 @@ std::optional<SliceAccess> ebb::matchStack(Operation *loop, unsigned index) {
   std::optional<SliceAccess> write = model->matchWrite(update);
   return write && write->stack == before ? write : std::nullopt;
 }
+
+bool ebb::accessesStack(Operation *op) {
+  const LoopModel *model = LoopModel::get(op->getParentOp());
+  if (!model)
+    return false;
+  std::optional<SliceAccess> access = model->matchRead(op);
+  access = access ? access : model->matchWrite(op);
+  return access && (access->stack.getParentBlock() != op->getBlock() ||
+                    isa<BlockArgument>(access->stack));
+}

@@ -90,6 +90,9 @@ std::optional<IndexRange> evaluateIndex(Value index, const Counter &counter);
 /// that is all that the body does with the carry.
 std::optional<SliceAccess> matchStack(Operation *loop, unsigned index);
 
+/// Whether `op` reads or writes one trip's slice of a stack.
+bool accessesStack(Operation *op);
+
 const LoopModel &getStableHLOLoopModel();
 const LoopModel &getUpstreamLoopModel();
 

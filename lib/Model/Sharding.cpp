@@ -52,11 +52,21 @@ SmallVector<StringAttr> ebb::getShardings(Attribute attribute) {
   });
 }
 
+Attribute ebb::getConstraint(Value value) {
+  Operation *op = value.getDefiningOp();
+  return op && op->getName().getStringRef() == "sdy.sharding_constraint"
+             ? op->getAttr("sharding")
+             : Attribute();
+}
+
+bool ebb::isShardedAlongRows(Attribute sharding) {
+  std::string text = printAttribute(sharding);
+  return !StringRef(text).split(", [").second.starts_with("{}");
+}
+
 Value ebb::skipConstraints(Value value) {
-  for (Operation *op = value.getDefiningOp();
-       op && op->getName().getStringRef() == "sdy.sharding_constraint";
-       op = value.getDefiningOp())
-    value = op->getOperand(0);
+  while (getConstraint(value))
+    value = value.getDefiningOp()->getOperand(0);
   return value;
 }
 

@@ -69,6 +69,12 @@ private:
 /// `#sdy.sharding` is, each as `<@mesh, [...]>`.
 SmallVector<StringAttr> getShardings(Attribute attribute);
 
+/// Returns the sharding of the constraint that defines `value`, or null.
+Attribute getConstraint(Value value);
+
+/// Whether a `#sdy.sharding` cuts the first dimension, or leaves that open.
+bool isShardedAlongRows(Attribute sharding);
+
 /// Returns the value under the sharding constraints that `value` has passed.
 Value skipConstraints(Value value);
 

@@ -9,6 +9,7 @@
 
 #include "Model/CustomCalls.h"
 #include "Model/DecisionMarks.h"
+#include "Model/Flops.h"
 #include "Model/LoopModel.h"
 #include "Model/Sharding.h"
 #include "Model/Sizes.h"
@@ -108,21 +109,6 @@ static bool isToken(Type type) {
   return !isa<TensorType>(type);
 }
 
-static double getMatrixFlops(Operation *op) {
-  double depth = 0;
-  if (isStableHLOOp(op, "dot_general"))
-    depth = getContractedElements(op);
-  else if (isStableHLOOp(op, "convolution") ||
-           isStableHLOOp(op, "dynamic_conv"))
-    depth = getWindowElements(op);
-  else if (isStableHLOOp(op, "dot") ||
-           op->getName().getStringRef() == "chlo.ragged_dot")
-    depth = getExtent(op->getOperand(0), -1);
-  else if (isStableHLOOp(op, "custom_call"))
-    return getCustomCallFlops(op);
-  return depth == 0 ? 0 : 2 * depth * countElements(op->getResult(0));
-}
-
 /// Whether `op` scatters into narrow floats, and may round one of them after
 /// each of several updates.
 static bool accumulatesNarrowly(Operation *op) {
@@ -180,9 +166,9 @@ public:
   }
 
   Work getWork(Operation *op) const override {
-    if (double flops = getMatrixFlops(op))
-      return {flops, 0};
     OpKind kind = getTraits(op).kind;
+    if (kind == OpKind::Kernel)
+      return getKernelWork(op);
     if (kind == OpKind::Elementwise)
       return {0, countElements(op->getResult(0))};
     if (kind == OpKind::FusionRoot && !getUpdatedOperand(op->getOpResult(0)))

@@ -26,7 +26,7 @@ std::unique_ptr<PeakMemory> ebb::analyzeAsRun(ModuleOp module,
       return nullptr;
   }
   if (machine.getHabits().flattens) {
-    copy = flatten(module, entryName, /*openRegions=*/true);
+    copy = flatten(module, entryName, /*asXLA=*/true);
     if (!copy)
       return nullptr;
     module = *copy;

@@ -3,10 +3,14 @@ ebb_add_library(EbbPrepare
   AsRun.cpp
   Fills.cpp
   Flatten.cpp
+  Invariants.cpp
   LoopBody.cpp
+  MergeBranches.cpp
   Prepare.cpp
   ProtectDecisions.cpp
   RemoteCalls.cpp
+  Scatters.cpp
   ShardRegions.cpp
+  StackConstraints.cpp
   DEPENDS EbbDialectIncGen
   LINK EbbAnalysisImpl)

@@ -7,13 +7,18 @@
 
 #include "Prepare/Flatten.h"
 
+#include "Analysis/LoopPairs.h"
 #include "Model/Attributes.h"
 #include "Model/Sharding.h"
 #include "Model/StableHLOAttributes.h"
+#include "Model/StableHLOModel.h"
+#include "Prepare/Scatters.h"
 #include "Prepare/ShardRegions.h"
+#include "Prepare/StackConstraints.h"
 #include "ebb/Dialect/Ebb.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/PatternMatch.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -168,6 +173,25 @@ static void inlineChosenBranches(const CallContexts &contexts) {
   }
 }
 
+/// XLA inlines a loop of one trip, too.
+static void inlineSingleTrips(const CallContexts &contexts) {
+  for (const Computation &computation : contexts.getComputations()) {
+    if (computation.opaque)
+      continue;
+    for (Operation &op : llvm::make_early_inc_range(*computation.block)) {
+      std::optional<CountedLoop> loop =
+          isStableHLO(&op) ? CountedLoop::match(&op) : std::nullopt;
+      if (!loop || loop->getTrips() != 1)
+        continue;
+      Block *body = loop->carries.body;
+      op.replaceAllUsesWith(body->back().getOperands());
+      body->back().erase();
+      IRRewriter(&op).inlineBlockBefore(body, &op, op.getOperands());
+      op.erase();
+    }
+  }
+}
+
 //===----------------------------------------------------------------------===//
 // Redundant ops
 //===----------------------------------------------------------------------===//
@@ -261,15 +285,19 @@ LogicalResult ebb::runInTurn(ModuleOp module, StringRef entryName,
 }
 
 OwningOpRef<ModuleOp> ebb::flatten(ModuleOp module, StringRef entryName,
-                                   bool openRegions) {
+                                   bool asXLA) {
   OwningOpRef<ModuleOp> copy = module.clone();
-  if (failed(
-          runInTurn(*copy, entryName,
-                    {inlineCalls, inlineChosenBranches, removeRedundantOps})))
+  if (failed(runInTurn(*copy, entryName,
+                       {inlineCalls, inlineChosenBranches, inlineSingleTrips,
+                        removeRedundantOps})))
     return nullptr;
-  if (openRegions && isSharded(module) &&
-      failed(
-          runInTurn(*copy, entryName, {openShardRegions, removeRedundantOps})))
+  if (asXLA && failed(runInTurn(*copy, entryName,
+                                {foldAddsIntoScatters, removeRedundantOps})))
+    return nullptr;
+  if (asXLA && isSharded(module) &&
+      failed(runInTurn(
+          *copy, entryName,
+          {removeIndexConstraints, openShardRegions, removeRedundantOps})))
     return nullptr;
   return copy;
 }

@@ -28,9 +28,9 @@ LogicalResult runInTurn(ModuleOp module, StringRef entryName,
                         ArrayRef<void (*)(const CallContexts &)> edits);
 
 /// Returns a copy of `module` with its calls inlined and no redundant ops.
-/// With `openRegions`, `openShardRegions` is applied too.
+/// `asXLA` also folds adds into scatters, and opens the regions of a mesh.
 OwningOpRef<ModuleOp> flatten(ModuleOp module, StringRef entryName,
-                              bool openRegions = false);
+                              bool asXLA = false);
 
 } // namespace mlir::ebb
 

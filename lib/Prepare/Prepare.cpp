@@ -15,10 +15,19 @@
 #include "Prepare/Fills.h"
 #include "Prepare/Flatten.h"
 #include "Prepare/LoopBody.h"
+#include "Prepare/MergeBranches.h"
 #include "Prepare/ProtectDecisions.h"
+#include "Prepare/StackConstraints.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
+
+/// Takes apart what else JAX puts between a saved value and its reader.
+static LogicalResult exposeSavedValues(ModuleOp module, StringRef entryName) {
+  if (failed(mergeBranches(module, entryName)))
+    return failure();
+  return runInTurn(module, entryName, {removeStackConstraints, alignStacks});
+}
 
 OwningOpRef<ModuleOp> ebb::prepare(ModuleOp module, StringRef entryName,
                                    const Machine &machine, bool recomputes) {
@@ -27,9 +36,8 @@ OwningOpRef<ModuleOp> ebb::prepare(ModuleOp module, StringRef entryName,
     return module.clone();
   // JAX hides what a function saves in calls that return their intermediates.
   OwningOpRef<ModuleOp> copy =
-      flatten(module, entryName, /*openRegions=*/machine.getHabits().flattens);
-  if (!copy ||
-      (recomputes && failed(runInTurn(*copy, entryName, alignStacks))) ||
+      flatten(module, entryName, /*asXLA=*/machine.getHabits().flattens);
+  if (!copy || (recomputes && failed(exposeSavedValues(*copy, entryName))) ||
       failed(protectDecisions(*copy, entryName)) ||
       (recomputes && failed(runInTurn(*copy, entryName, unshareFills))))
     return nullptr;

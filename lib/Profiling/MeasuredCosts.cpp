@@ -8,6 +8,7 @@
 #include "Profiling/MeasuredCosts.h"
 
 #include "Analysis/PeakMemory.h"
+#include "Model/LoopModel.h"
 #include "Prepare/Flatten.h"
 #include "Profiling/ReadProfile.h"
 #include "ebb/Dialect/Ebb.h"
@@ -59,7 +60,11 @@ Coverage MeasuredCosts::getCoverage(const PeakMemory &memory) const {
       if (!isTimed(instruction) || isControl(instruction))
         continue;
       ++coverage.numInstructions;
-      coverage.numMatched += secondsByKey.contains(keys.get(instruction));
+      if (secondsByKey.contains(keys.get(instruction)))
+        ++coverage.numMatched;
+      else if (accessesStack(instruction.root) ||
+               llvm::any_of(instruction.fused, accessesStack))
+        ++coverage.numWithStacks;
     }
   }
   return coverage;
@@ -84,10 +89,10 @@ static size_t getPercent(Coverage coverage) {
 /// The planner inlines calls, which changes what is fused. A profile of a
 /// fitted module matches the result of that, and one of `module` what came
 /// before. Returns the better match, and says what it is.
-static FailureOr<size_t> describeMatch(const MeasuredCosts &costs,
-                                       ModuleOp module, StringRef entryName,
-                                       const Machine &machine,
-                                       raw_ostream &os) {
+static FailureOr<Coverage> describeMatch(const MeasuredCosts &costs,
+                                         ModuleOp module, StringRef entryName,
+                                         const Machine &machine,
+                                         raw_ostream &os) {
   OwningOpRef<ModuleOp> copy = module.clone();
   eraseHooks(*copy);
   FailureOr<Coverage> written = getCoverage(costs, *copy, entryName, machine);
@@ -107,7 +112,7 @@ static FailureOr<size_t> describeMatch(const MeasuredCosts &costs,
   if (prefersWritten)
     os << ", or " << getPercent(*planned) << "% after inlining";
   os << ")";
-  return getPercent(best);
+  return best;
 }
 
 FailureOr<MeasuredCosts> ebb::loadCosts(const std::string &path,
@@ -121,11 +126,11 @@ FailureOr<MeasuredCosts> ebb::loadCosts(const std::string &path,
   MeasuredCosts costs(profile);
   std::string share;
   llvm::raw_string_ostream shareStream(share);
-  FailureOr<size_t> percent =
+  FailureOr<Coverage> coverage =
       describeMatch(costs, module, entryName, machine, shareStream);
-  if (failed(percent))
+  if (failed(coverage))
     return failure();
-  if (*percent >= 50) {
+  if (coverage->isEnough()) {
     os << "ebb-fit: the profile from " << profile.device << " matches " << share
        << "\n";
     return costs;
@@ -139,7 +144,8 @@ FailureOr<MeasuredCosts> ebb::loadCosts(const std::string &path,
       });
   error.attachNote() << (hasInstructions
                              ? "profile this module, or a fitted form of it, "
-                               "with the same shapes and types"
+                               "with the same shapes and types; split=false "
+                               "keeps those"
                              : "it times no instruction, only computations");
   return failure();
 }

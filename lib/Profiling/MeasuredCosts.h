@@ -31,6 +31,14 @@ public:
 
   struct Coverage {
     size_t numMatched = 0, numInstructions = 0;
+    /// Those without a match that read or write a stack. A fit drops or
+    /// shortens stacks, so its profile cannot be expected to have them.
+    size_t numWithStacks = 0;
+
+    bool isEnough() const {
+      return numMatched > 0 ? 2 * numMatched >= numInstructions - numWithStacks
+                            : numInstructions == 0;
+    }
   };
   /// Counts the instructions that a profile can have a key for.
   Coverage getCoverage(const PeakMemory &memory) const;

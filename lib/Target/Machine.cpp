@@ -28,6 +28,8 @@ Machine Machine::getXLA() {
   habits.setsResultsAside = true;
   habits.hoistsScratch = true;
   habits.fusesUpdates = true;
+  habits.fusesIntoProducts = true;
+  habits.updatesFromSlices = true;
   habits.leastPinnedFillBytes = 4096;
   habits.wastedShare = 1.0 / 32;
   return {"xla", habits};
@@ -99,14 +101,21 @@ double Machine::estimateLinkSeconds(Operation *op) const {
          getCollectiveBytes(op) / card->linkBytesPerSecond;
 }
 
-std::optional<double>
-Machine::getKnownSeconds(const InstructionWork &work) const {
-  Attribute given = work.root->getDiscardableAttr(EbbDialect::kCostAttrName);
+std::optional<double> Machine::getGivenSeconds(Operation *op) {
+  Attribute given = op->getDiscardableAttr(EbbDialect::kCostAttrName);
   if (auto seconds = dyn_cast_or_null<FloatAttr>(given))
     return seconds.getValueAsDouble();
   if (auto seconds = dyn_cast_or_null<IntegerAttr>(given))
     return seconds.getValue().roundToDouble();
-  if (!measured || getTraits(work.root).kind == OpKind::Barrier)
-    return std::nullopt;
-  return measured->getSeconds(work);
+  return std::nullopt;
+}
+
+double Machine::getSeconds(const InstructionWork &work, double estimate) const {
+  std::optional<double> seconds = getGivenSeconds(work.root);
+  if (!seconds && measured && getTraits(work.root).kind != OpKind::Barrier)
+    seconds = measured->getSeconds(work);
+  double total = seconds.value_or(estimate);
+  for (Operation *op : work.fused)
+    total += getGivenSeconds(op).value_or(0);
+  return total;
 }

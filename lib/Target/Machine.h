@@ -34,8 +34,15 @@ struct Habits {
   bool hoistsScratch = false;
   /// A weight and its optimizer state are updated in one kernel, if possible.
   bool fusesUpdates = false;
+  /// A matrix product computes a cheap function of an operand as it reads it.
+  bool fusesIntoProducts = false;
+  /// An update in place may be computed from a slice of the buffer it updates.
+  bool updatesFromSlices = false;
   /// A kernel has a copy of a fused op for each position at which it reads it.
   bool copiesFusedOps = false;
+  /// A part of a sum is stored if that frees its terms. No compiler does so of
+  /// itself, but a plan can make it.
+  bool storesPartialSums = false;
   /// Only a matrix product reads through a transpose, by strides.
   bool readsByStrides = false;
   /// The module runs on ebb's runtime: all buffers lie in one arena, and
@@ -81,6 +88,8 @@ public:
   StringRef getName() const { return name; }
   const Habits &getHabits() const { return habits; }
 
+  void storePartialSums() { habits.storesPartialSums = true; }
+
   /// `times` then takes the place of the card's estimates. It is not owned.
   void setMeasuredTimes(const MeasuredTimes *times) { measured = times; }
 
@@ -95,8 +104,12 @@ public:
                          Type elementType = {}) const;
   /// Estimates the time that `op` spends on the links between devices.
   double estimateLinkSeconds(Operation *op) const;
-  /// Returns the time that `ebb.cost` or a profile gives for `work`, if any.
-  std::optional<double> getKnownSeconds(const InstructionWork &work) const;
+  /// Returns the time that `ebb.cost` gives for `op`, if any.
+  static std::optional<double> getGivenSeconds(Operation *op);
+  /// Returns the time that `ebb.cost` or a profile gives for the root of
+  /// `work`, or else `estimate`, plus the times that are given for its fused
+  /// ops.
+  double getSeconds(const InstructionWork &work, double estimate) const;
 
 private:
   Machine(StringRef name, const Habits &habits);

@@ -24,9 +24,9 @@ class EbbOpt:
     def fit(self, text, budget, options=""):
         return self.run(text, f"--ebb-fit=budget={budget} {options}".strip())
 
-    def fit_lower(self, text, budget, options=""):
+    def fit_lower(self, text, budget, options="", effort="default"):
         """As `fit`, for a test that would show nothing if the module stayed as it is."""
-        fitted = self.fit(text, budget, options)
+        fitted = self.fit(text, budget, f"effort={effort} {options}")
         assert self.peak(fitted, options) < self.peak(text, options), "the fit saved nothing"
         return fitted
 

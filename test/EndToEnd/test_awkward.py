@@ -19,7 +19,7 @@ def collectives_in(text):
 def test_results_stay(ebb, name):
     lowered = PROGRAMS[name]()
     text = text_of(lowered)
-    fitted = ebb.fit_lower(text, "min", "effort=fast")
+    fitted = ebb.fit_lower(text, "min", effort="fast")
     assert difference(run(lowered, text), run(lowered, fitted)) <= judge.TOLERANCE
     assert "ebb.recomputed" in fitted
     assert collectives_in(fitted) == collectives_in(text)

@@ -24,6 +24,11 @@ def missed(rows):
     return [row for row in rows if row.met is False]
 
 
+def test_quickly(bench):
+    """`scripts/test` runs this one without `--all`."""
+    assert not missed(table.budget_rows(bench, ["mlp", "wave"]))
+
+
 @pytest.mark.parametrize("name", ["mlp", "gpt2", "unet"])
 def test_xla_follows_the_plan(bench, name):
     assert not missed([*table.model_rows(bench, [name]), *table.budget_rows(bench, [name])])

@@ -34,7 +34,7 @@ def heights(page, chart, style):
 
 
 def test_before_and_after(ebb):
-    fit = "--ebb-fit=budget=4GiB"
+    fit = "--ebb-fit=budget=4GiB split=false"
     page = make_page(ebb, TRANSFORMER, fit, "--cse")
     before, after = ebb.report(TRANSFORMER), ebb.report(ebb.run(TRANSFORMER, fit))
     for style, expected in [

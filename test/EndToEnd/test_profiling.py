@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import export
+from ebb_opt import Refused
 from models import MODELS
 
 Run = namedtuple("Run", "entries events peak tables")
@@ -81,6 +82,19 @@ def test_a_fitted_module_shows_its_price_and_plans_its_original(ebb, profile, tm
     done = subprocess.run([ebb.path, flag], input=text, capture_output=True, text=True, check=True)
     assert int(re.search(r"instructions \((\d+)%", done.stderr)[1]) >= 95
     assert profile(done.stdout).peak <= 0.8 * ebb.peak(text, "target=ebb")
+
+
+@pytest.mark.parametrize("name", ["lstm", "wave"])
+def test_a_fitted_loop_plans_its_original(ebb, profile, tmp_path, name):
+    """The fit has dropped the stacks, which most instructions of the original read or write."""
+    text = export.stablehlo(MODELS[name], tiny=True)
+    profile(ebb.fit(text, "min", "target=ebb effort=fast split=false"))
+    fitted = ebb.fit(text, "80%", f"target=ebb profile={tmp_path / 'p.json'}")
+    assert ebb.peak(fitted, "target=ebb") <= 0.8 * ebb.peak(text, "target=ebb")
+
+    other = export.stablehlo(MODELS["gpt2_scan"], tiny=True)
+    with pytest.raises(Refused, match="planning needs half"):
+        ebb.fit(other, "80%", f"target=ebb profile={tmp_path / 'p.json'}")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -1,6 +1,7 @@
 """Sharded steps on four CPU devices. The budget is that of each."""
 
 import re
+from contextlib import nullcontext
 from functools import partial
 
 import jax
@@ -34,6 +35,27 @@ def check(step, make_args):
     assert_close(actual, expected)
     for a, b in zip(jax.tree.leaves(actual), jax.tree.leaves(expected), strict=True):
         assert a.sharding.is_equivalent_to(b.sharding, a.ndim)
+
+
+@pytest.mark.parametrize("is_set", [False, True])
+def test_a_scan_on_explicit_axes(is_set):
+    mesh = jax.make_mesh((4,), ("data",), (AxisType.Explicit,))
+
+    def loss(weights, x):
+        h = lax.scan(lambda h, w: (h + jax.nn.gelu(h @ w), None), x, weights)[0]
+        return jnp.mean(h**2)
+
+    def make_arguments():
+        weights = 0.1 * jax.random.normal(jax.random.key(0), (16, 16, 16))
+        x = jax.random.normal(jax.random.key(1), (1024, 16))
+        specs = jax.P(), jax.P("data")
+        return jax.device_put((weights, x), tuple(NamedSharding(mesh, spec) for spec in specs))
+
+    plain, fitted = jax.jit(jax.grad(loss)), ebb.jit(jax.grad(loss), budget="30%", split=False)
+    # With the mesh set, the counter of the loop has constraints too.
+    with jax.set_mesh(mesh) if is_set else nullcontext():
+        assert_close(fitted(*make_arguments()), plain(*make_arguments()))
+        assert peak(fitted, *make_arguments()) <= 0.3 * peak(plain, *make_arguments())
 
 
 QUICK = "loss outside", "step in a region", "automatic"

@@ -182,15 +182,6 @@ static void addReruns(const LoopPair &pair, ArrayRef<Value> residuals,
     return;
   auto stateBytes = static_cast<double>(machine.getBytes(state) + 1);
   auto residualBytes = static_cast<double>(machine.getBytes(residuals) + 1);
-  // With room for most of the stacks, only the first trips need to run again.
-  for (int64_t thirtySeconds : {1, 4, 8, 16, 24}) {
-    int64_t numRerun = loop.getTrips() * thirtySeconds / 32;
-    if (numRerun > 1)
-      reversals.push_back(
-          {SmallVector<Value>(residuals),
-           chooseSpans(numRerun, stateBytes, residualBytes, 1, 4),
-           loop.getTrips() - numRerun});
-  }
   for (unsigned numLevels = 1; numLevels <= kMaxLevels; ++numLevels) {
     SmallVector<int64_t> last;
     // The peak may fall in the backward loop, or while other loops run.
@@ -204,15 +195,94 @@ static void addReruns(const LoopPair &pair, ArrayRef<Value> residuals,
   }
 }
 
+static int64_t getPeak(const MeasuredReversal &entry) {
+  return entry.forward.held +
+         std::max(entry.forward.workspace, entry.backward.workspace);
+}
+
+static solver::Cost getCost(const MeasuredReversal &entry) {
+  return entry.forward.cost + entry.backward.cost;
+}
+
 static bool isNoWorse(const MeasuredReversal &lhs,
                       const MeasuredReversal &rhs) {
-  auto getPeak = [](const MeasuredReversal &entry) {
-    return entry.forward.held +
-           std::max(entry.forward.workspace, entry.backward.workspace);
-  };
   return lhs.forward.held <= rhs.forward.held && getPeak(lhs) <= getPeak(rhs) &&
-         lhs.forward.cost + lhs.backward.cost <=
-             rhs.forward.cost + rhs.backward.cost;
+         getCost(lhs) <= getCost(rhs);
+}
+
+/// Adds `entry` unless another is as good, and removes those that it beats.
+static void keepIfBest(std::vector<MeasuredReversal> &kept,
+                       MeasuredReversal entry) {
+  if (llvm::any_of(kept, [&](const MeasuredReversal &other) {
+        return isNoWorse(other, entry);
+      }))
+    return;
+  llvm::erase_if(kept, [&](const MeasuredReversal &other) {
+    return isNoWorse(entry, other);
+  });
+  kept.push_back(std::move(entry));
+}
+
+/// Returns `head` with the last `numTail` of `trips` done as in `tail`. Its
+/// figures lie between theirs, so it is not built to be measured.
+static MeasuredReversal blend(MeasuredReversal head,
+                              const MeasuredReversal &tail, int64_t numTail,
+                              int64_t trips) {
+  auto scale = [&](int64_t figure, int64_t count) {
+    return static_cast<int64_t>(static_cast<double>(figure) *
+                                static_cast<double>(count) /
+                                static_cast<double>(trips));
+  };
+  ArrayRef<int64_t> spans = head.reversal.spans;
+  int64_t numHead = trips - numTail;
+  int64_t tailBytes = scale(tail.forward.held, numTail);
+  // Trips that are left over keep one more state.
+  int64_t held =
+      tailBytes +
+      scale(head.forward.held,
+            spans.empty()
+                ? numHead
+                : llvm::divideCeilSigned(numHead, spans.back()) * spans.back());
+  auto mix = [&](solver::Variant first, solver::Variant last) {
+    return scale(first.cost, numHead) + scale(last.cost, numTail);
+  };
+  head.reversal.tailTrips = numTail;
+  head.reversal.tailResiduals = tail.reversal.residuals;
+  head.forward = {std::max(head.forward.workspace, tail.forward.workspace),
+                  mix(head.forward, tail.forward), held};
+  // The tail's stacks are gone by the time that the head is reversed.
+  head.backward = {
+      std::max(head.backward.workspace - tailBytes, tail.backward.workspace),
+      mix(head.backward, tail.backward), -held};
+  return head;
+}
+
+/// Fills the gaps between the sizes of `kept`, in steps of a few percent.
+static void addBlends(std::vector<MeasuredReversal> &kept, int64_t trips) {
+  const std::vector<MeasuredReversal> pure = kept;
+  for (const MeasuredReversal &head : pure) {
+    // The time that another alternative saves, for each byte that it adds.
+    auto getGain = [&](const MeasuredReversal &tail) {
+      if (!tail.reversal.spans.empty() ||
+          tail.forward.held <= head.forward.held)
+        return 0.0;
+      return static_cast<double>(getCost(head) - getCost(tail)) /
+             static_cast<double>(tail.forward.held - head.forward.held);
+    };
+    const MeasuredReversal &tail =
+        *llvm::max_element(pure, [&](const auto &lhs, const auto &rhs) {
+          return getGain(lhs) < getGain(rhs);
+        });
+    if (getGain(tail) <= 0)
+      continue;
+    int64_t leastHead =
+        head.reversal.spans.empty() ? 1 : head.reversal.spans.back();
+    int64_t each = (tail.forward.held - head.forward.held) / trips + 1;
+    int64_t least = getPeak(head) / each / 16;
+    for (int64_t numTail = least + 1; numTail <= trips - leastHead;
+         numTail += std::max(least, numTail / 16) + 1)
+      keepIfBest(kept, blend(head, tail, numTail, trips));
+  }
 }
 
 std::vector<MeasuredReversal> ebb::findReversals(const LoopPair &pair,
@@ -229,17 +299,10 @@ std::vector<MeasuredReversal> ebb::findReversals(const LoopPair &pair,
   }
 
   std::vector<MeasuredReversal> kept;
-  for (Reversal &reversal : reversals) {
-    std::optional<MeasuredReversal> entry =
-        measure(pair, std::move(reversal), machine);
-    if (!entry || llvm::any_of(kept, [&](const MeasuredReversal &other) {
-          return isNoWorse(other, *entry);
-        }))
-      continue;
-    llvm::erase_if(kept, [&](const MeasuredReversal &other) {
-      return isNoWorse(*entry, other);
-    });
-    kept.push_back(std::move(*entry));
-  }
+  for (Reversal &reversal : reversals)
+    if (std::optional<MeasuredReversal> entry =
+            measure(pair, std::move(reversal), machine))
+      keepIfBest(kept, std::move(*entry));
+  addBlends(kept, pair.forward.getTrips());
   return kept;
 }

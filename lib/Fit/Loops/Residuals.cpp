@@ -22,7 +22,9 @@ static constexpr double kPriceOfLargeValues = 1e4;
 namespace {
 class ResidualCutter {
 public:
-  ResidualCutter(const LoopPair &pair, const PeakMemory &memory);
+  /// `backward` is the one loop that reads the stacks, or null.
+  ResidualCutter(const StackingLoop &pair, Operation *backward,
+                 const PeakMemory &memory);
 
   /// `price` is in nanoseconds per byte of a slice.
   SmallVector<Value> cut(double price, int64_t maxBytes) const;
@@ -42,7 +44,7 @@ private:
   /// Lets each decision be made by one of the two loops, never by both.
   void confineDecisions(const CallContexts &contexts);
 
-  const LoopPair &pair;
+  const StackingLoop &pair;
   const Machine &machine;
   /// The time to run each op of the body again, in order.
   llvm::MapVector<Operation *, double> costs;
@@ -54,7 +56,8 @@ private:
 };
 } // namespace
 
-ResidualCutter::ResidualCutter(const LoopPair &pair, const PeakMemory &memory)
+ResidualCutter::ResidualCutter(const StackingLoop &pair, Operation *backward,
+                               const PeakMemory &memory)
     : pair(pair), machine(memory.getMachine()) {
   Block *body = pair.forward.carries.body;
   for (Operation &op : llvm::drop_end(*body)) {
@@ -73,12 +76,16 @@ ResidualCutter::ResidualCutter(const LoopPair &pair, const PeakMemory &memory)
     if (kind == OpKind::Kernel || kind == OpKind::FusionRoot)
       costs[instruction.root] = static_cast<double>(node.variants[0].cost);
   }
-  for (auto &[op, cost] : costs)
-    if (!isDisposable(op) &&
-        memory.getContexts().getMobility(op) > Mobility::Decision)
+  for (auto &[op, cost] : costs) {
+    Mobility mobility = memory.getContexts().getMobility(op);
+    if (backward ? mobility > Mobility::Decision && !isDisposable(op)
+                 : mobility > Mobility::Repeatable)
       cost = MinCut::kUncuttable;
-  confineDecisions(memory.getContexts());
-  readByBackward.insert_range(getReadValues(pair.backward.op));
+  }
+  if (backward) {
+    confineDecisions(memory.getContexts());
+    readByBackward.insert_range(getReadValues(backward));
+  }
 }
 
 void ResidualCutter::confineDecisions(const CallContexts &contexts) {
@@ -178,7 +185,7 @@ SmallVector<Value> ResidualCutter::cut(double price, int64_t maxBytes) const {
 std::vector<SmallVector<Value>> ebb::findResidualSets(const LoopPair &pair,
                                                       const PeakMemory &memory,
                                                       int64_t maxBytes) {
-  ResidualCutter cutter(pair, memory);
+  ResidualCutter cutter(pair, pair.backward.op, memory);
   std::vector<SmallVector<Value>> sets;
   const Machine &machine = memory.getMachine();
   // From far less than the time to copy a byte, to more than a launch.
@@ -192,7 +199,12 @@ std::vector<SmallVector<Value>> ebb::findResidualSets(const LoopPair &pair,
   return sets;
 }
 
-int64_t ebb::getStackBytes(const LoopPair &pair, const Machine &machine) {
+SmallVector<Value> ebb::findSharedResiduals(const StackingLoop &loop,
+                                            const PeakMemory &memory) {
+  return ResidualCutter(loop, nullptr, memory).cut(/*price=*/1e3, kMaxBytes);
+}
+
+int64_t ebb::getStackBytes(const StackingLoop &pair, const Machine &machine) {
   int64_t bytes = 0;
   for (const LoopPair::Stack &stack : pair.stacks)
     bytes += machine.getBytes(Value(pair.forward.op->getResult(stack.carry)));

@@ -25,8 +25,13 @@ std::vector<SmallVector<Value>> findResidualSets(const LoopPair &pair,
                                                  const PeakMemory &memory,
                                                  int64_t maxBytes = kMaxBytes);
 
+/// Returns the smallest such set for a loop whose stacks have several readers.
+/// Each of those computes the slices anew, so none may make a decision.
+SmallVector<Value> findSharedResiduals(const StackingLoop &loop,
+                                       const PeakMemory &memory);
+
 /// Returns the size of the stacks as they are.
-int64_t getStackBytes(const LoopPair &pair, const Machine &machine);
+int64_t getStackBytes(const StackingLoop &pair, const Machine &machine);
 
 } // namespace mlir::ebb
 

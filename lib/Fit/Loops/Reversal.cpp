@@ -25,6 +25,7 @@ ReversalBuilder::ReversalBuilder(const LoopPair &pair, const Reversal &reversal,
   const CountedLoop &forward = pair.forward;
   SmallVector<Value> wanted =
       join(getEffectInputs(forward), reversal.residuals);
+  llvm::append_range(wanted, reversal.tailResiduals);
   for (auto [index, result] : llvm::enumerate(forward.op->getResults()))
     if (!result.use_empty() && !pair.isStack(index))
       wanted.push_back(forward.carries.arguments[index]);
@@ -136,20 +137,22 @@ ReversalBuilder::keepStates(OpBuilder &builder, Range range, int64_t span,
 ReversalBuilder::Forward ReversalBuilder::buildForward(OpBuilder &builder) {
   State state = {realState, getStarts(pair.forward, realState, outer), true};
   Forward forward;
-  int64_t numRerun = getNumRerunTrips();
-  if (numRerun > 0) {
-    int64_t span = reversal.spans.back(), count = numRerun / span;
+  int64_t numHead = getTail().offset;
+  if (reversal.spans.empty()) {
     forward.saved =
-        keepStates(builder, {{}, 0, numRerun}, span, count, count, state);
-    if (int64_t rest = numRerun % span) {
+        advance(builder, {{}, 0, numHead}, state, reversal.residuals);
+  } else {
+    int64_t span = reversal.spans.back(), count = numHead / span;
+    forward.saved =
+        keepStates(builder, {{}, 0, numHead}, span, count, count, state);
+    if (int64_t rest = numHead % span) {
       llvm::append_range(forward.saved, selectRerunState(state));
       advance(builder, {{}, count * span, rest}, state);
     }
   }
-  if (int64_t numDirect = pair.forward.getTrips() - numRerun)
-    llvm::append_range(
-        forward.saved,
-        advance(builder, {{}, numRerun, numDirect}, state, reversal.residuals));
+  if (reversal.tailTrips > 0)
+    llvm::append_range(forward.saved, advance(builder, getTail(), state,
+                                              reversal.tailResiduals));
   forward.results =
       buildResults(pair.forward, outer, builder, realState, state.values);
   return forward;
@@ -160,7 +163,8 @@ ReversalBuilder::Forward ReversalBuilder::buildForward(OpBuilder &builder) {
 //===----------------------------------------------------------------------===//
 
 void ReversalBuilder::reverseResiduals(OpBuilder &builder, Range range,
-                                       ValueRange stacks, Values &gradient) {
+                                       ValueRange residuals, ValueRange stacks,
+                                       Values &gradient) {
   int64_t lastTrip = pair.forward.getTrips() - 1;
   Values slices = llvm::map_to_vector(
       pair.stacks, [](const LoopPair::Stack &stack) { return stack.slice; });
@@ -172,9 +176,8 @@ void ReversalBuilder::reverseResiduals(OpBuilder &builder, Range range,
         Value number =
             model.buildIndex(inner, loc, range.offset, 1, index, range.base);
         TripBuilder forward(pair.forward, outer, inner, number);
-        for (auto [residual, value] : llvm::zip_equal(
-                 reversal.residuals,
-                 read(inner, stacks, index, ValueRange(reversal.residuals))))
+        for (auto [residual, value] :
+             llvm::zip_equal(residuals, read(inner, stacks, index, residuals)))
           forward.provide(residual, value);
         Values computed = forward.compute(slices, /*isReal=*/false);
 
@@ -214,7 +217,7 @@ void ReversalBuilder::rerunAndReverse(OpBuilder &builder, Range range,
   while (numLevels > 0 && range.count <= reversal.spans[numLevels - 1])
     --numLevels;
   if (numLevels == 0)
-    return reverseResiduals(builder, range,
+    return reverseResiduals(builder, range, reversal.residuals,
                             advance(builder, range, state, reversal.residuals),
                             gradient);
 
@@ -237,16 +240,19 @@ void ReversalBuilder::rerunAndReverse(OpBuilder &builder, Range range,
 SmallVector<Value> ReversalBuilder::buildBackward(OpBuilder &builder,
                                                   ValueRange saved) {
   Values gradient = getStarts(pair.backward, backwardState, outer);
-  int64_t numRerun = getNumRerunTrips();
-  if (int64_t numDirect = pair.forward.getTrips() - numRerun)
-    reverseResiduals(builder, {{}, numRerun, numDirect},
-                     saved.take_back(reversal.residuals.size()), gradient);
-  if (numRerun > 0) {
+  int64_t numHead = getTail().offset;
+  if (reversal.tailTrips > 0)
+    reverseResiduals(builder, getTail(), reversal.tailResiduals,
+                     saved.take_back(reversal.tailResiduals.size()), gradient);
+  if (reversal.spans.empty()) {
+    reverseResiduals(builder, {{}, 0, numHead}, reversal.residuals,
+                     saved.take_front(reversal.residuals.size()), gradient);
+  } else {
     size_t level = reversal.spans.size() - 1, numState = rerunState.size();
-    if (int64_t rest = numRerun % reversal.spans[level])
-      rerunAndReverse(builder, {{}, numRerun - rest, rest}, level,
+    if (int64_t rest = numHead % reversal.spans[level])
+      rerunAndReverse(builder, {{}, numHead - rest, rest}, level,
                       saved.slice(numState, numState), gradient);
-    reverseSpans(builder, {{}, 0, numRerun}, level, saved.take_front(numState),
+    reverseSpans(builder, {{}, 0, numHead}, level, saved.take_front(numState),
                  gradient);
   }
   return buildResults(pair.backward, outer, builder, backwardState, gradient);

@@ -22,9 +22,10 @@ struct Reversal {
   /// runs again and keeps its state by the span before, and so on; only a span
   /// of `spans.front()` trips stacks residuals. Each divides the next.
   SmallVector<int64_t> spans;
-  /// With spans: how many trips at the end stack their residuals all the same,
-  /// and so need not run again.
-  int64_t directTrips = 0;
+  /// The *tail* is some trips at the end to which neither applies. They stack
+  /// residuals of their own, to use up the room that is left.
+  int64_t tailTrips = 0;
+  SmallVector<Value> tailResiduals = {};
 };
 
 /// Writes the two loops of a pair anew, and leaves the old ones as they are.
@@ -67,10 +68,9 @@ private:
     bool isReal;
   };
 
-  int64_t getNumRerunTrips() const {
-    return reversal.spans.empty()
-               ? 0
-               : pair.forward.getTrips() - reversal.directTrips;
+  Range getTail() const {
+    return {
+        {}, pair.forward.getTrips() - reversal.tailTrips, reversal.tailTrips};
   }
 
   /// Takes the location and the labels of `original`.
@@ -94,8 +94,8 @@ private:
   /// Each of the three runs the backward trips for `range`, and updates
   /// `gradient`. They start from stacks of residuals, from stacks of states,
   /// and from the state before the first trip.
-  void reverseResiduals(OpBuilder &builder, Range range, ValueRange stacks,
-                        Values &gradient);
+  void reverseResiduals(OpBuilder &builder, Range range, ValueRange residuals,
+                        ValueRange stacks, Values &gradient);
   void reverseSpans(OpBuilder &builder, Range range, size_t level,
                     ValueRange stacks, Values &gradient);
   void rerunAndReverse(OpBuilder &builder, Range range, size_t numLevels,

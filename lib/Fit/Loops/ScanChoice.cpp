@@ -29,7 +29,7 @@ public:
   std::vector<Key> getKeys() const override {
     std::vector<Key> keys = {{}};
     for (const auto &[reversal, forward, backward] : reversals) {
-      keys.push_back({forward.held, reversal.directTrips});
+      keys.push_back({forward.held, reversal.tailTrips});
       keys.back().append(reversal.spans);
     }
     return keys;
@@ -107,7 +107,8 @@ void ScanChoice::apply(unsigned alternative, const IRMapping &copy,
     return;
   }
   auto [reversal, forward, backward] = reversals[alternative - 1];
-  for (Value &residual : reversal.residuals)
+  for (Value &residual :
+       llvm::concat<Value>(reversal.residuals, reversal.tailResiduals))
     residual = copy.lookup(residual);
   changes.loops.push_back({getSourceLine(own.forward.op->getLoc()), stackBytes,
                            forward.held, reversal.spans.size()});

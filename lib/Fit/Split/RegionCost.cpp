@@ -101,6 +101,7 @@ RegionCost::RegionCost(const ChunkedRegion &region) {
   seconds += kCopiesPerStore * getCopySeconds(storedBytes);
 
   auto room = static_cast<double>(recipe.roomBytes);
+  storesTooMuch = storedBytes > room / 2;
   numChunks = std::max({2.0, 64 * static_cast<double>(largestBytes) / room,
                         2 * cutBytes / room});
   // A loop within this one has slices and totals of its own.

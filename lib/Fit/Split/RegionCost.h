@@ -18,8 +18,10 @@ struct RegionCost {
 
   /// Whether the loop keeps more large values from existing than it stores.
   bool savesMemory() const { return savedBytes > storedBytes; }
-  /// The time that is lost for each byte that the loop takes care of.
-  double getPrice() const;
+  bool isBetterThan(const RegionCost &other) const {
+    return std::pair(storesTooMuch, getPrice()) <
+           std::pair(other.storesTooMuch, other.getPrice());
+  }
 
   /// The largest buffer that is cut, and along which dimension.
   ChunkedRegion::Cut largest = {};
@@ -31,6 +33,11 @@ struct RegionCost {
   bool needsInnerLoop = false;
 
 private:
+  /// The time that is lost for each byte that the loop takes care of.
+  double getPrice() const;
+
+  /// Whether the large values that stay whole take most of the room.
+  bool storesTooMuch = false;
   double savedBytes = 0, storedBytes = 0;
   /// What the sinks read. A sink that is left out needs another loop.
   double sunkBytes = 0;

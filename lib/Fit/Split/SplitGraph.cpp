@@ -16,18 +16,6 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
-/// Whether `op` reads or writes one trip's slice of a stack. That must stay in
-/// the body itself, where the rewrites of scans look for it.
-static bool accessesStack(Operation *op) {
-  const LoopModel *model = LoopModel::get(op->getParentOp());
-  if (!model)
-    return false;
-  std::optional<SliceAccess> access = model->matchRead(op);
-  access = access ? access : model->matchWrite(op);
-  return access && (access->stack.getParentBlock() != op->getBlock() ||
-                    isa<BlockArgument>(access->stack));
-}
-
 static bool hasSharding(Operation *op) {
   return op->hasAttr("sdy.sharding") || op->hasAttr("mhlo.sharding");
 }
@@ -56,6 +44,7 @@ SplitGraph::SplitGraph(Block &block, const CallContexts &contexts,
     auto isOnDevice = [&](Value value) {
       return spaces.get(value) == MemorySpace::Device;
     };
+    // The rewrites of scans look for the accesses to stacks in the body itself.
     node.canSplit = !isOrdered && (!onlyLocal || isLocal(&op)) &&
                     !hasSharding(&op) && !accessesStack(&op) &&
                     llvm::all_of(op.getOperands(), isOnDevice) &&

@@ -122,7 +122,7 @@ SplitSearch::plan(const Recipe &recipe, std::optional<int64_t> peak,
       findChunkedBodies(*chosen));
   if (peak)
     peak = planner.getAim(*peak);
-  ModulePlan plan = planner.plan(peak);
+  ModulePlan plan = planner.plan(peak, /*start=*/nullptr, margin);
 
   // The copies of a loop all get the smallest size that one of them needs.
   result.sizes.assign(splits.size(), INT64_MAX);
@@ -144,8 +144,8 @@ SplitSearch::plan(const Recipe &recipe, std::optional<int64_t> peak,
   }
 
   result.cost = planner.getCost(plan);
-  result.costsTooMuch =
-      result.cost > solver::scaleCost(options.baseCost, options.maxWork);
+  result.costsTooMuch = result.cost + margin >
+                        solver::scaleCost(options.baseCost, options.maxWork);
   result.limitedByWork |= plan.entry.limitedByCost;
   result.excess = std::max<int64_t>(plan.entry.peak - peak.value_or(0), 0);
 
@@ -172,6 +172,8 @@ FailureOr<std::shared_ptr<PreparedModule>>
 SplitSearch::finish(const Estimate &best) {
   if (best.excess == INT64_MAX || best.costsTooMuch)
     return std::shared_ptr<PreparedModule>();
+  if (const PlannerOptions &options = whole->getOptions(); margin == 0)
+    slack = solver::scaleCost(options.baseCost, options.maxWork) - best.cost;
   std::shared_ptr<PreparedModule> module = write(best.recipe, best.sizes);
   PreparedModule &draft = *drafts.at(best.recipe).module;
   if (bool ignored = false; !module || !draft.choose(best.forChoices, ignored))

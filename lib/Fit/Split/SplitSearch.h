@@ -31,6 +31,10 @@ public:
     return getRoom(peak) < largestProduct;
   }
 
+  /// For a module that came out over the cap on work: the next must be cheaper
+  /// by `cost` than the last that was chosen freely. 0 frees the choice again.
+  void setMargin(solver::Cost cost) { margin = cost > 0 ? slack + cost : 0; }
+
   /// Returns the module, with all its choices made, that is fastest within
   /// `peak`, or else the lowest. Keeps the recipe of `like`, if that is given.
   /// Returns null if nothing can be split.
@@ -100,6 +104,9 @@ private:
   std::map<Recipe, Draft> drafts;
   /// The least excess of a plan that was over the cap on work.
   int64_t leastRefused = INT64_MAX;
+  /// How far below the cap on work a plan must stay, and how far the last one
+  /// without a margin did by its estimate.
+  solver::Cost margin = 0, slack = 0;
 };
 
 } // namespace mlir::ebb

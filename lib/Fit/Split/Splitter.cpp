@@ -9,12 +9,12 @@
 
 #include "Analysis/Describe.h"
 #include "Fit/Split/Distribute.h"
-#include "Fit/Split/Invariants.h"
 #include "Fit/Split/LoopWriter.h"
 #include "Fit/Split/RegionCost.h"
 #include "Fit/Split/Stacks.h"
 #include "Model/Sharding.h"
 #include "Prepare/Flatten.h"
+#include "Prepare/Invariants.h"
 #include "Prepare/Prepare.h"
 #include "Prepare/ProtectDecisions.h"
 #include "Prepare/ShardRegions.h"
@@ -121,8 +121,7 @@ void Splitter::splitBlock(SplitGraph &graph) {
       if (!region)
         continue;
       RegionCost cost(*region);
-      if (cost.savesMemory() &&
-          (!best || cost.getPrice() < best->second.getPrice()))
+      if (cost.savesMemory() && (!best || cost.isBetterThan(best->second)))
         best.emplace(std::move(*region), cost);
     }
     if (best)
@@ -178,7 +177,10 @@ LogicalResult ebb::splitModule(ModuleOp module, StringRef entryName,
   FailureOr<CallContexts> contexts = CallContexts::build(module, entryName);
   if (failed(contexts))
     return failure();
-  sinkInvariants(*contexts, machine, recipe);
+  // Each trip pays for a value again, so it must take much of the memory.
+  sinkInvariants(*contexts, machine,
+                 {std::max(recipe.maxValueBytes, recipe.roomBytes / 4),
+                  recipe.maxValueBytes});
   return failure(
       failed(runInTurn(module, entryName, removeRedundantOps)) ||
       failed(dropLargeStacks(module, entryName, machine, recipe, changes)) ||

@@ -1,18 +1,18 @@
-//===- Invariants.cpp - Large values that loops read ----------------------===//
+//===- Invariants.cpp - Moves hoisted values into loops -------------------===//
 //
 // Part of ebb, under the Apache License v2.0 with LLVM Exceptions.
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "Fit/Split/Invariants.h"
+#include "Prepare/Invariants.h"
 
+#include "Analysis/Fusion.h"
 #include "Model/Attributes.h"
 #include "Model/DecisionMarks.h"
 #include "Model/DimensionRule.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
-#include "llvm/ADT/BitVector.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -64,10 +64,8 @@ static SmallVector<Operation *> findProducers(Value value, int64_t maxBytes,
   return sorted;
 }
 
-/// Rebuilds `loop` without the invariant carries in `removed`. Its regions
-/// capture those values instead.
-static Operation *captureCarries(Operation *loop, const Carries &carries,
-                                 const BitVector &removed) {
+Operation *ebb::captureCarries(Operation *loop, const BitVector &removed) {
+  Carries carries = *OpModel::get(loop).getCarries(loop);
   BitVector operands(loop->getNumOperands());
   for (unsigned index : removed.set_bits()) {
     Value start = carries.starts[index].get();
@@ -90,15 +88,22 @@ static Operation *captureCarries(Operation *loop, const Carries &carries,
 }
 
 static void sinkInto(Operation *op, const Machine &machine,
-                     const Recipe &recipe) {
-  // Each trip pays for the value again, so it must take much of the memory.
+                     const SinkOptions &options) {
   auto isLarge = [&](Value value) {
-    return machine.getBytes(value) >
-               std::max(recipe.maxValueBytes, recipe.roomBytes / 4) &&
+    return machine.getBytes(value) > options.leastBytes &&
            value.getDefiningOp() && value.getParentBlock() == op->getBlock();
   };
   auto getProducers = [&](Value value) {
-    return findProducers(value, recipe.maxValueBytes, machine);
+    SmallVector<Operation *> ops = findProducers(
+        value, options.maxSourceBytes.value_or(machine.getBytes(value) / 8),
+        machine);
+    // A slice of a stack stays, or its loop would be in no pair any more.
+    auto isCheap = [](Operation *any) {
+      return isFusible(any) && !OpModel::get(any).readsPart(any);
+    };
+    if (!options.maxSourceBytes && !llvm::all_of(ops, isCheap))
+      ops.clear();
+    return ops;
   };
   if (std::optional<Carries> carries = OpModel::get(op).getCarries(op)) {
     BitVector removed(op->getNumResults());
@@ -106,7 +111,7 @@ static void sinkInto(Operation *op, const Machine &machine,
       removed[index] = carries->isInvariant(index) && isLarge(start.get()) &&
                        !getProducers(start.get()).empty();
     if (removed.any())
-      op = captureCarries(op, *carries, removed);
+      op = captureCarries(op, removed);
   }
 
   for (Region &region : op->getRegions()) {
@@ -119,7 +124,14 @@ static void sinkInto(Operation *op, const Machine &machine,
         return region.findAncestorOpInRegion(*user) &&
                OpModel::get(user).readsPart(user);
       });
-      if (producers.empty() ||
+      bool isStored = llvm::any_of(value.getUses(), [&](OpOperand &use) {
+        return region.findAncestorOpInRegion(*use.getOwner()) &&
+               getTraits(use.getOwner()).control == Control::None &&
+               needsBuffer(use) &&
+               !getProductSource(use.getOwner(), value.getDefiningOp(),
+                                 machine);
+      });
+      if (producers.empty() || (isStored && !options.maxSourceBytes) ||
           (takesSlices && !llvm::all_of(producers, isFusible)))
         continue;
       OpBuilder builder = OpBuilder::atBlockBegin(&region.front());
@@ -132,12 +144,12 @@ static void sinkInto(Operation *op, const Machine &machine,
 }
 
 void ebb::sinkInvariants(const CallContexts &contexts, const Machine &machine,
-                         const Recipe &recipe) {
+                         const SinkOptions &options) {
   // Outer blocks come first, so a value can sink through several loops.
   for (const Computation &computation : llvm::reverse(contexts.getPlannable()))
     for (Operation &op : llvm::make_early_inc_range(*computation.block))
       if (Control control = getTraits(&op).control;
           (control == Control::Loop || control == Control::Branch) &&
           hasOnlyLabels(&op))
-        sinkInto(&op, machine, recipe);
+        sinkInto(&op, machine, options);
 }
