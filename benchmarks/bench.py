@@ -89,11 +89,14 @@ class Bench:
             raise SystemExit(f"{file} is missing")
         return file
 
-    def peak(self, file: Path) -> int:
-        """The peak according to ebb."""
+    def report(self, file: Path) -> Figures:
         report = self.out / "report.json"
         self.run(file, f"--ebb-report=json={report}", Path(os.devnull))
-        return json.loads(report.read_text())["peak_bytes"]
+        return json.loads(report.read_text())
+
+    def peak(self, file: Path) -> int:
+        """The peak according to ebb."""
+        return int(self.report(file)["peak_bytes"])
 
     def estimate(self, name: str, budget: int | str, options: str) -> Figures:
         """The result of a fit, by ebb's own figures."""

@@ -24,7 +24,10 @@ IN_MEAN = ["mlp", "gpt2", "llama", "resnet50", "unet"]
 
 
 def measure(
-    ebb_opt: Path, *arguments: object, package: Path = HERE.parent / "python"
+    ebb_opt: Path,
+    *arguments: object,
+    package: Path = HERE.parent / "python",
+    script: str = "through_jit.py",
 ) -> dict[str, Any]:
     say("ebb.jit", *arguments[:3])
     environment = os.environ | {
@@ -34,7 +37,7 @@ def measure(
         "PYTHONPATH": f"{package}:{HERE / 'workloads'}",
         "TF_CPP_MIN_LOG_LEVEL": "3",
     }
-    command = [str(word) for word in (JUDGE, "python", HERE / "xla/through_jit.py", *arguments)]
+    command = [str(word) for word in (JUDGE, "python", HERE / "xla" / script, *arguments)]
     return json.loads(subprocess.check_output(command, env=environment))
 
 

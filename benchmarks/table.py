@@ -13,8 +13,10 @@ from pathlib import Path
 from statistics import mean
 
 import baseline
+import budgets
 import devices
 import jitting
+import libraries
 import page
 import profiling
 import running
@@ -88,7 +90,7 @@ def budget_rows(bench: Bench, names: list[str]) -> Rows:
             except Refused as refusal:
                 yield refused(measure, name, refusal)
                 continue
-            yield Row(measure, name, f"{over:+.1%}", "≤ +10%", over <= 0.1)
+            yield Row(measure, name, f"{over:+.1%}", "≤ +4%", over <= 0.04)
 
 
 def overshoot(bench: Bench, name: str, kind: str) -> float:
@@ -208,6 +210,7 @@ GROUPS: dict[str, tuple[Callable[[Bench, list[str]], Rows], list[str]]] = {
     "by-hand": (partial(work_rows, kind="by-hand", mean_limit=0.75), MODELS),
     "midway": (partial(work_rows, kind="midway", mean_limit=0.2), MODELS),
     "loops": (loop_rows, SCANS),
+    "budgets": (budgets.rows, MODELS + SCANS),
     "expert": (splits.expert_rows, OVERSIZED),
     "half": (splits.half_rows, [*(n for n in OVERSIZED if n != "contrastive"), "gpt2", "llama"]),
     "length": (splits.length_rows, ["long_lm"]),
@@ -251,6 +254,7 @@ def main() -> int:
         parser.add_argument(flag, type=choices(known), default=known, help=f"of {','.join(known)}")
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="build folder")
     parser.add_argument("--conformance", type=Path, help="a folder of stablehlo/testdata files")
+    parser.add_argument("--corpus", type=Path, help="a folder of, or for, the corpus's exports")
     parser.add_argument("--graphs", type=Path, help="a folder of Moccasin's graphs, as JSON")
     parser.add_argument("--baseline", type=Path, help="a built checkout of release e930a03")
     options = parser.parse_args()
@@ -262,6 +266,8 @@ def main() -> int:
             rows += make_rows(bench, names)
     if options.conformance:
         rows += running.conformance_rows(bench, options.conformance)
+    if options.corpus:
+        rows += libraries.rows(bench, options.corpus)
     if options.baseline:
         rows += baseline.rows(bench, options.baseline.resolve())
     if options.graphs:
