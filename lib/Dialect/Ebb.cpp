@@ -70,10 +70,20 @@ static bool isNonNegativeNumber(Attribute attr) {
 
 LogicalResult EbbDialect::verifyOperationAttribute(Operation *op,
                                                    NamedAttribute attr) {
-  if (attr.getName() == kRecomputedAttrName) {
+  if (attr.getName() == kRecomputedAttrName ||
+      attr.getName() == kPartitionedAttrName) {
     if (isa<UnitAttr>(attr.getValue()))
       return success();
-    return op->emitError() << "'" << kRecomputedAttrName << "' takes no value";
+    return op->emitError() << "'" << attr.getName().getValue()
+                           << "' takes no value";
+  }
+  if (attr.getName() == kShardsAttrName) {
+    auto counts = dyn_cast<DenseI64ArrayAttr>(attr.getValue());
+    if (counts && counts.size() == op->getNumResults() &&
+        llvm::all_of(counts.asArrayRef(), [](int64_t any) { return any > 0; }))
+      return success();
+    return op->emitError() << "'" << kShardsAttrName
+                           << "' counts the shards of each result";
   }
   if (attr.getName() == kCostAttrName) {
     if (isNonNegativeNumber(attr.getValue()))

@@ -15,6 +15,11 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
+static void takeContents(ModuleOp module, ModuleOp other) {
+  module.getBodyRegion().takeBody(other.getBodyRegion());
+  module->setDiscardableAttrs(other->getDiscardableAttrDictionary());
+}
+
 llvm::Expected<DeviceBudgets> DeviceBudgets::parse(StringRef text) {
   SmallVector<StringRef> items = {text};
   if (text.contains('='))
@@ -207,7 +212,7 @@ static FailureOr<FitResult> fitGroup(ModuleOp module, const TaskGroup &group,
   if (failed(fitted))
     return failure();
   if (fitted->module)
-    module.getBodyRegion().takeBody(fitted->module->getBodyRegion());
+    takeContents(module, *fitted->module);
   getEntry()->removeDiscardableAttr(EbbDialect::kDeviceAttrName);
   if (written)
     getEntry()->setDiscardableAttr(EbbDialect::kDeviceAttrName, written);
@@ -271,6 +276,6 @@ ebb::fitDevices(ModuleOp module, const FitOptions &options,
   if (std::optional<Granularity> hooks = findHooks(module))
     if (failed(insertHooks(*copy, options.entry, *hooks)))
       return failure();
-  module.getBodyRegion().takeBody(copy->getBodyRegion());
+  takeContents(module, *copy);
   return results;
 }

@@ -114,6 +114,8 @@ struct FitResult {
   StringRef target, entry;
   /// Where the entry runs. Empty for a module on one device.
   std::string devices;
+  /// As `getShardedNote` gives it.
+  std::string shardedNote;
   /// Unset for `budget=min`.
   std::optional<int64_t> budget;
   /// The budget in ebb's own figures. It differs under an outside measure.

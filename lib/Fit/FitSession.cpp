@@ -11,10 +11,11 @@
 #include "Analysis/MemoryCurve.h"
 #include "Fit/Rewriter.h"
 #include "Fit/SpareWorkspace.h"
-#include "Model/UserMarks.h"
+#include "Model/Sharding.h"
 #include "Prepare/AsRun.h"
 #include "Prepare/ProtectDecisions.h"
 #include "Prepare/ShardRegions.h"
+#include "Prepare/WholeProducts.h"
 #include "Solver/ProblemFile.h"
 #include "Solver/Progress.h"
 #include "ebb/Dialect/Ebb.h"
@@ -54,6 +55,7 @@ static FailureOr<Trial> analyze(std::shared_ptr<Candidate> candidate,
 /// Returns a copy of the module without the marks and open regions of a fit.
 static OwningOpRef<ModuleOp> finish(const Candidate &candidate) {
   OwningOpRef<ModuleOp> module = candidate.module.get().clone();
+  writeProductsWhole(*module);
   closeShardRegions(*module);
   unmarkPure(*module);
   unmarkSplits(*module);
@@ -454,6 +456,8 @@ FailureOr<FittedModule> FitSession::fit(Budget budget) {
   const PeakMemory &memory = *best->candidate->memory;
   result.target = options.machine.getName();
   result.entry = present.getContexts().getEntry().getName();
+  result.shardedNote =
+      getShardedNote(present.getContexts().getEntry()->getParentOp());
   result.before = Footprint::get(present);
   result.after = Footprint::get(memory);
   result.memoryBefore = sampleMemory(present);

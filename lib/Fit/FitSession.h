@@ -12,6 +12,7 @@
 #include "Fit/Budget.h"
 #include "Fit/LeanForm.h"
 #include "Fit/Split/SplitSearch.h"
+#include "Model/UserMarks.h"
 
 namespace mlir::ebb {
 
@@ -33,7 +34,7 @@ struct FitOptions {
   PlannerOptions planner = {};
   /// As for `markPure`.
   ArrayRef<std::string> pureTargets = {};
-  bool repeatCollectives = false;
+  Repeats repeatCollectives = Repeats::Reshards;
   /// Whether ops may run in chunks, which changes the order of sums.
   bool split = false;
   /// Whether to search even where the arguments alone are over the budget.

@@ -171,12 +171,18 @@ ModulePlan Planner::plan(std::optional<int64_t> budget, const ModulePlan *start,
     int64_t limit = found->second;
     const Subproblem &sub = getSubproblem(computation.block);
     bool isEntry = computation.sites.empty();
-    if (!isEntry && (sub.plans.size() == 1 || sub.plans[0].peak <= limit))
+    const InstructionGraph &graph = memory.getSchedule(computation.block).graph;
+    bool needsBarriers =
+        memory.getMachine().getHabits().reorders &&
+        llvm::any_of(graph.instructions, [&](const Instruction &instruction) {
+          return isHeldBack(graph, instruction, limit);
+        });
+    if (!isEntry && !needsBarriers &&
+        (sub.plans.size() == 1 || sub.plans[0].peak <= limit))
       continue;
     solver::Plan plan =
         isEntry ? result.entry.plan : planCallee(sub, limit).plan;
 
-    const InstructionGraph &graph = memory.getSchedule(computation.block).graph;
     solver::Measurement measured = solver::measure(sub.problem, plan);
     for (auto [step, inUse] : llvm::zip_equal(plan, measured.memory)) {
       const Instruction &instruction = graph.instructions[step.node];

@@ -8,6 +8,7 @@
 #include "Fit/Stages.h"
 
 #include "Model/Sizes.h"
+#include "Model/StableHLOModel.h"
 #include "Solver/PlanCheck.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -83,6 +84,14 @@ static SmallVector<Value> getFusedArguments(const InstructionGraph &graph,
       arguments.push_back(buffer.value);
   }
   return arguments;
+}
+
+bool ebb::isHeldBack(const InstructionGraph &graph,
+                     const Instruction &instruction, int64_t temporaryBytes) {
+  return isStableHLOOp(instruction.root, "reduce_scatter") &&
+         llvm::any_of(instruction.inputs, [&](solver::Input input) {
+           return graph.buffers[input.value].size >= temporaryBytes / 32;
+         });
 }
 
 bool ebb::canHideClone(const InstructionGraph &graph,
@@ -250,6 +259,8 @@ void StageCutter::findCuts() {
         (getInstruction(step - 1).isPartialSum &&
          (!getInstruction(step).isPartialSum ||
           readsPartialSum(step, inStage))) ||
+        (habits.reorders &&
+         isHeldBack(graph, getInstruction(step - 1), temporaryBytes)) ||
         (habits.reorders && hasResultOf(step - 1, temporaryBytes / 8))) {
       stages.emplace_back().begin = step;
       inStage.clear();

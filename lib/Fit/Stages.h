@@ -42,6 +42,12 @@ std::vector<Stage> cutIntoStages(const InstructionGraph &graph,
                                  const solver::Plan &plan,
                                  const Habits &habits);
 
+/// Whether `instruction` scatters a sum that is a good part of
+/// `temporaryBytes`. Without a barrier after it, XLA holds that sum back to
+/// send it with others.
+bool isHeldBack(const InstructionGraph &graph, const Instruction &instruction,
+                int64_t temporaryBytes);
+
 } // namespace mlir::ebb
 
 #endif // EBB_LIB_FIT_STAGES_H

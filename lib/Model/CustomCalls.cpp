@@ -66,9 +66,7 @@ static bool isAttentionWithoutDropout(Operation *op) {
   return fields && fields->getNumber("dropout_rate").value_or(0) == 0;
 }
 
-/// Linear algebra, special functions, random bits from a key, and markers that
-/// XLA removes.
-static bool isKnownFunction(StringRef target) {
+bool ebb::isKnownFunction(StringRef target) {
   static constexpr StringLiteral prefixes[] = {
       "lapack_", "blas_",           "cusolver_",  "cublas_",
       "cu_lu_",  "cu_threefry2x32", "hipsolver_", "hipblas_"};

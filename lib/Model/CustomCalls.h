@@ -16,6 +16,10 @@ namespace mlir::ebb {
 /// any other op.
 StringRef getCustomCallTarget(Operation *op);
 
+/// Linear algebra, special functions, random bits from a key, and markers that
+/// XLA removes.
+bool isKnownFunction(StringRef target);
+
 /// A call without `has_side_effect` is repeated only if its target is known:
 /// JAX's `pure_callback` looks just like a LAPACK call.
 Mobility getCustomCallMobility(Operation *op);

@@ -9,6 +9,7 @@
 
 #include "Model/CustomCalls.h"
 #include "Model/DecisionMarks.h"
+#include "Model/Sharding.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLOModel.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -130,6 +131,9 @@ static bool shrinks(Operation *op) {
 Numerics ebb::getNumerics(Operation *op) {
   if (isSnapshot(op))
     return {};
+  // It completes a sum or a pick that has been counted already.
+  if (op->getDiscardableAttr(kReshardAttrName))
+    return kCopy;
   static const llvm::StringMap<Numerics> table = makeTable();
   if (auto found = table.find(op->getName().getStringRef());
       found != table.end())

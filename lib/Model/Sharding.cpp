@@ -9,6 +9,7 @@
 
 #include "Model/Sizes.h"
 #include "Support/AttributeText.h"
+#include "ebb/Dialect/Ebb.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringExtras.h"
@@ -21,6 +22,19 @@ bool ebb::isSharded(Operation *module) {
   return partitions && partitions.getValue().sgt(1);
 }
 
+bool ebb::isPartitioned(Operation *module) {
+  return module->hasAttr(EbbDialect::kPartitionedAttrName);
+}
+
+std::string ebb::getShardedNote(Operation *module) {
+  if (!isSharded(module) || isPartitioned(module))
+    return {};
+  if (auto reason = module->getAttrOfType<StringAttr>(kNotPartitionedAttrName))
+    return ("an estimate from global shapes, since " + reason.strref()).str();
+  return "an estimate from global shapes; for one device's figures, run "
+         "Shardy's sdy-propagation-pipeline first, as ebb.report does";
+}
+
 bool ebb::isCollective(Operation *op) {
   static constexpr StringLiteral names[] = {
       "all_gather",           "all_reduce",         "all_to_all",
@@ -30,12 +44,31 @@ bool ebb::isCollective(Operation *op) {
   return name.consume_front("stablehlo.") && llvm::is_contained(names, name);
 }
 
+SmallVector<int64_t> ebb::getFirstGroup(Operation *op) {
+  auto groups = op->getAttrOfType<DenseIntElementsAttr>("replica_groups");
+  auto listed =
+      groups ? groups
+             : op->getAttrOfType<DenseIntElementsAttr>("source_target_pairs");
+  if (!listed || listed.empty() || listed.getType().getRank() != 2 ||
+      listed.isSplat())
+    return {};
+  auto first = listed.value_begin<APInt>();
+  return llvm::map_to_vector(
+      llvm::make_range(first, first + (groups ? groups.getType().getDimSize(1)
+                                              : listed.size())),
+      [](const APInt &device) { return device.getSExtValue(); });
+}
+
 double ebb::getCollectiveBytes(Operation *op) {
   double bytes = 0;
   for (auto [operand, result] :
        llvm::zip(op->getOperandTypes(), op->getResultTypes()))
     bytes += static_cast<double>(
         std::max(getPackedByteSize(operand), getPackedByteSize(result)));
+  // A device keeps its own part.
+  if (size_t size = getFirstGroup(op).size();
+      size > 0 && op->hasAttr("replica_groups"))
+    bytes -= bytes / static_cast<double>(size);
   // An all-reduce scatters the sums, and then gathers them.
   return op->getName().stripDialect() == "all_reduce" ? 2 * bytes : bytes;
 }
@@ -50,6 +83,13 @@ SmallVector<StringAttr> ebb::getShardings(Attribute attribute) {
   return llvm::map_to_vector(splitList(text, "["), [&](StringRef item) {
     return StringAttr::get(attribute.getContext(), item);
   });
+}
+
+Attribute ebb::joinShardings(MLIRContext *context,
+                             ArrayRef<StringAttr> shardings) {
+  SmallVector<StringRef> items(shardings.begin(), shardings.end());
+  return parseAttribute(
+      "#sdy.sharding_per_value<[" + llvm::join(items, ", ") + "]>", context);
 }
 
 Attribute ebb::getConstraint(Value value) {
@@ -125,6 +165,14 @@ ManualAxes ManualAxes::get(Operation *region) {
        builder.getBoolAttr(meshAxes.size() > axes.size())});
 }
 
+ManualAxes ManualAxes::getAll(Builder &builder, StringRef mesh,
+                              ArrayRef<StringRef> names, int64_t numDevices) {
+  return builder.getArrayAttr({builder.getStringAttr(mesh),
+                               builder.getStringAttr(llvm::join(names, ", ")),
+                               builder.getI64IntegerAttr(numDevices),
+                               builder.getBoolAttr(false)});
+}
+
 bool ManualAxes::isPartial() const {
   return cast<BoolAttr>(fields[HasOtherAxes]).getValue();
 }
@@ -163,17 +211,14 @@ Operation *ManualAxes::buildRegion(OpBuilder &builder, Location loc,
                                    TypeRange results,
                                    ArrayRef<StringAttr> outShardings) const {
   OperationState state(loc, "sdy.manual_computation");
-  auto add = [&](StringRef name, const Twine &text) {
-    state.addAttribute(name, parseAttribute(text.str(), builder.getContext()));
-  };
-  auto addShardings = [&](StringRef name, ArrayRef<StringAttr> shardings) {
-    SmallVector<StringRef> items(shardings.begin(), shardings.end());
-    add(name, "#sdy.sharding_per_value<[" + llvm::join(items, ", ") + "]>");
-  };
-  addShardings("in_shardings", inShardings);
-  addShardings("out_shardings", outShardings);
-  add("manual_axes",
-      "#sdy<manual_axes{" + cast<StringAttr>(fields[Axes]).getValue() + "}>");
+  MLIRContext *context = builder.getContext();
+  state.addAttribute("in_shardings", joinShardings(context, inShardings));
+  state.addAttribute("out_shardings", joinShardings(context, outShardings));
+  state.addAttribute("manual_axes",
+                     parseAttribute("#sdy<manual_axes{" +
+                                        cast<StringAttr>(fields[Axes]).str() +
+                                        "}>",
+                                    context));
   state.addOperands(operands);
   state.addTypes(results);
   state.addRegion();

@@ -19,14 +19,28 @@ namespace mlir::ebb {
 /// Whether `module` is for several devices, with the types of all together.
 bool isSharded(Operation *module);
 
-/// The note that goes with the peak of a sharded module.
-constexpr StringLiteral kShardedNote =
-    "an estimate: values that XLA shards count with their global shapes";
+/// Whether `module` has one device's shapes; see Partition/Partition.h.
+bool isPartitioned(Operation *module);
+
+/// Holds the reason why a propagated module has kept its global shapes.
+constexpr StringLiteral kNotPartitionedAttrName = "ebb.not_partitioned";
+/// Marks a collective that partitioning has added.
+constexpr StringLiteral kReshardAttrName = "ebb.reshard";
+/// Says how a matrix product was partitioned; see Partition/ProductCut.h.
+constexpr StringLiteral kCutAttrName = "ebb.cut";
+
+/// Returns the note that goes with the peak of `module` if it is sharded and
+/// has global shapes, and otherwise nothing.
+std::string getShardedNote(Operation *module);
 
 /// Whether `op` is a synchronous collective of StableHLO.
 bool isCollective(Operation *op);
 
-/// Returns what the collective `op` sends over the links between devices.
+/// Returns the devices of one group of the collective `op`, and all those of a
+/// permutation. Returns none if it does not list them.
+SmallVector<int64_t> getFirstGroup(Operation *op);
+
+/// Returns what each device sends for the collective `op`.
 double getCollectiveBytes(Operation *op);
 
 /// The devices of a `sdy.manual_computation`: a mesh, and the axes along which
@@ -38,6 +52,10 @@ public:
 
   /// Returns null if the mesh or the axes of `region` cannot be read.
   static ManualAxes get(Operation *region);
+
+  /// All axes of a mesh, by their quoted `names`.
+  static ManualAxes getAll(Builder &builder, StringRef mesh,
+                           ArrayRef<StringRef> names, int64_t numDevices);
 
   explicit operator bool() const { return fields != nullptr; }
   bool operator==(ManualAxes other) const { return fields == other.fields; }
@@ -68,6 +86,9 @@ private:
 /// Returns the items of a `#sdy.sharding_per_value`, or the one item that a
 /// `#sdy.sharding` is, each as `<@mesh, [...]>`.
 SmallVector<StringAttr> getShardings(Attribute attribute);
+
+/// Returns the `#sdy.sharding_per_value` of such items.
+Attribute joinShardings(MLIRContext *context, ArrayRef<StringAttr> shardings);
 
 /// Returns the sharding of the constraint that defines `value`, or null.
 Attribute getConstraint(Value value);

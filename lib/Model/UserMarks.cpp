@@ -14,24 +14,40 @@ using namespace mlir;
 using namespace mlir::ebb;
 
 static constexpr StringLiteral kPureAttrName = "ebb.pure";
+static constexpr StringLiteral kReshardsOnceAttrName = "ebb.reshards_once";
 
 bool ebb::isMarkedPure(Operation *op) {
   return op->getDiscardableAttr(kPureAttrName) != nullptr;
 }
 
-void ebb::markPure(Operation *root, ArrayRef<std::string> targets,
-                   bool collectives) {
-  root->walk([&](Operation *op) {
+void ebb::markPure(Operation *module, ArrayRef<std::string> targets,
+                   Repeats collectives) {
+  auto mark = UnitAttr::get(module->getContext());
+  if (collectives == Repeats::None)
+    module->setDiscardableAttr(kReshardsOnceAttrName, mark);
+  module->walk([&](Operation *op) {
     StringRef target = getCustomCallTarget(op);
-    if ((collectives && isCollective(op)) ||
+    if ((collectives == Repeats::All && isCollective(op)) ||
         (!target.empty() && llvm::is_contained(targets, target)))
-      op->setDiscardableAttr(kPureAttrName, UnitAttr::get(op->getContext()));
+      op->setDiscardableAttr(kPureAttrName, mark);
   });
 }
 
-void ebb::unmarkPure(Operation *root) {
-  root->walk([](Operation *op) {
-    if (isMarkedPure(op))
-      op->removeDiscardableAttr(kPureAttrName);
+void ebb::markReshardsPure(Operation *module) {
+  if (module->hasAttr(kReshardsOnceAttrName))
+    return;
+  module->walk([](Operation *op) {
+    if (Attribute mark = op->getDiscardableAttr(kReshardAttrName))
+      op->setDiscardableAttr(kPureAttrName, mark);
+  });
+}
+
+void ebb::unmarkPure(Operation *module) {
+  module->removeDiscardableAttr(kReshardsOnceAttrName);
+  module->removeDiscardableAttr(kNotPartitionedAttrName);
+  module->walk([](Operation *op) {
+    for (StringRef name : {kPureAttrName, kReshardAttrName, kCutAttrName})
+      if (op->getDiscardableAttr(name))
+        op->removeDiscardableAttr(name);
   });
 }

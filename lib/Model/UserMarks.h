@@ -22,10 +22,18 @@ inline Mobility applyKeep(Operation *op, Mobility mobility) {
              : mobility;
 }
 
+/// The collectives that a plan may move and repeat.
+enum class Repeats : uint8_t { None, Reshards, All };
+
 /// Marks the ops that the user allows to be repeated: the custom calls of
-/// `targets`, and perhaps the collectives. A copy of an op inherits the mark.
-void markPure(Operation *root, ArrayRef<std::string> targets, bool collectives);
-void unmarkPure(Operation *root);
+/// `targets`, and some collectives. A copy of an op inherits the mark.
+void markPure(Operation *module, ArrayRef<std::string> targets,
+              Repeats collectives);
+/// Marks the collectives that partitioning has added since, unless `markPure`
+/// was told to repeat none.
+void markReshardsPure(Operation *module);
+/// Also removes the marks of partitioning that only a fit needs.
+void unmarkPure(Operation *module);
 bool isMarkedPure(Operation *op);
 
 } // namespace mlir::ebb

@@ -12,5 +12,6 @@ ebb_add_library(EbbPrepare
   Scatters.cpp
   ShardRegions.cpp
   StackConstraints.cpp
+  WholeProducts.cpp
   DEPENDS EbbDialectIncGen
-  LINK EbbAnalysisImpl)
+  LINK EbbAnalysisImpl EbbPartition)

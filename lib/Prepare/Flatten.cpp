@@ -12,6 +12,8 @@
 #include "Model/Sharding.h"
 #include "Model/StableHLOAttributes.h"
 #include "Model/StableHLOModel.h"
+#include "Partition/Annotations.h"
+#include "Partition/Partition.h"
 #include "Prepare/Scatters.h"
 #include "Prepare/ShardRegions.h"
 #include "Prepare/StackConstraints.h"
@@ -284,9 +286,19 @@ LogicalResult ebb::runInTurn(ModuleOp module, StringRef entryName,
   return success();
 }
 
+LogicalResult ebb::partitionIfPropagated(ModuleOp module, StringRef entryName) {
+  if (!isPropagated(module))
+    return success();
+  normalizePropagated(module);
+  return runInTurn(module, entryName,
+                   {inlineCalls, partition, removeRedundantOps});
+}
+
 OwningOpRef<ModuleOp> ebb::flatten(ModuleOp module, StringRef entryName,
                                    bool asXLA) {
   OwningOpRef<ModuleOp> copy = module.clone();
+  if (asXLA && failed(partitionIfPropagated(*copy, entryName)))
+    return nullptr;
   if (failed(runInTurn(*copy, entryName,
                        {inlineCalls, inlineChosenBranches, inlineSingleTrips,
                         removeRedundantOps})))

@@ -27,8 +27,11 @@ void removeRedundantOps(const CallContexts &contexts);
 LogicalResult runInTurn(ModuleOp module, StringRef entryName,
                         ArrayRef<void (*)(const CallContexts &)> edits);
 
+/// Inlines and partitions `module`, if Shardy has propagated its shardings.
+LogicalResult partitionIfPropagated(ModuleOp module, StringRef entryName);
+
 /// Returns a copy of `module` with its calls inlined and no redundant ops.
-/// `asXLA` also folds adds into scatters, and opens the regions of a mesh.
+/// `asXLA` also partitions it, folds adds into scatters, and opens its regions.
 OwningOpRef<ModuleOp> flatten(ModuleOp module, StringRef entryName,
                               bool asXLA = false);
 

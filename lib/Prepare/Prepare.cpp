@@ -9,6 +9,7 @@
 
 #include "Model/Attributes.h"
 #include "Model/DecisionMarks.h"
+#include "Model/Sharding.h"
 #include "Model/StableHLOModel.h"
 #include "Model/StableHLORows.h"
 #include "Prepare/AlignStacks.h"
@@ -97,8 +98,23 @@ static void mergeEqualReads(const CallContexts &contexts) {
   }
 }
 
+/// A stack can be sharded otherwise than the value that it saves. Once the
+/// stack is gone, the value need not travel there and back.
+static void foldRoundTrips(const CallContexts &contexts) {
+  contexts.getEntry()->walk([](Operation *back) {
+    if (!isStableHLOOp(back, "all_to_all") || !back->hasAttr(kReshardAttrName))
+      return;
+    Operation *there = back->getOperand(0).getDefiningOp();
+    if (there && isStableHLOOp(there, "all_to_all") &&
+        there->hasAttr(kReshardAttrName) && !isTied(there) && !isTied(back) &&
+        there->getAttr("replica_groups") == back->getAttr("replica_groups") &&
+        there->getOperand(0).getType() == back->getResult(0).getType())
+      back->getResult(0).replaceAllUsesWith(there->getOperand(0));
+  });
+}
+
 LogicalResult ebb::prepareAgain(ModuleOp module, StringRef entryName) {
   return runInTurn(module, entryName,
-                   {foldUnstackedSlices, mergeEqualReads, pruneFunctions,
-                    removeRedundantOps, unshareFills});
+                   {foldUnstackedSlices, foldRoundTrips, mergeEqualReads,
+                    pruneFunctions, removeRedundantOps, unshareFills});
 }

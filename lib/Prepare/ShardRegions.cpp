@@ -565,6 +565,23 @@ void ebb::closeShardRegions(ModuleOp module) {
   }
 }
 
+Value ebb::buildGlobalOp(OpBuilder &builder, Operation *op, ValueRange shards,
+                         ArrayRef<StringAttr> shardings, TypeRange types,
+                         Type shardType) {
+  ManualAxes axes = op->getAttr(kLocalAttrName);
+  SmallVector<Value> operands;
+  for (auto [shard, sharding, type] : llvm::zip(shards, shardings, types))
+    operands.push_back(buildExit(builder, shard, {axes, sharding, type}));
+  Operation *global = builder.clone(*op);
+  global->setOperands(operands);
+  global->getResult(0).setType(types.back());
+  global->removeDiscardableAttr(kLocalAttrName);
+  global->setDiscardableAttr("sdy.sharding",
+                             joinShardings(op->getContext(), shardings.back()));
+  return buildEdge(builder, kEnterTarget, global->getResult(0), shardType,
+                   {axes, shardings.back(), types.back()});
+}
+
 bool ebb::isLocal(Operation *op) { return op->hasAttr(kLocalAttrName); }
 
 bool ebb::isInShardRegion(Block *block, const CallContexts &contexts) {

@@ -26,6 +26,13 @@ void openShardRegions(const CallContexts &contexts);
 /// been added since is local if it reads a local value.
 void closeShardRegions(ModuleOp module);
 
+/// Builds `op`, which is local and has one result, as a global op on `shards`.
+/// `shardings` and `types` are those of the global operands, and then of the
+/// result. Returns the result's shard, which has `shardType`.
+Value buildGlobalOp(OpBuilder &builder, Operation *op, ValueRange shards,
+                    ArrayRef<StringAttr> shardings, TypeRange types,
+                    Type shardType);
+
 /// Whether `op` is of an open region.
 bool isLocal(Operation *op);
 

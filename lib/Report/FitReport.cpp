@@ -173,7 +173,7 @@ void ebb::emitMiss(const FitResult &result, double maxWork, bool bestEffort) {
     emitError(getSourceLocation(lowest.getContexts().getEntry().getLoc()))
         << "cannot fit " << goal << ": the arguments alone take "
         << formatExactBytes(lowest.getArgumentBytes())
-        << (isSharded(lowest) ? " (an estimate, from global shapes)" : "")
+        << (result.shardedNote.empty() ? "" : " (" + result.shardedNote + ")")
         << ", and a budget covers them too; budget=min finds the least peak";
     return;
   }

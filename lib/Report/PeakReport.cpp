@@ -28,8 +28,12 @@ static int64_t getTemporaryBytes(const PeakMemory &memory) {
   return memory.getPeak() - memory.getResidentBytes();
 }
 
-bool ebb::isSharded(const PeakMemory &memory) {
-  return isSharded(memory.getContexts().getEntry()->getParentOp());
+static Operation *getModule(const PeakMemory &memory) {
+  return memory.getContexts().getEntry()->getParentOp();
+}
+
+std::string ebb::getShardedNote(const PeakMemory &memory) {
+  return getShardedNote(getModule(memory));
 }
 
 std::string ebb::describeShares(const PeakMemory &memory) {
@@ -59,8 +63,8 @@ void ebb::printReport(raw_ostream &os, const PeakMemory &memory,
      << "\n";
   if (int64_t host = memory.getEntry().hostPeak)
     os << "  and on the host: " << formatBytes(host) << "\n";
-  if (isSharded(memory))
-    os << "  " << kShardedNote << "\n";
+  if (std::string note = getShardedNote(memory); !note.empty())
+    os << "  " << note << "\n";
   os << "the peak falls in " << describe(explanation.path.back()) << "\n";
   for (Operation *site : llvm::reverse(llvm::drop_end(explanation.path)))
     os << "  run by " << describe(site) << "\n";
@@ -89,7 +93,9 @@ void ebb::writeFigures(llvm::json::OStream &json, const PeakMemory &memory) {
   json.attribute("constant_bytes", memory.getConstantBytes());
   json.attribute("temporary_bytes", getTemporaryBytes(memory));
   json.attribute("host_peak_bytes", memory.getEntry().hostPeak);
-  json.attribute("sharded", isSharded(memory));
+  json.attribute("sharded", isSharded(getModule(memory)));
+  if (std::string note = getShardedNote(memory); !note.empty())
+    json.attribute("global_shapes", toUTF8(note));
   json.attribute("estimated_nanoseconds", memory.getEntry().measurement.cost);
 }
 
@@ -154,8 +160,8 @@ void ebb::attachExplanation(InFlightDiagnostic &diagnostic,
   for (Operation *site : llvm::reverse(llvm::drop_end(explanation.path)))
     diagnostic.attachNote() << "run by " << describe(site);
   diagnostic.attachNote() << describeShares(memory);
-  if (isSharded(memory))
-    diagnostic.attachNote() << kShardedNote;
+  if (std::string note = getShardedNote(memory); !note.empty())
+    diagnostic.attachNote() << note;
   // The residents matter only if there is nothing else to name.
   bool hasTemporaries = getTemporaryBytes(memory) > 0;
   unsigned left = 6;

@@ -14,8 +14,8 @@
 
 namespace mlir::ebb {
 
-/// A sharded module has the types of all devices together.
-bool isSharded(const PeakMemory &memory);
+/// Says why the peak of a sharded module is only an estimate, if it is.
+std::string getShardedNote(const PeakMemory &memory);
 
 /// Returns "arguments SIZE, temporaries SIZE", with the other parts of the
 /// peak.

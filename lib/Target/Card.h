@@ -12,19 +12,27 @@
 
 namespace mlir::ebb {
 
-/// What a file in Cards/ holds. docs/design.md says how the figures were found.
+/// What a file in Cards/ holds. docs/cards.md says how the figures were found.
 struct Card {
   static llvm::Expected<Card> parse(llvm::StringRef json);
-  /// Returns the card of Cards/NAME.json, or null.
-  static const Card *lookup(llvm::StringRef name);
+  /// Returns the card of Cards/NAME.json, or reads the file `name` if that ends
+  /// in ".json".
+  static llvm::Expected<Card> get(llvm::StringRef name);
+  static bool isFile(llvm::StringRef name) {
+    return name.ends_with_insensitive(".json");
+  }
+  /// Prints all of Cards/ as one JSON object, by name.
+  static void printAll(llvm::raw_ostream &os);
 
   /// For matrices whose elements have up to 8, 16, 32 and 64 bits.
   double matrixFlopsPerSecond[4];
   double otherFlopsPerSecond, bytesPerSecond;
   /// A small matrix product cannot fill the device, so it has its own floor.
   double matrixLaunchSeconds, launchSeconds;
-  /// Between devices.
+  /// From one device, to the others of its host and to those of other hosts.
   double linkBytesPerSecond, linkLatencySeconds;
+  double networkBytesPerSecond, networkLatencySeconds;
+  int64_t devicesPerHost;
 };
 
 } // namespace mlir::ebb

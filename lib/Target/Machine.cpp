@@ -16,7 +16,7 @@ using namespace mlir;
 using namespace mlir::ebb;
 
 Machine::Machine(StringRef name, const Habits &habits)
-    : name(name), habits(habits), card(Card::lookup("h100")) {}
+    : name(name), habits(habits), card(llvm::cantFail(Card::get("h100"))) {}
 
 Machine Machine::getXLA() {
   Habits habits;
@@ -55,15 +55,19 @@ FailureOr<Machine> Machine::get(ModuleOp module, StringRef target,
   Machine machine = target == "xla" ? getXLA() : getEbb();
   if (machine.name != target)
     return refuse() << "unknown target '" << target << "'; it is xla or ebb";
-  machine.card = Card::lookup(card);
-  if (!machine.card)
-    return refuse() << "unknown card '" << card << "'; it is h100 or cpu";
+  if (llvm::Error error = Card::get(card).moveInto(machine.card))
+    return refuse() << llvm::toString(std::move(error));
   return machine;
 }
 
 int64_t Machine::getBytes(Value value) const {
-  return habits.packsNarrowTypes ? getPackedByteSize(value.getType())
-                                 : getByteSize(value.getType());
+  int64_t bytes = habits.packsNarrowTypes ? getPackedByteSize(value.getType())
+                                          : getByteSize(value.getType());
+  if (auto result = dyn_cast<OpResult>(value))
+    if (auto counts = cast_if_present<DenseI64ArrayAttr>(
+            result.getOwner()->getDiscardableAttr(EbbDialect::kShardsAttrName)))
+      return bytes / counts[result.getResultNumber()];
+  return bytes;
 }
 
 int64_t Machine::getBytes(ValueRange values) const {
@@ -87,18 +91,32 @@ double Machine::estimateSeconds(double bytes, Work work,
                       ? elementType.getIntOrFloatBitWidth()
                       : 32;
   unsigned width = llvm::Log2_32_Ceil(std::clamp(bits, 8U, 64U)) - 3;
-  return work.matrixFlops / card->matrixFlopsPerSecond[width] +
-         work.otherFlops / card->otherFlopsPerSecond +
-         bytes / card->bytesPerSecond +
-         (work.matrixFlops > 0 ? card->matrixLaunchSeconds
-                               : card->launchSeconds);
+  return work.matrixFlops / card.matrixFlopsPerSecond[width] +
+         work.otherFlops / card.otherFlopsPerSecond +
+         bytes / card.bytesPerSecond +
+         (work.matrixFlops > 0 ? card.matrixLaunchSeconds : card.launchSeconds);
 }
 
 double Machine::estimateLinkSeconds(Operation *op) const {
   if (!isCollective(op))
     return 0;
-  return card->linkLatencySeconds +
-         getCollectiveBytes(op) / card->linkBytesPerSecond;
+  SmallVector<int64_t> group = getFirstGroup(op);
+  llvm::SmallDenseSet<int64_t> hosts;
+  for (int64_t device : group)
+    hosts.insert(device / card.devicesPerHost);
+  double bytes = getCollectiveBytes(op);
+  double within = card.linkLatencySeconds + bytes / card.linkBytesPerSecond;
+  if (hosts.size() < 2)
+    return within;
+
+  // What a gather or a sum sends to another host crosses once, and the devices
+  // of a host share that work.
+  if (!isStableHLOOp(op, "all_to_all") &&
+      !isStableHLOOp(op, "collective_permute"))
+    bytes *= static_cast<double>(hosts.size() - 1) /
+             static_cast<double>(group.size() - 1);
+  return std::max(within, card.networkLatencySeconds +
+                              bytes / card.networkBytesPerSecond);
 }
 
 std::optional<double> Machine::getGivenSeconds(Operation *op) {

@@ -78,7 +78,7 @@ class Machine {
 public:
   /// Returns the machine for the option `target`, which is empty for the
   /// default of `module`, with the rates of `card`. Emits an error if a name is
-  /// unknown.
+  /// unknown, or the card's file cannot be used.
   static FailureOr<Machine> get(ModuleOp module, StringRef target,
                                 StringRef card = "h100");
   /// The machine that `ebb-run` is.
@@ -117,7 +117,7 @@ private:
 
   StringRef name;
   Habits habits;
-  const Card *card;
+  Card card;
   const MeasuredTimes *measured = nullptr;
 };
 

@@ -3,6 +3,7 @@ ebb_add_library(EbbTransforms
   MarkPasses.cpp
   PrintPasses.cpp
   ReportPass.cpp
+  ShardingPasses.cpp
   DEPENDS EbbDialectIncGen EbbPassesIncGen
   LINK EbbAnalysis EbbReport)
 

@@ -63,6 +63,8 @@ struct SearchPass : Base {
   LogicalResult initialize(MLIRContext *context) final {
     return declareFiles(context, [&](formats::FileUses &files) {
       files.addInput("profile=", this->profile);
+      if (Card::isFile(this->card))
+        files.addInput("card=", this->card);
       addOutputs(files);
     });
   }
@@ -82,7 +84,9 @@ struct SearchPass : Base {
       return failure();
     options->planner.maxWork = this->maxWork;
     options->pureTargets = *this->pure;
-    options->repeatCollectives = this->repeatCollectives;
+    if (this->repeatCollectives.hasValue())
+      options->repeatCollectives =
+          this->repeatCollectives ? Repeats::All : Repeats::None;
     std::optional<MeasuredCosts> costs;
     if (!this->profile.empty()) {
       emitMessage(module.getContext(), [&](raw_ostream &os) {
@@ -152,8 +156,8 @@ struct BudgetPass : SearchPass<Base> {
     if (this->printsSummary())
       emitMessage(module.getContext(), [&](raw_ostream &os) {
         printSummary(os, result);
-        if (isSharded(module))
-          os << "ebb-fit: the peak is " << kShardedNote << "\n";
+        if (!result.shardedNote.empty())
+          os << "ebb-fit: the peak is " << result.shardedNote << "\n";
       });
   }
 };

@@ -26,6 +26,8 @@ struct ReportPass : ebb::impl::ReportPassBase<ReportPass> {
 
   LogicalResult initialize(MLIRContext *context) override {
     return declareFiles(context, [&](formats::FileUses &files) {
+      if (Card::isFile(card))
+        files.addInput("card=", card);
       files.addOutput("json=", json);
       files.addOutput("html=", html);
     });

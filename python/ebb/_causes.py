@@ -126,7 +126,7 @@ def find_causes(program: Program, trial: Trial, report: dict[str, Any] | None = 
         dict(sizes.most_common()),
         {site: _describe(buffers) for site, buffers in sites.items()},
         _shorten(innermost["op"]) + (line and f" at {line}"),
-        report["sharded"],
+        "global_shapes" in report,
     )
 
 

@@ -31,7 +31,7 @@ class ConfiguredFunction:
 
         step = function if isinstance(function, Step) else None
         is_jitted = isinstance(function, Step | type(jax.jit(abs)))
-        fixed = jit_options.keys() | (own.keys() - {"budget", "device"} if step else set())
+        fixed = jit_options.keys() | (own.keys() - {"budget", "device", "card"} if step else set())
         if is_jitted and fixed:
             raise TypeError(f"the function is jitted already, so give {min(fixed)} there")
         self.is_fitted = self.options.budget is not None or step is not None
@@ -41,6 +41,7 @@ class ConfiguredFunction:
                 step.options,
                 budget=self.options.budget or step.options.budget,
                 device=self.options.device or step.options.device,
+                card=self.options.card or step.options.card,
             )
         else:
             self._trace = function.trace if is_jitted else Tracer(function, jit_options).trace

@@ -8,34 +8,39 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import jax
+
 from ebb import _ranks
+from ebb._core import cards
 from ebb._core.errors import Error
-
-
-def _read_description(name: str) -> str:
-    return Path(__file__).with_name(f"{name}.txtpb").read_text()
 
 
 @functools.cache
 def describe(name: str, count: int) -> tuple[Any, ...]:
-    """Returns devices that XLA:GPU can compile for without having them."""
+    """Returns devices that XLA:GPU can compile for without having them, in full hosts."""
+    facts = cards.get_facts(name)
+    description = re.sub(
+        r"(?<=device_memory_size: )\d+",
+        str(get_described_memory(name)),
+        Path(__file__).with_name(f"{facts['compiles_as']}.txtpb").read_text(),
+    )
+    per_host = facts["devices_per_host"] if count % facts["devices_per_host"] == 0 else count
     try:
         from jax.experimental import topologies
 
         topology = topologies.get_topology_desc(
-            name, "cuda", target_config=_read_description(name), topology=f"1x1x{count}"
+            name, "cuda", target_config=description, topology=f"1x{count // per_host}x{per_host}"
         )
     except (ImportError, RuntimeError) as error:
         raise Error(
-            f'device="{name}" needs JAX\'s CUDA plugin, though no GPU; see '
-            f"https://docs.jax.dev/en/latest/installation.html ({error})"
+            f'device="{name}" needs JAX\'s CUDA plugin, though no GPU. On Linux, run: '
+            f'pip install "jax[cuda12]=={jax.__version__}" ({error})'
         ) from None
     return tuple(topology.devices)
 
 
 def get_described_memory(name: str) -> int:
-    (size,) = re.findall(r"device_memory_size: (\d+)", _read_description(name))
-    return int(size)
+    return int(cards.get_facts(name)["memory_bytes"])
 
 
 @dataclass(frozen=True)
@@ -52,9 +57,16 @@ class Devices:
         return "gpu" if self.described else self.all[0].platform
 
     @property
-    def card_option(self) -> str:
-        """Tells `ebb-opt` whose rates to estimate times by."""
-        return "card=cpu" if self.platform == "cpu" else "card=h100"
+    def card(self) -> cards.Card:
+        if self.described:
+            return cards.Card(self.described)
+        return cards.pick_card(self.all[0].device_kind, self.platform)
+
+    @property
+    def stand_in(self) -> str | None:
+        """The card that XLA compiles for in place of a described one that it does not know."""
+        other = self.described and cards.get_facts(self.described)["compiles_as"]
+        return None if self.name.startswith(other or "") else other
 
     @property
     def are_real(self) -> bool:

@@ -1,5 +1,6 @@
 """`ebb.jit`."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +22,7 @@ def jit(
     max_work: float = 4,
     effort: str = "default",
     split: bool = True,
+    card: str | os.PathLike[str] | None = None,
     **jit_options: Any,
 ) -> Any:
     """As `jax.jit`, but the compiled function stays within a memory budget.
@@ -33,18 +35,23 @@ def jit(
       budget: What each device may hold at once, arguments and results included: bytes, a size such
         as "40GiB" or "40GB", a share of the peak under `jax.jit` such as "60%", or "min". The
         default is 95% of the device's memory limit, less the other arrays that are on it.
-      device: "h100" compiles for that card without having one. The result cannot be called.
+      device: A name such as "h100", "a100-40gb" or "l4" compiles for that card without having one.
+        The result cannot be called.
       keep: Names given to `jax.ad_checkpoint.checkpoint_name`, whose values are never recomputed.
       pure: Targets of custom calls that may run more than once, or "pure_callback".
       repeat_collectives: Whether a collective may run again, as to gather a weight twice.
       max_work: The most that a plan may cost, as a multiple of the original's estimated time.
       effort: How long to search for a plan: "fast", "default" or "high".
       split: Whether large values may be computed in chunks, which changes the order of sums.
+      card: Whose rates plans are weighed by: a card's name, or a JSON file of your own. The default
+        follows the device.
       **jit_options: Any of `jax.jit`'s.
     """
     if device is not None and not isinstance(device, str):
         jit_options["device"], device = device, None
-    options = parse_options(budget, device, keep, pure, repeat_collectives, max_work, effort, split)
+    options = parse_options(
+        budget, device, keep, pure, repeat_collectives, max_work, effort, split, card
+    )
 
     def decorate(function: Function) -> Any:
         return Step(function, options, jit_options)

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -38,6 +38,20 @@ class Compilation:
     result_bytes: int
 
 
+@dataclass(frozen=True)
+class _Source:
+    """The module that `ebb-opt` reads, with a stand-in for each address."""
+
+    text: str
+    addresses: list[str]
+    # Only of a sharded module whose shards `ebb-opt` can see.
+    report: dict[str, Any] | None = None
+
+
+def _print(module: Any) -> str:
+    return module.get_asm(enable_debug_info=True, print_generic_op_form=True)
+
+
 class Program:
     """A traced function, lowered for its devices."""
 
@@ -59,55 +73,74 @@ class Program:
             self.devices = Devices(_internals.get_devices(self.lowered))
         if not self.devices.all:
             raise Error('XLA cannot compile for an abstract mesh; use devices, or device="h100"')
+        self.card = options.card or self.devices.card
         self.compiler_options = self.devices.get_compiler_options(
             _internals.get_compiler_options(self.lowered) | (compiler_options or {})
         )
 
     @cached_property
-    def _printed(self) -> tuple[str, list[str]]:
-        """The module with a stand-in for each address, and the addresses."""
+    def _written(self) -> _Source:
         numbers: dict[str, int] = {}
 
         def hide(found: re.Match[str]) -> str:
             return f'backend_config = "ebb.address.{numbers.setdefault(found[1], len(numbers))}"'
 
-        module = self.lowered.compiler_ir().operation
-        text = module.get_asm(enable_debug_info=True, print_generic_op_form=True)
-        return _ADDRESS.sub(hide, text), list(numbers)
+        text = _ADDRESS.sub(hide, _print(self.lowered.compiler_ir().operation))
+        return _Source(text, list(numbers))
+
+    @cached_property
+    def _propagated(self) -> Any:
+        if len(self.devices.all) == 1:
+            return None
+        # As XLA does. Around calls, Shardy can find other shardings.
+        return _shardings.propagate(_internals.parse(self.lowered, opt.inline(self._written.text)))
+
+    @cached_property
+    def _source(self) -> _Source:
+        if self._propagated:
+            text = _print(self._propagated)
+            report = self._report(text)
+            if not (note := report.get("global_shapes")):
+                return replace(self._written, text=text, report=report)
+            # Shardings on all ops would only tie the hands of a plan for global shapes.
+            _log.info("%s: ebb's figures are %s", self.name, note)
+        return self._written
 
     @property
     def text(self) -> str:
         """The module, the same in every process."""
-        return self._printed[0]
+        return self._source.text
 
     def _parse(self, text: str) -> Any:
+        written = self.lowered.compiler_ir()
         if text == self.text:
-            return self.lowered.compiler_ir()
-        addresses = self._printed[1]
+            return written
+        addresses = self._source.addresses
         module = _internals.parse(self.lowered, _STAND_IN.sub(lambda n: addresses[int(n[1])], text))
-        _shardings.set_result_shardings(module, self._result_shardings)
+        if self._propagated:
+            shardings = _shardings.find_result_shardings(written, self._propagated)
+            _shardings.set_result_shardings(module, shardings)
         return module
 
-    @cached_property
-    def _result_shardings(self) -> list[Any]:
-        if len(self.devices.all) == 1:
-            return []
-        return _shardings.find_result_shardings(self.lowered.compiler_ir())
+    def _report(self, text: str) -> dict[str, Any]:
+        return opt.report(text, self.card.option, self.card.contents)
 
     @cached_property
     def plain(self) -> Plan:
-        return Plan.from_report(self.text, opt.report(self.text, self.devices.card_option))
+        return Plan.from_report(self.text, self._source.report or self._report(self.text))
 
     @property
     def fit_options(self) -> str:
-        return f"{self.options.fit} {self.devices.card_option}"
+        return f"{self.options.fit} {self.card.option}"
 
     def get_fit_flags(self, budget: Budget) -> list[str]:
-        is_modelled = self.devices.platform == "gpu" and len(self.devices.all) == 1
+        has_own_shapes = len(self.devices.all) == 1 or self._source.report is not None
+        is_modelled = self.devices.platform == "gpu" and has_own_shapes
         return search.get_flags(budget, self.fit_options, is_modelled)
 
     def search(self, budget: Budget) -> Fit:
-        return search.search(self.text, self.get_fit_flags(budget), self.compile)
+        flags = self.get_fit_flags(budget)
+        return search.search(self.text, flags, self.compile, self.card.contents)
 
     def compile(self, plan: Plan) -> Trial:
         name = f"{self.name}, {'as written' if plan.module == self.text else 'fitted'}"
@@ -168,7 +201,7 @@ class Program:
 
     def get_cache_key(self, budget: object) -> str:
         return cache.make_key(
-            [self.text, budget, self.options.fit, opt.hash_tool()],
+            [self.text, budget, self.fit_options, self.card.contents, opt.hash_tool()],
             [jax.__version__, self.devices.name, self.devices.all[0].client.platform_version],
             [sorted(self.compiler_options.items()), os.environ.get("XLA_FLAGS")],
         )

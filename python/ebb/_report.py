@@ -51,6 +51,8 @@ class Report:
             lines.append(f"  fitted into {budget}, for {extra:+.1%} estimated time")
         elif self.budget_bytes is not None:
             lines.append(f"  within {format_bytes(self.budget_bytes)} as written")
+        if other := program.devices.stand_in:
+            lines.append(f"  compiled for {other}, the nearest card that XLA can be told of")
         if self._refusal:
             lines.append(f"  by ebb's model, since XLA refuses to compile it: {self._refusal}")
         is_described = self.budget_bytes is not None and program.devices.described
@@ -81,9 +83,10 @@ class Report:
         answers = iter(self._fit.answers if self._fit else ())
         if self._fit and self._is_fitted():
             flags += program.get_fit_flags(program.options.budget or Budget(self._fit.budget))
-        flags.append(f"--ebb-report=top=0 html=page.html {program.devices.card_option}")
+        flags.append(f"--ebb-report=top=0 html=page.html {program.card.option}")
         module = hide_libraries(program, program.text)
-        return run_opt(module, *flags, answer=lambda _: next(answers))["page.html"]
+        files = run_opt(module, *flags, answer=lambda _: next(answers), card=program.card.contents)
+        return files["page.html"]
 
 
 def report(fun: Callable[..., Any], /, *args: Any, tradeoff: bool = False, **kwargs: Any) -> Report:

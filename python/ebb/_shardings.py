@@ -1,8 +1,7 @@
-"""Keeps the shardings that a step's results have under `jax.jit`.
+"""The shardings that XLA would give the values of a step, from Shardy's own propagation.
 
-XLA finds the sharding of a result by propagating those of the arguments through the module. Where
-two compete, the outcome depends on the order of the ops, which a fit changes. So the fitted module
-states what Shardy finds for the module as written.
+Where two shardings compete, the outcome depends on the order of the ops, which a fit changes. So
+the fitted module states what Shardy finds for the results of the module as written.
 """
 
 from typing import Any
@@ -26,32 +25,38 @@ def _get_result_attributes(entry: Any) -> list[dict[str, Any]]:
 
 def _find_mesh(module: Any) -> str | None:
     """Returns the name of a mesh with axes, as an attribute refers to it."""
-    for op in module.body.operations:
+    for op in module.regions[0].blocks[0].operations:
         if op.operation.name == "sdy.mesh" and '"=' in str(op.attributes["mesh"]):
             return f"@{op.attributes['sym_name']}"
     return None
 
 
-def find_result_shardings(module: Any) -> list[Any]:
-    """Returns an attribute for each result, or None for a token. Empty without a mesh."""
-    if not (mesh := _find_mesh(module)):
-        return []
+def propagate(module: Any) -> Any:
+    """Returns a copy of the module's op with a sharding on each value, or None without a mesh."""
+    if not _find_mesh(module.operation):
+        return None
     ir, passmanager = _internals.import_mlir()
-    copy = module.operation.clone()
+    copy = module.operation.clone().operation
     with module.context:
         try:
-            passmanager.PassManager.parse("builtin.module(sdy-propagation-pipeline)").run(
-                copy.operation
-            )
+            passmanager.PassManager.parse("builtin.module(sdy-propagation-pipeline)").run(copy)
         except (ValueError, ir.MLIRError) as error:
-            raise Error(f"Shardy cannot find the shardings of the results: {error}") from error
+            raise Error(f"Shardy cannot find the shardings of the step: {error}") from error
+    return copy
 
-        def replicate(kind: Any) -> Any:
-            if not hasattr(kind, "rank"):
-                return None
-            return ir.Attribute.parse(f"#sdy.sharding<{mesh}, [{', '.join(['{}'] * kind.rank)}]>")
 
-        entry = _find_entry(copy)
+def find_result_shardings(module: Any, propagated: Any) -> list[Any]:
+    """Returns an attribute for each result, or None for a token."""
+    ir, _ = _internals.import_mlir()
+    mesh = _find_mesh(module.operation)
+
+    def replicate(kind: Any) -> Any:
+        if not hasattr(kind, "rank"):
+            return None
+        return ir.Attribute.parse(f"#sdy.sharding<{mesh}, [{', '.join(['{}'] * kind.rank)}]>")
+
+    with module.context:
+        entry = _find_entry(propagated)
         kinds = entry.attributes["function_type"].value.results
         return [
             attributes[_NAME] if _NAME in attributes else replicate(kind)

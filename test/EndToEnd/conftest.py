@@ -14,7 +14,7 @@ from ranks import local_ranks
 
 # JAX reads these when it is first imported.
 os.environ["JAX_PLATFORMS"] = "cpu"
-os.environ["JAX_NUM_CPU_DEVICES"] = "4"
+os.environ["JAX_NUM_CPU_DEVICES"] = "8"
 
 
 def pytest_addoption(parser):

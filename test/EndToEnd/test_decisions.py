@@ -188,7 +188,7 @@ def make_loss(activation):
 def test_maximum_over_devices(ebb, share, options):
     columns = PartitionSpec(None, "x")
 
-    @jax.shard_map(mesh=Mesh(np.array(jax.devices()), "x"), in_specs=columns, out_specs=columns)
+    @jax.shard_map(mesh=Mesh(np.array(jax.devices()[:4]), "x"), in_specs=columns, out_specs=columns)
     def keep_largest(y):
         return y * (y == share(lax.stop_gradient(y).max(-1, keepdims=True)))
 

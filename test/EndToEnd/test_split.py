@@ -111,7 +111,7 @@ def layers(a, b):
 
 def in_shards(a, b):
     rows, whole = PartitionSpec("x"), PartitionSpec()
-    mesh = Mesh(np.array(jax.devices()), "x")
+    mesh = Mesh(np.array(jax.devices()[:4]), "x")
     return jax.shard_map(kernel, mesh=mesh, in_specs=(rows, whole), out_specs=rows)(a, b) / 30
 
 

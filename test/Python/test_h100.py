@@ -1,4 +1,4 @@
-"""device="h100", in the judge's Python, which has XLA:GPU."""
+"""device="h100" and other cards, in the judge's Python, which has XLA:GPU."""
 
 import os
 import subprocess
@@ -111,8 +111,34 @@ plain = ebb.report(step, *shapes, in_shardings=shardings).peak_bytes
 assert steps.peak(ebb.jit(step, budget="70%", in_shardings=shardings), *shapes) <= 0.7 * plain
 """
 
+CARDS = """
+import jax, ebb, steps
+from jax.sharding import AbstractMesh, NamedSharding, PartitionSpec as P
+from ebb._core.cards import list_described
 
-@pytest.mark.parametrize("name", ["BUDGETS", "MESHES", "CALLBACKS", "LIMITS", "TWO_HOSTS"])
+step, shapes = steps.make_step(), steps.make_shapes(2**16)
+for name in list_described():
+    report = ebb.report(step, *shapes, device=name, budget="70%")
+    assert report.peak_bytes <= report.budget_bytes
+    assert ("the nearest card" in str(report)) == (name in ("h200", "l4", "rtx-4090", "t4")), name
+
+# A card with twice the memory takes twice the batch.
+def find_batch(name):
+    return ebb.largest_batch(step, steps.make_shapes, device=name, multiple_of=2**20, split=False)
+
+assert 1.8 < find_batch("a100-80gb") / find_batch("a100-40gb") < 2.2
+
+# Two hosts, from a machine that has four devices.
+mesh = AbstractMesh((16,), ("data",), (jax.sharding.AxisType.Auto,))
+weights, x = steps.make_shapes(2**20)
+x = jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=NamedSharding(mesh, P("data")))
+report = ebb.report(step, weights, x, device="a100-40gb", budget="70%")
+assert report.arguments["x"] == 2**16 * steps.WIDTH * 4
+assert "on each of 16" in str(report)
+"""
+
+
+@pytest.mark.parametrize("name", ["BUDGETS", "MESHES", "CALLBACKS", "LIMITS", "TWO_HOSTS", "CARDS"])
 def test_xla_gpu_is_asked_without_a_gpu(name):
     path = ":".join(str(ROOT / folder) for folder in ("python", "test/Python", "benchmarks/xla"))
     command = [ROOT / "benchmarks/xla/judge", "python", "-c", globals()[name]]

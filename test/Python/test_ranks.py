@@ -90,6 +90,13 @@ def test_ranks_agree_even_if_only_one_has_the_cache(tmp_path):
         assert first["losses"][0] == pytest.approx(first["losses"][1], rel=1e-5)
 
 
+def test_ranks_agree_under_automatic_sharding():
+    first, second = run_ranks('function = sharded_steps.STEPS["automatic"]' + FITS, ["", ""])
+    assert first == second
+    assert first["peaks"][0] <= 0.6 * first["peaks"][1]
+    assert first["losses"][0] == pytest.approx(first["losses"][1], rel=1e-5)
+
+
 def test_ranks_agree_even_if_their_devices_differ():
     first, second = run_ranks(DIFFERS, ["", ""])
     assert first == second

@@ -1,13 +1,18 @@
 """Sharded steps on four CPU devices. The budget is that of each."""
 
+import os
 import re
+import subprocess
+import sys
 from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import pytest
 from jax import lax
+from jax.experimental.custom_partitioning import custom_partitioning
 from jax.sharding import AxisType, Mesh, NamedSharding
 
 import ebb
@@ -23,7 +28,7 @@ from sharded_steps import (
     make_args,
     shard,
 )
-from steps import assert_close, descend, peak
+from steps import assert_close, descend, make_step, normal, peak
 
 
 def check(step, make_args):
@@ -115,3 +120,103 @@ def test_given_shardings_and_the_report():
     report = ebb.report(step, *args)
     assert report.arguments["x"] == BATCH * WIDTH * 4 // 2
     assert "on each of 4" in str(report)
+
+
+def test_fsdp_gathers_again_unless_forbidden():
+    rows = NamedSharding(MESH, jax.P(("data", "model")))
+    step = make_step(lambda w, x: lax.with_sharding_constraint(x + jnp.tanh(x @ w), rows))
+    # Once gathered, the weights take more memory than the activations.
+    args = [normal(128, 128, seed=i) / 4 for i in range(12)], normal(128, 128)
+    args, plain = jax.device_put(args, rows), jax.jit(step)
+    steps = [
+        ebb.jit(step, budget="min", split=False, repeat_collectives=may) for may in (True, False)
+    ]
+    assert peak(steps[0], *args) < 0.7 * peak(steps[1], *args)
+    assert_close(steps[0](*args), plain(*args))
+    assert not re.search(r"ebb.(cut|reshard|pure|local)", steps[0].lower(*args).as_text())
+
+
+def test_the_report_counts_shards():
+    step, args = STEPS["automatic"], make_args()
+    report = ebb.report(step, *args)
+    assert "counts whole" not in str(report)
+    assert f"{BATCH // 2}x{2 * WIDTH}xf32" in str(report)
+    assert f"{BATCH}x" not in str(report)
+
+
+@pytest.mark.parametrize("pure", [(), "CustomSPMDPartitioning"])
+def test_xla_still_partitions_a_custom_op(pure):
+    local_shapes = set()
+
+    def partition(mesh, arguments, _):
+        def on_shard(x):
+            local_shapes.add(x.shape)
+            return jnp.sin(x)
+
+        return mesh, on_shard, arguments[0].sharding, (arguments[0].sharding,)
+
+    sine = custom_partitioning(lambda x: jnp.sin(x))
+    sine.def_partition(partition, sharding_rule="i j -> i j")
+
+    @jax.custom_jvp
+    def activation(x):
+        return sine(x)
+
+    activation.defjvp(lambda x, dx: (activation(*x), sine(x[0] + jnp.pi / 2) * dx[0]))
+    step = make_step(lambda w, x: x + activation(x @ w))
+    args = [normal(32, 32, seed=i) for i in range(8)], normal(2048, 32)
+    args = jax.device_put(args, (NamedSharding(MESH, jax.P()), NamedSharding(MESH, jax.P("data"))))
+    fitted = ebb.jit(step, budget="min", pure=pure, effort="fast")
+    assert_close(fitted(*args), jax.jit(step)(*args))
+    assert local_shapes == {(1024, 32)}
+    text = fitted.lower(*args).as_text()
+    assert "ebb.partitioned" in text
+    assert (text.count("CustomSPMDPartitioning") > 16) == bool(pure)
+
+
+WORKLOAD = """
+import sys, jax, numpy as np, ebb, sharded, steps
+
+step, shapes, options = sharded.build(sharded.shrink(sharded.MODELS[sys.argv[1]]))
+random = np.random.default_rng(0)
+params, state, *batch = jax.tree.map(
+    lambda s: random.normal(0, 0.2, s.shape).astype(s.dtype) if s.dtype.kind == "f"
+    else random.integers(0, 64, s.shape).astype(s.dtype), shapes)
+args = params, jax.tree.map(abs, state), *batch
+plain = jax.jit(step, **options)
+fitted = ebb.jit(step, budget="min", effort="fast", **options)
+assert steps.peak(fitted, *args) < 0.75 * steps.peak(plain, *args)
+actual, expected = fitted(*args), plain(*args)
+steps.assert_close(actual, expected)
+assert jax.tree.all(jax.tree.map(lambda a, b: a.sharding == b.sharding, actual, expected))
+"""
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", ["fsdp", "fsdp_scan", "tensor_parallel"])
+def test_a_transformer_on_eight_devices(name):
+    pytest.importorskip("optax", reason="the workloads need it")
+    root = Path(__file__).parents[2]
+    path = ":".join(str(root / any) for any in ("python", "test/Python", "benchmarks/workloads"))
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "8", "PYTHONPATH": path}
+    subprocess.run([sys.executable, "-B", "-c", WORKLOAD, name], env=environment, check=True)
+
+
+def test_a_scan_with_tensor_parallelism_and_no_constraint():
+    """Around the calls in its body, Shardy would reshard whole stacks."""
+
+    def loss(weights, x):
+        return jnp.mean(lax.scan(lambda h, w: (jnp.sin(jnp.tanh(h @ w)), None), x, weights)[0] ** 2)
+
+    specs = jax.P(None, "data", "model"), jax.P("data")
+    shardings = tuple(NamedSharding(MESH, spec) for spec in specs)
+    check(descend(loss), lambda: jax.device_put((normal(16, 32, 32), normal(1024, 32)), shardings))
+
+
+def test_rows_that_the_mesh_does_not_divide():
+    def make_arguments():
+        shardings = NamedSharding(MESH, jax.P()), NamedSharding(MESH, jax.P(("data", "model")))
+        weights = [normal(32, 32, seed=i) for i in range(10)]
+        return jax.device_put((weights, normal(4096, 32)), shardings)
+
+    check(lambda weights, x: make_step()(weights, x[1:]), make_arguments)

@@ -39,4 +39,4 @@ def test_it_needs_nothing_but_the_c_library(request, tmp_path):
     assert "@main" in run(site / "bin/ebb-opt", input=module)
     run(site / "bin/ebb-run", "-", input=module)
     assert run(sys.executable, "-B", "-c", PROGRAM).startswith(str(site))
-    assert (site / "ebb/h100.txtpb").is_file()
+    assert all((site / f"ebb/{name}.txtpb").is_file() for name in ("a100", "b200", "h100"))

@@ -7,6 +7,7 @@
 
 #include "Driver.h"
 #include "PipeMeasure.h"
+#include "Target/Card.h"
 #include "ebb/Conversion/Passes.h"
 #include "ebb/Dialect/Bufferization.h"
 #include "ebb/Dialect/Ebb.h"
@@ -42,8 +43,15 @@ int main(int argc, char **argv) {
           clEnumValN(Accuracy::Near, "near",
                      "ebb's figures are close to the caller's"),
           clEnumValN(Accuracy::Far, "far", "They may be far off")));
+  llvm::cl::opt<bool> printCards(
+      "print-cards",
+      llvm::cl::desc("Print the cards that the option card can name, as JSON"));
   auto [input, output] = mlir::registerAndParseCLIOptions(
       argc, argv, "ebb optimizer driver", registry);
+  if (printCards) {
+    mlir::ebb::Card::printAll(llvm::outs());
+    return 0;
+  }
   mlir::ebb::PipeMeasure measure(askCaller);
   return mlir::asMainReturnCode(
       mlir::ebb::runDriver(input, output, registry,

@@ -26,6 +26,10 @@ def Ebb_Dialect : Dialect {
 
     `ebb.device`, a string on the entry function, names the device that runs it.
 
+    `ebb.partitioned` on a module says that its ops have one device's shapes. An
+    op that has kept its global shapes there has `ebb.shards`, an array with the
+    number of shards of each result.
+
     `--ebb-assign-buffers` shows its layout in three more, which nothing reads.
   }];
 
@@ -34,6 +38,9 @@ def Ebb_Dialect : Dialect {
         "ebb.recomputed";
     static constexpr ::llvm::StringLiteral kCostAttrName = "ebb.cost";
     static constexpr ::llvm::StringLiteral kDeviceAttrName = "ebb.device";
+    static constexpr ::llvm::StringLiteral kPartitionedAttrName =
+        "ebb.partitioned";
+    static constexpr ::llvm::StringLiteral kShardsAttrName = "ebb.shards";
     static constexpr ::llvm::StringLiteral kSpareBytesAttrName =
         "ebb.spare_bytes";
     static constexpr ::llvm::StringLiteral kArenaBytesAttrName =

@@ -17,7 +17,7 @@ defvar targetOption = Option<"target", "target", "std::string", [{""}],
     "Who runs the module: xla (default for StableHLO) or ebb">;
 
 defvar cardOption = Option<"card", "card", "std::string", [{"h100"}],
-    "Whose rates the estimated times are by: h100 or cpu">;
+    "Whose rates the times are estimated by: a name such as l4, or a .json file">;
 
 defvar effortOption = Option<"effort", "effort", "std::string", [{"default"}],
     "How long to search: fast, default or high">;
@@ -30,7 +30,7 @@ defvar searchOptions = [
   ListOption<"pure", "pure", "std::string",
       "Targets of custom calls that may be repeated">,
   Option<"repeatCollectives", "repeat-collectives", "bool", "false",
-      "Let collectives be moved and repeated, as other ops are">,
+      "Let collectives be moved and repeated (default: only those that ebb adds)">,
   effortOption,
   targetOption,
   cardOption,
@@ -95,6 +95,27 @@ def SchedulePass : Pass<"ebb-schedule", "::mlir::ModuleOp"> {
     barriers pin the new order.
   }];
   let options = [effortOption, targetOption, entryOption];
+  let dependentDialects = ["::mlir::ebb::EbbDialect"];
+}
+
+def InlinePass : Pass<"ebb-inline", "::mlir::ModuleOp"> {
+  let summary = "Inline calls, as XLA does before it propagates shardings";
+  let description = [{
+    Needs no interface from the dialects. A call stays if inlining would lose an
+    attribute, or make the module vast.
+  }];
+  let options = [entryOption];
+}
+
+def PartitionPass : Pass<"ebb-partition", "::mlir::ModuleOp"> {
+  let summary = "Rewrite a sharded module as each device runs it";
+  let description = [{
+    Takes a module that has been through Shardy's `sdy-propagation-pipeline`, and
+    puts its ops into manual regions, with the types of shards and with
+    collectives. A fit or a report does this by itself; the pass shows the module
+    that they plan. It is an error if the module must keep its global shapes.
+  }];
+  let options = [entryOption];
   let dependentDialects = ["::mlir::ebb::EbbDialect"];
 }
 

@@ -8,6 +8,7 @@
 #include "Fit/Loops/Residuals.h"
 
 #include "Model/DecisionMarks.h"
+#include "Model/Sharding.h"
 #include "Prepare/LoopBody.h"
 #include "Solver/MinCut.h"
 #include "llvm/ADT/MapVector.h"
@@ -18,6 +19,19 @@ using solver::MinCut;
 
 /// Dearer than computing anything again, and cheaper than what is impossible.
 static constexpr double kPriceOfLargeValues = 1e4;
+
+/// Whether partitioning has added `op` to bring values from other devices.
+static bool isMove(Operation *op) {
+  return op->hasAttr(kReshardAttrName) && op->getNumRegions() == 0;
+}
+
+/// Whether `op` is a move, or gives the result of one another shape.
+static bool followsMove(Operation *op) {
+  Operation *source =
+      op->getNumOperands() == 1 ? op->getOperand(0).getDefiningOp() : nullptr;
+  return isMove(op) || (source && isMove(source) &&
+                        getTraits(op).kind != OpKind::Elementwise);
+}
 
 namespace {
 class ResidualCutter {
@@ -75,6 +89,9 @@ ResidualCutter::ResidualCutter(const StackingLoop &pair, Operation *backward,
     OpKind kind = getTraits(instruction.root).kind;
     if (kind == OpKind::Kernel || kind == OpKind::FusionRoot)
       costs[instruction.root] = static_cast<double>(node.variants[0].cost);
+    // The backward loop gathers the same weights, and undoes each exchange.
+    if (backward && isMove(instruction.root))
+      costs[instruction.root] = 0;
   }
   for (auto &[op, cost] : costs) {
     Mobility mobility = memory.getContexts().getMobility(op);
@@ -134,6 +151,9 @@ SmallVector<Value> ResidualCutter::cut(double price, int64_t maxBytes) const {
     Operation *op = value.getDefiningOp();
     if (op && machine.getBytes(value) > maxBytes)
       bytes *= kPriceOfLargeValues;
+    // To store what has moved would move it there and back.
+    if (op && followsMove(op))
+      bytes *= 2;
     graph.addEdge(definition, vertex,
                   loop.model->canStack(value.getType()) && !(op && isTied(op))
                       ? 2 * getNanoseconds(bytes) + price * bytes

@@ -156,7 +156,10 @@ LogicalResult Splitter::run(ModuleOp module, StringRef entryName,
     MemorySpaces spaces(*contexts);
     for (auto [block, own] : std::exchange(inner, {})) {
       // XLA would fetch a chunk of a sharded value from the other devices.
-      bool onlyLocal = isSharded(module) && !isInShardRegion(block, *contexts);
+      // Partitioning leaves such values only in the entry's own block.
+      bool onlyLocal =
+          isSharded(module) && !isInShardRegion(block, *contexts) &&
+          (!isPartitioned(module) || block == contexts->getEntryBlock());
       SplitGraph graph(*block, *contexts, spaces, machine, own, onlyLocal);
       // Each round can double the ops after a sum, so there are only a few.
       if (numDistributions[block]++ < 3 && distributeSums(graph))
@@ -174,13 +177,18 @@ LogicalResult ebb::splitModule(ModuleOp module, StringRef entryName,
   untieLogSums(module, [&](Value value) {
     return machine.getBytes(value) > recipe.maxValueBytes;
   });
-  FailureOr<CallContexts> contexts = CallContexts::build(module, entryName);
-  if (failed(contexts))
-    return failure();
-  // Each trip pays for a value again, so it must take much of the memory.
-  sinkInvariants(*contexts, machine,
-                 {std::max(recipe.maxValueBytes, recipe.roomBytes / 4),
-                  recipe.maxValueBytes});
+  // A value that each trip pays for again must take much of the memory. One
+  // that is fused into its readers costs next to nothing.
+  SinkOptions computed = {std::max(recipe.maxValueBytes, recipe.roomBytes / 4),
+                          recipe.maxValueBytes};
+  SinkOptions fused = {
+      std::max(recipe.maxValueBytes / 4, recipe.roomBytes / 32), std::nullopt};
+  for (const SinkOptions &options : {computed, fused}) {
+    FailureOr<CallContexts> contexts = CallContexts::build(module, entryName);
+    if (failed(contexts))
+      return failure();
+    sinkInvariants(*contexts, machine, options);
+  }
   return failure(
       failed(runInTurn(module, entryName, removeRedundantOps)) ||
       failed(dropLargeStacks(module, entryName, machine, recipe, changes)) ||

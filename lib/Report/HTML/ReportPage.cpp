@@ -101,8 +101,8 @@ static void printHeadlines(raw_ostream &os, const PeakMemory &memory,
   }
   tiles.push_back({"Target", memory.getMachine().getName().str()});
   printTiles(os, tiles);
-  if (isSharded(memory))
-    printElement(os, "p", ("The peak is " + kShardedNote + ".").str());
+  if (std::string note = getShardedNote(memory); !note.empty())
+    printElement(os, "p", "The peak is " + note + ".");
 }
 
 /// Returns the outline of bars of equal width that end at `duration`.

@@ -8,11 +8,14 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from subprocess import PIPE, Popen
+from subprocess import PIPE, Popen, check_output
 from typing import Any
 
 import ebb_tools
 from ebb._core.errors import Error
+
+# Where `run_opt` puts a card of the user's.
+CARD_FILE = "card.json"
 
 
 def _find_tool() -> Path:
@@ -39,7 +42,26 @@ def _hash_file(file: Path, modified: int) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
-def run_opt(module: str, *flags: str, answer: Callable[[Any], Any] | None = None) -> dict[str, str]:
+@functools.cache
+def list_cards() -> dict[str, dict[str, Any]]:
+    return json.loads(check_output([_find_tool(), "--print-cards"]))
+
+
+def check_card(card: bytes, name: str) -> None:
+    try:
+        report("func.func @main() { return }", f"card={CARD_FILE}", card)
+    except Error as error:
+        _, found, reason = str(error).partition("as a card: ")
+        raise ValueError(f"cannot use {name!r} as a card: {reason if found else error}") from None
+
+
+def run_opt(
+    module: str,
+    *flags: str,
+    answer: Callable[[Any], Any] | None = None,
+    card: bytes | None = None,
+    output: str = os.devnull,
+) -> dict[str, str]:
     """Returns the files that `flags` have it write, by name.
 
     With `--ask-caller`, it sends lines of JSON, and `answer` gives the reply to each.
@@ -51,12 +73,15 @@ def run_opt(module: str, *flags: str, answer: Callable[[Any], Any] | None = None
         "--allow-unregistered-dialect",
         # The generic form is the same in every version of StableHLO.
         "--mlir-print-op-generic",
-        f"-o={os.devnull}",
+        f"-o={output}",
     ]
     # A pass's options end at a space, so the files get names without a folder.
     with tempfile.TemporaryDirectory(prefix="ebb-") as name, tempfile.TemporaryFile() as messages:
         source = Path(name) / "step.mlir"
         source.write_text(module, "utf-8")
+        if card is not None:
+            (Path(name) / CARD_FILE).write_bytes(card)
+        given = set(Path(name).iterdir())
         with Popen(command, cwd=name, stdin=PIPE, stdout=PIPE, stderr=messages) as tool:
             assert tool.stdin and tool.stdout
             try:
@@ -72,9 +97,13 @@ def run_opt(module: str, *flags: str, answer: Callable[[Any], Any] | None = None
             messages.seek(0)
             text = messages.read().decode(errors="replace").rstrip()
             raise Error(f"ebb-opt failed with status {tool.returncode}:\n{text}")
-        return {f.name: f.read_text("utf-8") for f in Path(name).iterdir() if f != source}
+        return {f.name: f.read_text("utf-8") for f in Path(name).iterdir() if f not in given}
 
 
-def report(module: str, options: str = "") -> dict[str, Any]:
+def inline(module: str) -> str:
+    return run_opt(module, "--ebb-inline", output="flat.mlir")["flat.mlir"]
+
+
+def report(module: str, options: str = "", card: bytes | None = None) -> dict[str, Any]:
     flag = f"--ebb-report=top=0 json=report.json {options}".strip()
-    return json.loads(run_opt(module, flag)["report.json"])
+    return json.loads(run_opt(module, flag, card=card)["report.json"])

@@ -1,13 +1,13 @@
 """What `ebb.jit` takes beyond the arguments of `jax.jit`."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
 
 from ebb._core.budget import Budget, parse_budget
+from ebb._core.cards import Card, list_described, parse_card
 
-# The devices that `device=` can name.
-_DESCRIBED = ("h100",)
 _EFFORTS = ("fast", "default", "high")
 _CALLBACK_TARGETS = ("xla_ffi_python_cpu_callback", "xla_ffi_python_gpu_callback")
 
@@ -22,6 +22,7 @@ class Options:
     # Those of `--ebb-fit`, bar the budget.
     fit: str = ""
     splits: bool = True
+    card: Card | None = None  # None for the device's own.
 
 
 def _parse_names(option: str, names: Names) -> list[str]:
@@ -49,9 +50,10 @@ def parse_options(
     max_work: float = 4,
     effort: str = "default",
     split: bool = True,
+    card: str | os.PathLike[str] | None = None,
 ) -> Options:
-    if device is not None and device.lower() not in _DESCRIBED:
-        raise ValueError(f"ebb has no description of {device!r}; it has {', '.join(_DESCRIBED)}")
+    if device is not None and device.lower() not in (names := list_described()):
+        raise ValueError(f"ebb has no description of {device!r}; it has {', '.join(names)}")
     if not isinstance(max_work, Real) or not max_work >= 1:
         raise ValueError("max_work is a multiple of the original cost, so it must be at least 1")
     if effort not in _EFFORTS:
@@ -69,4 +71,5 @@ def parse_options(
         frozenset(_parse_names("keep", keep)),
         " ".join(fit),
         bool(split),
+        None if card is None else parse_card(card),
     )

@@ -84,7 +84,12 @@ def get_flags(budget: Budget, options: str, is_modelled: bool) -> list[str]:
     ]
 
 
-def search(module: str, flags: Sequence[str], compile_plan: Callable[[Plan], Trial]) -> Fit:
+def search(
+    module: str,
+    flags: Sequence[str],
+    compile_plan: Callable[[Plan], Trial],
+    card: bytes | None = None,
+) -> Fit:
     """Compiles no module twice."""
     trials: dict[str, Trial] = {}
     answers: list[Answer] = []
@@ -105,7 +110,7 @@ def search(module: str, flags: Sequence[str], compile_plan: Callable[[Plan], Tri
         )
         return answers[-1]
 
-    result = json.loads(run_opt(module, *flags, answer=answer)["fit.json"])
+    result = json.loads(run_opt(module, *flags, answer=answer, card=card)["fit.json"])
     trial = list(trials.values())[result["measured"]["id"]]
     budget = trial.peak if result["budget_bytes"] is None else result["budget_bytes"]
     is_split = bool(result["splits"])

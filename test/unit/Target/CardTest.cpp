@@ -12,15 +12,14 @@
 using namespace mlir::ebb;
 
 TEST(Card, IsFoundByTheNameOfItsFile) {
-  const Card *card = Card::lookup("h100");
-  ASSERT_TRUE(card);
-  EXPECT_EQ(card->matrixFlopsPerSecond[1], 750e12);
-  EXPECT_EQ(card->launchSeconds, 0.8e-6);
-  EXPECT_FALSE(Card::lookup("h100.json"));
+  Card card = llvm::cantFail(Card::get("H100"));
+  EXPECT_EQ(card.matrixFlopsPerSecond[1], 750e12);
+  EXPECT_EQ(card.launchSeconds, 0.8e-6);
 }
 
 TEST(Card, NamesWhatIsMissing) {
-  EXPECT_EQ(llvm::toString(
-                Card::parse(R"({"matrix_flops_per_second": {}})").takeError()),
-            "missing value at the card.other_flops_per_second");
+  EXPECT_EQ(
+      llvm::toString(
+          Card::parse(R"({"format": "ebb-card", "version": 1})").takeError()),
+      R"("8" of "matrix_flops_per_second" must be a number from 1e6 to 1e21)");
 }
