@@ -20,6 +20,7 @@ import libraries
 import page
 import profiling
 import running
+import sharding
 import solver
 import splits
 from bench import HERE, OVERSIZED, Bench, Refused, judge
@@ -221,6 +222,8 @@ GROUPS: dict[str, tuple[Callable[[Bench, list[str]], Rows], list[str]]] = {
     "cudnn": (cudnn_rows, CUDNN),
     "jit": (jitting.budget_rows, MODELS + SCANS),
     "jit-calls": (jitting.call_rows, ["mlp"]),
+    "sharded": (sharding.rows, sharding.MODELS),
+    "hosts": (sharding.large_rows, sharding.LARGE),
     "run": (running.tiny_rows, MODELS + SCANS),
     "run-time": (running.time_rows, ["mlp", "gpt2"]),
     "devices": (devices.device_rows, ["mlp"]),
@@ -248,7 +251,7 @@ def main() -> int:
         "folder", nargs="?", type=Path, help="exported workloads; else exports them"
     )
     for flag, known in (
-        ("--workloads", MODELS + SCANS + OVERSIZED + CUDNN),
+        ("--workloads", MODELS + SCANS + OVERSIZED + CUDNN + sharding.MODELS + sharding.LARGE),
         ("--rows", list(GROUPS)),
     ):
         parser.add_argument(flag, type=choices(known), default=known, help=f"of {','.join(known)}")

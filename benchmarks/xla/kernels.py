@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 
 INSTRUCTION = re.compile(r"\s+(?:ROOT )?%(\S+) = (\(.*?\)|\S+) ([\w-]+)\((.*?)\)(.*)")
+COLLECTIVE = re.compile(
+    r"(all-(?:gather|reduce|to-all)|reduce-scatter|collective-permute)(-start)?"
+)
 LAUNCHES = {"fusion", "custom-call", "copy", "sort"}
 
 
@@ -79,3 +82,27 @@ def count(text: str) -> dict[str, int]:
 
     kernels, moved = visit(list(computations)[-1])
     return dict(kernels=kernels, moved_bytes=moved)
+
+
+def count_collectives(text: str) -> dict[str, int]:
+    """Each counts with the larger of what it reads and what it gives."""
+    computations = parse(text)
+
+    @cache
+    def visit(name: str) -> tuple[int, int]:
+        number = total = 0
+        present = computations[name]
+        for one in present.values():
+            trips = re.search(r'"known_trip_count":\{"n":"(\d+)"', one.rest)
+            for callee in re.findall(r"(?:calls|body)=%([^\s,]+)", one.rest):
+                inner, times = visit(callee), int(trips[1]) if trips else 1
+                number, total = number + times * inner[0], total + times * inner[1]
+            if found := COLLECTIVE.fullmatch(one.kind):
+                read = sum(present[any].size for any in one.operands)
+                # The start of a gather gives its operands too.
+                given = one.size - read if one.kind == "all-gather-start" else one.size
+                number, total = number + 1, total + (given if found[1] == "all-gather" else read)
+        return number, total
+
+    number, total = visit(list(computations)[-1])
+    return dict(collectives=number, collective_bytes=total)
