@@ -347,8 +347,10 @@ FailureOr<Trial> FitSession::plan(const Aim &aim) {
   // A scan's rewrite can be faster than the module as written, and then that
   // is no bound for a split either.
   whole->hasOtherWay = true;
-  if (whole->reachedAim && !pays(plain.nanoseconds, *whole) &&
-      whole->candidate->source->getChanges().loops.empty())
+  if (whole->reachedAim &&
+      (splits->isVast() ||
+       (!pays(plain.nanoseconds, *whole) &&
+        whole->candidate->source->getChanges().loops.empty())))
     return whole;
   FailureOr<Trial> split = planSplit(aim);
   if (failed(split))

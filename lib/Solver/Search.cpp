@@ -32,7 +32,11 @@ static void improveByCheckpoints(const Problem &problem, const Task &task,
       (task.budget >= solution.peak &&
        seed.cost > solution.cost + solution.cost / 20))
     return;
-  Solution refined = refine(problem, {seed.plan, task.budget, task.options});
+  // On a vast problem, the moves that can be afforded change little.
+  Solution refined =
+      problem.nodes.size() > 50'000
+          ? std::move(seed)
+          : refine(problem, {seed.plan, task.budget, task.options});
   refined.numMoves = solution.numMoves += refined.numMoves;
   if (task.rank(refined.peak, refined.cost) <
       task.rank(solution.peak, solution.cost))

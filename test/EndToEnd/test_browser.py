@@ -41,7 +41,7 @@ def box(tab, selector):
 
 @pytest.mark.parametrize("width", [1008, 420])
 def test_the_budget_lies_between_the_curves(tab, show, width):
-    show(TRANSFORMER, "--ebb-fit=budget=60%", width=width)
+    show(TRANSFORMER, "--ebb-fit=budget=60% split=false", width=width)
     chart = box(tab, ".memory svg")
     before, budget, after = (box(tab, f".memory path.{x}") for x in ("before", "budget", "after"))
     assert chart["top"] < before["top"] < budget["top"] <= after["top"]

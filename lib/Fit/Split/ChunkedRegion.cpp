@@ -185,6 +185,8 @@ static void truncate(Set &set, size_t size) {
 }
 
 bool ChunkedRegion::tryAdd(Instance instance, bool moves) {
+  if (graph->hasWastedTooMuch())
+    return false;
   extendHorizon(instance.first);
 
   size_t oldInstances = instances.size(), oldMoved = moved.size();
@@ -213,6 +215,8 @@ bool ChunkedRegion::tryAdd(Instance instance, bool moves) {
       at = parents[at - oldInstances];
   }
 
+  graph->addWaste(instances.size() - oldInstances + followers.size() -
+                  oldFollowers);
   for (Instance added : instances.getArrayRef().drop_front(oldInstances))
     --numInstances[added.first];
   truncate(instances, oldInstances);

@@ -84,6 +84,11 @@ public:
   void touch(Operation *op);
   void erase(Operation *op);
 
+  /// Counts the ops that a region took and had to give back. Some graphs have a
+  /// long dead end behind each op, so past a limit the rest is left whole.
+  void addWaste(size_t numOps) const { waste += numOps; }
+  bool hasWastedTooMuch() const { return waste > 10'000'000; }
+
 private:
   bool hasOnlySplitReaders(Operation *op) const;
   void classify(Operation *op, Node &node) const;
@@ -95,6 +100,7 @@ private:
   DenseMap<Operation *, Operation *> nextEffects;
   /// Both by position. A node that is touched is out of date until `findSink`.
   std::map<unsigned, Operation *> touched, sinks;
+  mutable size_t waste = 0;
 };
 
 } // namespace mlir::ebb

@@ -20,6 +20,7 @@ SplitSearch::SplitSearch(std::shared_ptr<PreparedModule> prepared)
     : whole(std::move(prepared)) {
   const PeakMemory &memory = whole->getMemory();
   for (const Computation &computation : memory.getContexts().getPlannable()) {
+    numOps += static_cast<int64_t>(llvm::range_size(*computation.block));
     for (const Buffer &buffer :
          memory.getSchedule(computation.block).graph.buffers) {
       if (buffer.storage != Buffer::Storage::Temporary)
@@ -237,6 +238,10 @@ SplitSearch::tryRecipes(int64_t room, std::optional<int64_t> peak,
     solver::Cost lastCost = latest.cost;
     if (failed(tryRecipe(getLimit(share), /*isWide=*/false)))
       return failure();
+    bool splitsNothing = latest.excess == INT64_MAX && !bufferSizes.empty() &&
+                         getLimit(share) < bufferSizes.back();
+    if (isVast() && (splitsNothing || !peak))
+      return success();
     // Below the size of the weights, plans only get worse.
     bool isTooLow =
         latest.excess - room / 2 > lastExcess ||

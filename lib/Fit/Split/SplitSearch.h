@@ -31,6 +31,10 @@ public:
     return getRoom(peak) < largestProduct;
   }
 
+  /// Whether each draft takes seconds to write, so that only the likeliest
+  /// recipes are tried, and only where a split is needed.
+  bool isVast() const { return numOps > 50'000; }
+
   /// For a module that came out over the cap on work: the next must be cheaper
   /// by `cost` than the last that was chosen freely. 0 frees the choice again.
   void setMargin(solver::Cost cost) { margin = cost > 0 ? slack + cost : 0; }
@@ -99,7 +103,7 @@ private:
   std::shared_ptr<PreparedModule> whole;
   /// The sizes of the module's temporary buffers, in rising order.
   SmallVector<int64_t> bufferSizes;
-  int64_t largestProduct = 0;
+  int64_t largestProduct = 0, numOps = 0;
   /// The drafts for one room. Nearby peaks try the same recipes.
   std::map<Recipe, Draft> drafts;
   /// The least excess of a plan that was over the cap on work.
