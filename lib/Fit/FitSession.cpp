@@ -15,6 +15,7 @@
 #include "Prepare/AsRun.h"
 #include "Prepare/ProtectDecisions.h"
 #include "Prepare/ShardRegions.h"
+#include "Prepare/SmallReductions.h"
 #include "Prepare/WholeProducts.h"
 #include "Solver/ProblemFile.h"
 #include "Solver/Progress.h"
@@ -55,6 +56,7 @@ static FailureOr<Trial> analyze(std::shared_ptr<Candidate> candidate,
 /// Returns a copy of the module without the marks and open regions of a fit.
 static OwningOpRef<ModuleOp> finish(const Candidate &candidate) {
   OwningOpRef<ModuleOp> module = candidate.module.get().clone();
+  delaySmallReductions(*module);
   writeProductsWhole(*module);
   closeShardRegions(*module);
   unmarkPure(*module);

@@ -29,7 +29,7 @@ def make_args(weight_spec, batch_spec, batch=(1024,)):
 
 def compile_both(step, args):
     """Checks the results, and returns the executables of ebb.jit and of jax.jit."""
-    lowered = ebb.jit(step, budget="min", effort="fast").lower(*args)
+    lowered = ebb.jit(step, budget="min", effort="fast", split=False).lower(*args)
     assert "ebb.recomputed" in lowered.as_text()
     fitted, plain = lowered.compile(), jax.jit(step).lower(*args).compile()
     actual, expected = fitted(*args), plain(*args)
