@@ -1,4 +1,4 @@
-"""`sharded_jit.py NAME FORM [OUT]` compiles a sharded step for H100s, and prints JSON.
+"""`sharded_jit.py NAME FORM` compiles a sharded step for H100s, and prints JSON.
 
 FORM is `plain`, `by-hand`, or a budget for `ebb.jit`. Run it through `judge python`.
 """
@@ -6,7 +6,6 @@ FORM is `plain`, `by-hand`, or a budget for `ebb.jit`. Run it through `judge pyt
 import json
 import sys
 import time
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -19,7 +18,7 @@ from ebb import _shardings
 from ebb._core import opt
 
 
-def measure(name: str, form: str, out: str | None = None) -> dict[str, Any]:
+def measure(name: str, form: str) -> dict[str, Any]:
     compiles: list[float] = []
 
     def count(event: str, duration_secs: float, **_: Any) -> None:
@@ -41,8 +40,6 @@ def measure(name: str, form: str, out: str | None = None) -> dict[str, Any]:
     compiled = lowered.compile()
     memory = compiled.memory_analysis()
     results = memory.output_size_in_bytes - memory.alias_size_in_bytes
-    if out:
-        Path(out).write_text(lowered.as_text())
     return dict(
         peak=memory.argument_size_in_bytes + results + memory.temp_size_in_bytes,
         predicted=opt.report(str(_shardings.propagate(lowered.compiler_ir())))["peak_bytes"],

@@ -9,6 +9,7 @@
 
 #include "Model/OpModel.h"
 #include "Model/StableHLOModel.h"
+#include "Model/UserMarks.h"
 #include "ebb/Dialect/Ebb.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -53,27 +54,31 @@ ValueRange ChunkModel::resize(OpBuilder &builder, Operation *op,
     get(inner).resize(nested, inner, innerFactor, copies, chunk);
   }
 
-  if (Attribute cost = op->getDiscardableAttr(EbbDialect::kCostAttrName)) {
-    double seconds = isa<FloatAttr>(cost)
-                         ? cast<FloatAttr>(cost).getValueAsDouble()
-                         : cast<IntegerAttr>(cost).getValue().roundToDouble();
+  if (std::optional<double> seconds = getGivenSeconds(op)) {
     copy->setDiscardableAttr(
         EbbDialect::kCostAttrName,
-        builder.getF64FloatAttr(seconds * static_cast<double>(chunk.size) /
+        builder.getF64FloatAttr(*seconds * static_cast<double>(chunk.size) /
                                 static_cast<double>(chunk.numParts)));
   }
   return finishChunk(builder, op, copy, factor, chunk);
+}
+
+Operation *ebb::cloneWithOperands(OpBuilder &builder, Operation *op,
+                                  ValueRange operands, IRMapping &copies) {
+  // One value can be several operands, each cut in another way.
+  unsigned numOwn = op->getNumOperands();
+  copies.map(ArrayRef(getRuleOperands(op)).drop_front(numOwn),
+             operands.drop_front(numOwn));
+  Operation *copy = builder.clone(*op, copies);
+  copy->setOperands(operands.take_front(numOwn));
+  return copy;
 }
 
 SmallVector<Value> ChunkModel::buildChunk(OpBuilder &builder, Operation *op,
                                           const Factor &factor,
                                           ValueRange operands,
                                           const Chunk &chunk) const {
-  // One value can be several operands, each cut in another way.
-  unsigned numOwn = op->getNumOperands();
   IRMapping copies;
-  copies.map(ArrayRef(getRuleOperands(op)).drop_front(numOwn),
-             operands.drop_front(numOwn));
-  builder.clone(*op, copies)->setOperands(operands.take_front(numOwn));
+  cloneWithOperands(builder, op, operands, copies);
   return resize(builder, op, factor, copies, chunk);
 }

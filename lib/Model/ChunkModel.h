@@ -81,6 +81,10 @@ private:
                     const IRMapping &copies, const Chunk &chunk) const;
 };
 
+/// Clones `op` with `operands` in place of its `getRuleOperands`.
+Operation *cloneWithOperands(OpBuilder &builder, Operation *op,
+                             ValueRange operands, IRMapping &copies);
+
 const ChunkModel &getStableHLOChunkModel();
 const ChunkModel &getUpstreamChunkModel();
 

@@ -9,12 +9,22 @@
 
 #include "Model/CustomCalls.h"
 #include "Model/Sharding.h"
+#include "ebb/Dialect/Ebb.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
 
 static constexpr StringLiteral kPureAttrName = "ebb.pure";
 static constexpr StringLiteral kReshardsOnceAttrName = "ebb.reshards_once";
+
+std::optional<double> ebb::getGivenSeconds(Operation *op) {
+  Attribute given = op->getDiscardableAttr(EbbDialect::kCostAttrName);
+  if (auto seconds = dyn_cast_or_null<FloatAttr>(given))
+    return seconds.getValueAsDouble();
+  if (auto seconds = dyn_cast_or_null<IntegerAttr>(given))
+    return seconds.getValue().roundToDouble();
+  return std::nullopt;
+}
 
 bool ebb::isMarkedPure(Operation *op) {
   return op->getDiscardableAttr(kPureAttrName) != nullptr;

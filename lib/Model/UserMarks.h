@@ -22,6 +22,9 @@ inline Mobility applyKeep(Operation *op, Mobility mobility) {
              : mobility;
 }
 
+/// Returns the time that `ebb.cost` gives for `op`, if any.
+std::optional<double> getGivenSeconds(Operation *op);
+
 /// The collectives that a plan may move and repeat.
 enum class Repeats : uint8_t { None, Reshards, All };
 

@@ -198,16 +198,12 @@ SmallVector<Value> ShardedOp::writeChunks(OpBuilder &builder,
     if (needsOffset(op, factors[number]))
       std::swap(number, order.back());
 
-  ArrayRef<Value> wholes = ArrayRef(values).drop_back(op->getNumResults());
   if (order.empty()) {
-    IRMapping mapping;
-    unsigned numOwn = op->getNumOperands();
-    mapping.map(wholes.drop_front(numOwn), operands.drop_front(numOwn));
-    Operation *copy = builder.clone(*op, mapping);
-    copy->setOperands(operands.take_front(numOwn));
-    return copy->getResults();
+    IRMapping copies;
+    return cloneWithOperands(builder, op, operands, copies)->getResults();
   }
 
+  ArrayRef<Value> wholes = ArrayRef(values).drop_back(op->getNumResults());
   SmallVector<Value> results;
   Operation *partly = op;
   for (size_t number : order) {

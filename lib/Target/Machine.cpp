@@ -10,13 +10,19 @@
 #include "Model/Sharding.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLOModel.h"
+#include "Model/UserMarks.h"
 #include "ebb/Dialect/Ebb.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
 
+static const Card &getDefaultCard() {
+  static const Card card = llvm::cantFail(Card::get("h100"));
+  return card;
+}
+
 Machine::Machine(StringRef name, const Habits &habits)
-    : name(name), habits(habits), card(llvm::cantFail(Card::get("h100"))) {}
+    : name(name), habits(habits), card(getDefaultCard()) {}
 
 Machine Machine::getXLA() {
   Habits habits;
@@ -117,15 +123,6 @@ double Machine::estimateLinkSeconds(Operation *op) const {
              static_cast<double>(group.size() - 1);
   return std::max(within, card.networkLatencySeconds +
                               bytes / card.networkBytesPerSecond);
-}
-
-std::optional<double> Machine::getGivenSeconds(Operation *op) {
-  Attribute given = op->getDiscardableAttr(EbbDialect::kCostAttrName);
-  if (auto seconds = dyn_cast_or_null<FloatAttr>(given))
-    return seconds.getValueAsDouble();
-  if (auto seconds = dyn_cast_or_null<IntegerAttr>(given))
-    return seconds.getValue().roundToDouble();
-  return std::nullopt;
 }
 
 double Machine::getSeconds(const InstructionWork &work, double estimate) const {

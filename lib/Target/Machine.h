@@ -104,8 +104,6 @@ public:
                          Type elementType = {}) const;
   /// Estimates the time that `op` spends on the links between devices.
   double estimateLinkSeconds(Operation *op) const;
-  /// Returns the time that `ebb.cost` gives for `op`, if any.
-  static std::optional<double> getGivenSeconds(Operation *op);
   /// Returns the time that `ebb.cost` or a profile gives for the root of
   /// `work`, or else `estimate`, plus the times that are given for its fused
   /// ops.
