@@ -80,7 +80,7 @@ need_newest_jax() {
   fi
   local install=("$folder/bin/python" -m pip install -q --disable-pip-version-check)
   say "installing with pip into $folder: jax ${*:3}"
-  "${install[@]}" --upgrade jax cloudpickle pytest "${@:3}" || return
+  "${install[@]}" --upgrade jax cloudpickle pytest tqdm "${@:3}" || return
   # A library states no upper bound, and takes a while to follow a release of JAX.
   for _ in 1 2 3 4; do
     version=$("$folder/bin/python" -c 'import jax; print(jax.__version__)') || return
