@@ -9,7 +9,8 @@ from ebb._configured import ConfiguredFunction
 from ebb._core.budget import Budget, format_bytes
 from ebb._core.errors import Error
 from ebb._core.search import Fit
-from ebb._fit import check_limit, explain_miss, get_budget, try_to_fit, warn_of_limit
+from ebb._fit import check_limit, get_budget, try_to_fit, warn_of_limit
+from ebb._miss import explain_miss
 from ebb._program import Program
 
 _MAX_BATCH = 2**31 - 1

@@ -13,6 +13,8 @@ from ebb._step import Step
 from ebb._tracer import Tracer
 
 _OWN_OPTIONS = inspect.signature(parse_options).parameters.keys()
+# Those that can be changed for a function from `ebb.jit`.
+_OVERRIDES = {"budget", "host_budget", "device", "card"}
 _JIT_OPTIONS = inspect.signature(jax.jit).parameters.keys() - {"fun", "device"}
 
 
@@ -31,18 +33,14 @@ class ConfiguredFunction:
 
         step = function if isinstance(function, Step) else None
         is_jitted = isinstance(function, Step | type(jax.jit(abs)))
-        fixed = jit_options.keys() | (own.keys() - {"budget", "device", "card"} if step else set())
+        fixed = jit_options.keys() | (own.keys() - _OVERRIDES if step else set())
         if is_jitted and fixed:
             raise TypeError(f"the function is jitted already, so give {min(fixed)} there")
-        self.is_fitted = self.options.budget is not None or step is not None
+        self.is_fitted = bool(step or self.options.budget or self.options.host_budget)
         if step:
             self._trace = step.tracer.trace
-            self.options = replace(
-                step.options,
-                budget=self.options.budget or step.options.budget,
-                device=self.options.device or step.options.device,
-                card=self.options.card or step.options.card,
-            )
+            changes = {name: getattr(self.options, name) for name in own}
+            self.options = replace(step.options, **changes)
         else:
             self._trace = function.trace if is_jitted else Tracer(function, jit_options).trace
 

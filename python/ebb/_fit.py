@@ -4,11 +4,11 @@ import warnings
 import zlib
 
 from ebb import _internals, _limits
-from ebb._causes import find_causes
 from ebb._core import cache
-from ebb._core.budget import Budget, format_bytes, format_exact_bytes
-from ebb._core.errors import BudgetError, Error
+from ebb._core.budget import Budget
+from ebb._core.errors import Error
 from ebb._core.search import Fit
+from ebb._miss import explain_miss
 from ebb._program import Program
 
 
@@ -60,11 +60,10 @@ def warn_of_limit(program: Program, budget: int) -> None:
 def _recall(program: Program, key: str) -> Fit | None:
     entry = cache.load(key)
     # Unless all ranks have the same entry, all of them search.
-    digest = entry and zlib.crc32(repr((entry[0].nanoseconds, entry[1:])).encode())
+    digest = entry and zlib.crc32(repr((entry[0].nanoseconds, entry[1:3])).encode())
     if len(set(program.devices.gather([entry is not None, digest or 0]))) > 1 or not entry:
         return None
-    plan, budget, answers = entry
-    result = Fit(program.compile(plan), budget, answers)
+    result = Fit(program.compile(entry[0]), *entry[1:])
     return result if result.is_met else None
 
 
@@ -81,30 +80,3 @@ def _warn_of_unknown_names(program: Program) -> None:
         )
         if f'ebb.keep = "{quoted}"' not in program.text:
             warnings.warn(f"{program.name} has no checkpoint_name {name!r} to keep", stacklevel=1)
-
-
-def explain_miss(program: Program, miss: Fit, budget: Budget) -> BudgetError:
-    trial = miss.trial
-    goal = f" into {format_exact_bytes(miss.budget)}" if budget != Budget() else ""
-    found = f"the least peak found is {format_exact_bytes(trial.peak)}"
-    if trial.refusal:
-        found = (
-            f"XLA refuses even the least plan, of about {format_bytes(trial.peak)}: {trial.refusal}"
-        )
-    lines = [
-        f"cannot fit {program.name}{goal} on {program.devices.name}: {found}",
-        str(find_causes(program, trial, miss.lowest)),
-    ]
-    if budget.reserved:
-        lines.append(
-            f"The default budget leaves {format_bytes(budget.reserved)} for other arrays that are "
-            "on the device."
-        )
-    if miss.stopped_by == "resident":
-        lines.append(
-            f"The arguments, results and constants alone take {format_bytes(trial.resident)}, and "
-            "a budget covers them too. A donated argument lends its buffer to a result."
-        )
-    elif miss.stopped_by == "max-work":
-        lines.append("max_work stopped the search; a higher one may go lower.")
-    return BudgetError("\n".join(lines), trial.peak)

@@ -159,7 +159,7 @@ def import_mlir() -> tuple[Any, Any]:
 
 
 @_needed_to("read a fitted module")
-def parse(lowered: Any, text: str) -> Any:
+def parse(lowered: Any, text: str | bytes) -> Any:
     ir, _ = import_mlir()
     return ir.Module.parse(text, lowered.compiler_ir().context)
 

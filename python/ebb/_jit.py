@@ -15,6 +15,7 @@ def jit(
     /,
     *,
     budget: str | float | None = None,
+    host_budget: str | float | None = None,
     device: Any = None,
     keep: Names = (),
     pure: Names = (),
@@ -35,6 +36,9 @@ def jit(
       budget: What each device may hold at once, arguments and results included: bytes, a size such
         as "40GiB" or "40GB", a share of the peak under `jax.jit` such as "60%", or "min". The
         default is 95% of the device's memory limit, less the other arrays that are on it.
+      host_budget: What each device's share of the step may hold in the host's pinned memory,
+        written as `budget` is. Arguments that are there count too. With it, values are also
+        parked on the host; without it, ebb puts nothing there.
       device: A name such as "h100", "a100-40gb" or "l4" compiles for that card without having one.
         The result cannot be called.
       keep: Names given to `jax.ad_checkpoint.checkpoint_name`, whose values are never recomputed.
@@ -50,7 +54,7 @@ def jit(
     if device is not None and not isinstance(device, str):
         jit_options["device"], device = device, None
     options = parse_options(
-        budget, device, keep, pure, repeat_collectives, max_work, effort, split, card
+        budget, device, keep, pure, repeat_collectives, max_work, effort, split, card, host_budget
     )
 
     def decorate(function: Function) -> Any:

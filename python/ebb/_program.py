@@ -53,18 +53,26 @@ def _print(module: Any) -> str:
 
 
 class Program:
-    """A traced function, lowered for its devices."""
+    """A traced function, lowered for its devices.
+
+    A `module`, as text or bytecode, takes the place of the function's own. The function then only
+    stands in for it, with the same arguments, results, shardings and donation.
+    """
 
     def __init__(
         self,
         traced: Any,
         options: Options,
         compiler_options: dict[str, Any] | None = None,
+        module: str | bytes | None = None,
     ) -> None:
         self.name: str = traced.fun_name
         self.traced, self.options = traced, options
         gpu = describe(options.device, 1)[0] if options.device else None
         self.lowered = _internals.lower(traced, options.keep, gpu)
+        if module is not None:
+            parsed = _internals.parse(self.lowered, module)
+            self.lowered = _internals.replace_module(self.lowered, parsed)
         if options.device:
             count = _internals.count_devices(self.lowered)
             self.devices = Devices(describe(options.device, count), options.device)
@@ -131,7 +139,8 @@ class Program:
 
     @property
     def fit_options(self) -> str:
-        return f"{self.options.fit} {self.card.option}"
+        host = f" host-budget={self.options.host_budget}" if self.options.host_budget else ""
+        return f"{self.options.fit} {self.card.option}{host}"
 
     def get_fit_flags(self, budget: Budget) -> list[str]:
         has_own_shapes = len(self.devices.all) == 1 or self._source.report is not None
@@ -151,11 +160,12 @@ class Program:
         except Exception as error:
             if not refusal.is_refusal(str(error)):
                 # The other ranks would wait for our figures.
-                self.devices.gather([_FAILED, 0, 0, 0])
+                self.devices.gather([_FAILED, 0, 0, 0, 0])
                 raise
             reason = refusal.summarize(str(error))
-            own = [_REFUSED, 0, 0, refusal.get_stated_peak(str(error))]
-        outcome, *sizes = max(self.devices.gather(own), key=lambda row: (row[0], sum(row[1:])))
+            own = [_REFUSED, 0, 0, refusal.get_stated_peak(str(error)), 0]
+        rows = self.devices.gather(own)
+        outcome, *sizes, _ = max(rows, key=lambda row: (row[0], sum(row[1:-1])))
         if outcome == _FAILED:
             raise Error(f"another rank failed to compile {self.name}; see its error")
         if outcome == _REFUSED:
@@ -165,7 +175,9 @@ class Program:
         arguments, results, temporaries = sizes
         compilation = Compilation(lowered, executable, arguments, results)
         # XLA's figures leave the constants out.
-        trial = Trial(plan, arguments + results + plan.constant_bytes, temporaries, compilation)
+        resident = arguments + results + plan.constant_bytes
+        host = max(row[-1] for row in rows)
+        trial = Trial(plan, resident, temporaries, compilation, host_bytes=host)
         _log.info(
             "%s: XLA's peak is %s; its temporaries are %s, and the model's %s",
             name,
@@ -173,12 +185,15 @@ class Program:
         )
         return trial
 
-    def _measure(self, executable: Any) -> tuple[int, int, int]:
+    def _measure(self, executable: Any) -> tuple[int, int, int, int]:
+        """Returns the arguments, results and temporaries of the device, and the host's peak."""
         figures = executable.memory_analysis()
         if figures is None:
             raise Error(f"XLA does not tell what it allocates on {self.devices.name}")
         results = figures.output_size_in_bytes - figures.alias_size_in_bytes
-        return figures.argument_size_in_bytes, results, figures.temp_size_in_bytes
+        host = figures.host_argument_size_in_bytes + figures.host_temp_size_in_bytes
+        host += figures.host_output_size_in_bytes - figures.host_alias_size_in_bytes
+        return figures.argument_size_in_bytes, results, figures.temp_size_in_bytes, host
 
     def _estimate(self, plan: Plan, reason: str, stated_peak: int) -> Trial:
         """Returns the trial of a module that XLA has no figures for."""

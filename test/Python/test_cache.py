@@ -89,7 +89,7 @@ def test_an_earlier_version_is_not_read(tmp_path, version):
 
 def test_version_3_is_read_and_the_oldest_is_evicted(monkeypatch, tmp_path):
     size = put("cache-v3.json", tmp_path / "cache")
-    plan, budget, answers = found = cache.load("old")
+    plan, budget, answers, _ = found = cache.load("old")
     assert (plan.temporary_bytes, budget, answers[0]["id"]) == (4000, 8192, 0)
 
     monkeypatch.setattr(cache, "_MAX_BYTES", 1.5 * size)

@@ -10,6 +10,7 @@ import zlib
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from ebb._core.search import Answer, Fit, Plan
 
@@ -29,8 +30,8 @@ def _get_folder() -> Path | None:
     return Path(os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or "~/.cache")) / "ebb/fits"
 
 
-def load(key: str) -> tuple[Plan, int, list[Answer]] | None:
-    """Returns the plan, the budget and the answers of a fit. A damaged entry counts as missing."""
+def load(key: str) -> tuple[Plan, int, list[Answer], dict[str, Any]] | None:
+    """Returns the plan of a fit, and its other fields. A damaged entry counts as missing."""
     if not (folder := _get_folder()):
         return None
     file = folder / (key + _SUFFIX)
@@ -38,7 +39,8 @@ def load(key: str) -> tuple[Plan, int, list[Answer]] | None:
         entry = json.loads(gzip.decompress(file.read_bytes()))
         if entry["version"] != _VERSION:
             return None
-        found = Plan(**entry["plan"]), int(entry["budget"]), list(entry["answers"])
+        plan, result = Plan(**entry["plan"]), dict(entry.get("result", {}))
+        found = plan, int(entry["budget"]), list(entry["answers"]), result
     except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError):
         return None
     with suppress(OSError):
@@ -49,10 +51,8 @@ def load(key: str) -> tuple[Plan, int, list[Answer]] | None:
 def store(key: str, fit: Fit) -> None:
     if not (folder := _get_folder()):
         return
-    plan = asdict(fit.trial.plan)
-    entry = json.dumps(
-        {"version": _VERSION, "budget": fit.budget, "plan": plan, "answers": fit.answers}
-    )
+    fields = {"budget": fit.budget, "answers": fit.answers, "result": fit.result}
+    entry = json.dumps({"version": _VERSION, "plan": asdict(fit.trial.plan), **fields})
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # Other ranks may read or write the same entry at the same time.

@@ -19,10 +19,11 @@ class Options:
     budget: Budget | None = None  # None for the device's own.
     device: str | None = None
     keep: frozenset[str] = frozenset()
-    # Those of `--ebb-fit`, bar the budget.
+    # Those of `--ebb-fit`, bar the budgets.
     fit: str = ""
     splits: bool = True
     card: Card | None = None  # None for the device's own.
+    host_budget: Budget | None = None  # None if ebb may put nothing there.
 
 
 def _parse_names(option: str, names: Names) -> list[str]:
@@ -51,6 +52,7 @@ def parse_options(
     effort: str = "default",
     split: bool = True,
     card: str | os.PathLike[str] | None = None,
+    host_budget: str | float | None = None,
 ) -> Options:
     if device is not None and device.lower() not in (names := list_described()):
         raise ValueError(f"ebb has no description of {device!r}; it has {', '.join(names)}")
@@ -72,4 +74,5 @@ def parse_options(
         " ".join(fit),
         bool(split),
         None if card is None else parse_card(card),
+        None if host_budget is None else parse_budget(host_budget),
     )

@@ -6,7 +6,7 @@ figures for each module that is worth compiling.
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ebb._core.budget import Budget
@@ -49,13 +49,16 @@ class Trial:
     refusal: str = ""
     # Whether its message stated no size either, so that the figures are ebb's own.
     is_estimate: bool = False
+    # The peak in the host's memory, for one device. It is no part of `peak`.
+    host_bytes: int = 0
 
     @property
     def peak(self) -> int:
         return self.resident + self.temporaries
 
-    def is_within(self, budget: int) -> bool:
-        return not self.refusal and self.peak <= budget
+    def is_within(self, budget: int, host_budget: int | None = None) -> bool:
+        fits_host = host_budget is None or self.host_bytes <= host_budget
+        return not self.refusal and self.peak <= budget and fits_host
 
 
 @dataclass(frozen=True)
@@ -66,14 +69,28 @@ class Fit:
     budget: int
     # What `ebb-opt` was told. Told the same again, it repeats the search.
     answers: Sequence[Answer] = ()
-    # As in the format `ebb-fit`.
-    stopped_by: str = "budget"
-    lowest: dict[str, Any] | None = None
-    is_split: bool = False
+    # In the format `ebb-fit`.
+    result: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def host_budget(self) -> int | None:
+        return self.result.get("host_budget_bytes")
+
+    @property
+    def stopped_by(self) -> str:
+        return self.result.get("stopped_by", "budget")
+
+    @property
+    def lowest(self) -> dict[str, Any] | None:
+        return self.result.get("lowest")
+
+    @property
+    def is_split(self) -> bool:
+        return bool(self.result.get("splits"))
 
     @property
     def is_met(self) -> bool:
-        return self.trial.is_within(self.budget)
+        return self.trial.is_within(self.budget, self.host_budget)
 
 
 def get_flags(budget: Budget, options: str, is_modelled: bool) -> list[str]:
@@ -104,6 +121,7 @@ def search(
                 "id": list(trials).index(text),
                 "resident_bytes": trial.resident,
                 "temporary_bytes": trial.temporaries,
+                "host_bytes": trial.host_bytes,
                 "refused": bool(trial.refusal),
                 "estimate": trial.is_estimate,
             }
@@ -113,5 +131,4 @@ def search(
     result = json.loads(run_opt(module, *flags, answer=answer, card=card)["fit.json"])
     trial = list(trials.values())[result["measured"]["id"]]
     budget = trial.peak if result["budget_bytes"] is None else result["budget_bytes"]
-    is_split = bool(result["splits"])
-    return Fit(trial, budget, answers, result["stopped_by"], result.get("lowest"), is_split)
+    return Fit(trial, budget, answers, result)
