@@ -4,12 +4,13 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
+from ebb import _progress
 from ebb._causes import find_causes
 from ebb._configured import ConfiguredFunction
 from ebb._core.budget import Budget, format_bytes
 from ebb._core.errors import Error
 from ebb._core.search import Fit
-from ebb._fit import check_limit, get_budget, try_to_fit, warn_of_limit
+from ebb._fit import check_host, check_limit, get_budget, try_to_fit, warn_of_limit
 from ebb._miss import explain_miss
 from ebb._program import Program
 
@@ -59,20 +60,38 @@ def largest_batch(
     if not isinstance(multiple_of, int) or not 1 <= multiple_of <= _MAX_BATCH:
         raise ValueError(f"multiple_of must be a positive integer, not {multiple_of!r}")
     function = ConfiguredFunction(fun, kwargs)
+    with _progress.Progress("largest_batch") as progress:
+        batch = _find_batch(function, make_args, multiple_of, progress)
+        progress.conclusion = repr(batch)
+    return batch
 
+
+def _find_batch(
+    function: ConfiguredFunction,
+    make_args: Callable[[int], tuple[Any, ...]],
+    multiple_of: int,
+    progress: _progress.Progress,
+) -> Batch:
     def lower(count: int) -> Program:
+        progress.subject = f"batch {count * multiple_of}, "
         args = make_args(count * multiple_of)
         if not isinstance(args, tuple | list):
             raise TypeError(f"make_args must return a tuple, not {type(args).__name__}")
         return function.lower(tuple(args))
 
     first = lower(1)
+    check_host(first)
     budget = get_budget(first)
     if (size := budget.size) is None:
         raise ValueError('largest_batch needs a budget that is a size, such as "40GiB"')
+    if first.host_budget and first.host_budget.share:
+        raise ValueError('largest_batch needs a host_budget that is a size, such as "40GiB"')
 
     def get_least(count: int) -> int:
-        trial = try_to_fit(first if count == 1 else lower(count), Budget()).trial
+        least = try_to_fit(first if count == 1 else lower(count), Budget())
+        trial = least.trial
+        if least.host_budget and trial.host_bytes > least.host_budget:
+            return max(trial.peak, size * trial.host_bytes // least.host_budget + 1)
         return max(trial.peak, size + 1) if trial.refusal else trial.peak
 
     check_limit(first, size)
@@ -105,6 +124,8 @@ def largest_batch(
 
 def _describe_limit(program: Program, miss: Fit) -> str:
     trial = miss.trial
+    if miss.host_budget and trial.host_bytes > miss.host_budget:
+        return f"the host's memory, of which it needs {format_bytes(trial.host_bytes)}"
     if trial.resident >= trial.temporaries:
         return f"the arguments and results, which take {format_bytes(trial.resident)}"
     sites = find_causes(program, trial, miss.lowest).call_sites
@@ -113,6 +134,8 @@ def _describe_limit(program: Program, miss: Fit) -> str:
         limit += f", most of all at {next(iter(sites))}"
     if miss.stopped_by == "max-work":
         limit += "; a higher max_work may go further"
+    elif miss.with_host:
+        limit += f"; a {'larger ' if miss.host_budget else ''}host_budget may go further"
     return limit
 
 

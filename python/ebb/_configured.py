@@ -9,6 +9,7 @@ import jax
 
 from ebb._core.options import Options, parse_options
 from ebb._program import Program
+from ebb._selection import name_positions
 from ebb._step import Step
 from ebb._tracer import Tracer
 
@@ -30,6 +31,7 @@ class ConfiguredFunction:
         self._kwargs = {k: v for k, v in keywords.items() if k not in {*_OWN_OPTIONS, *jit_options}}
         self.options: Options = parse_options(**own)
         self._trace: Callable[..., Any]
+        self._parameters = name_positions(function)
 
         step = function if isinstance(function, Step) else None
         is_jitted = isinstance(function, Step | type(jax.jit(abs)))
@@ -45,4 +47,5 @@ class ConfiguredFunction:
             self._trace = function.trace if is_jitted else Tracer(function, jit_options).trace
 
     def lower(self, args: tuple[Any, ...]) -> Program:
-        return Program(self._trace(*args, **self._kwargs), self.options)
+        traced = self._trace(*args, **self._kwargs)
+        return Program(traced, self.options, parameters=self._parameters)

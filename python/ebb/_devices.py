@@ -74,6 +74,14 @@ class Devices:
         return not self.described and self.all[0].client.runtime_type != "compile_only_runtime"
 
     @property
+    def has_host(self) -> bool:
+        """Whether the host's memory is apart from theirs. XLA:CPU only labels arrays as there."""
+        if self.are_real and self.local:
+            kinds = {memory.kind for memory in self.local[0].addressable_memories()}
+            return "pinned_host" in kinds and self.platform != "cpu"
+        return self.platform != "cpu"
+
+    @property
     def local(self) -> list[Any]:
         """Those whose memory this process holds."""
         if not self.are_real:

@@ -3,9 +3,9 @@
 import warnings
 import zlib
 
-from ebb import _internals, _limits
+from ebb import _internals, _limits, _progress
 from ebb._core import cache
-from ebb._core.budget import Budget
+from ebb._core.budget import Budget, format_bytes
 from ebb._core.errors import Error
 from ebb._core.search import Fit
 from ebb._miss import explain_miss
@@ -21,13 +21,45 @@ def get_budget(program: Program) -> Budget:
 
 def fit(program: Program) -> Fit:
     """Raises a `BudgetError` if the budget is out of reach."""
-    budget = get_budget(program)
-    _warn_of_unknown_names(program)
-    result = try_to_fit(program, budget)
-    if not result.is_met:
-        raise explain_miss(program, result, budget)
+    check_host(program)
+    with _progress.Progress(program.name):
+        budget = get_budget(program)
+        _warn_of_unknown_names(program)
+        result = try_to_fit(program, budget)
+        if not result.is_met:
+            _progress.tell("finding what holds the peak")
+            raise explain_miss(program, result, budget)
+        _progress.conclude(_summarize(program, result))
     warn_of_limit(program, result.budget)
     return result
+
+
+def _summarize(program: Program, result: Fit) -> str:
+    trial, original = result.trial, result.result["original"]
+    peak = format_bytes(trial.peak)
+    if trial.host_bytes:
+        peak += f" and {format_bytes(trial.host_bytes)} on the host"
+    if trial.plan.module == program.text:
+        return f"peak {peak}; it fits as written, in no extra time"
+    measured = original.get("measured_bytes")
+    before = format_bytes(measured) if measured else f"about {format_bytes(original['peak_bytes'])}"
+    extra = trial.plan.nanoseconds / max(original["estimated_nanoseconds"], 1) - 1
+    return f"peak {before} -> {peak}, for {extra:+.1%} estimated time"
+
+
+def check_host(program: Program) -> None:
+    """A script that is meant for a GPU can still be tried on a CPU."""
+    if not program.options.host_budget or program.devices.has_host:
+        return
+    if program.devices.platform != "cpu":
+        raise Error(
+            f"host_budget needs a pinned_host memory space, and {program.devices.name} has none"
+        )
+    warnings.warn(
+        "host_budget has no effect on a CPU, which has no host memory space apart from its own: "
+        "nothing is offloaded, and arrays in pinned_host memory count against budget",
+        stacklevel=1,
+    )
 
 
 def try_to_fit(program: Program, budget: Budget) -> Fit:

@@ -17,6 +17,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,6 +25,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding
 
+from ebb._core import interrupt
 from ebb._core.errors import Error
 
 T = TypeVar("T")
@@ -81,6 +83,38 @@ def recast(stage: Any, subclass: type[T]) -> T:
     return result
 
 
+# Tracing
+
+
+class _StandIn:
+    """Unlike a `ShapeDtypeStruct`, it has the type that it is given."""
+
+    def __init__(self, aval: Any, sharding: Any, layout: Any) -> None:
+        self.aval, self.sharding, self.format = aval, sharding, layout
+
+
+@_needed_to("trace with arguments on the host")
+def make_stand_in(leaf: Any, sharding: Any, space: Any) -> Any:
+    """Returns what traces as `leaf` would, if it were committed there."""
+    from jax._src import core
+
+    core.pytype_aval_mappings.setdefault(_StandIn, lambda stand_in: stand_in.aval)
+    aval = core.update_aval_with_sharding(jax.typeof(leaf), sharding)
+    return _StandIn(aval.update(memory_space=space), sharding, getattr(leaf, "format", None))
+
+
+@_needed_to("read a traced step")
+def get_bodies(op: Any) -> list[Any]:
+    from jax.extend.core import jaxprs_in_params
+
+    return list(jaxprs_in_params(op.params))
+
+
+@_needed_to("read a traced step")
+def is_backward(op: Any) -> bool:
+    return "transpose(" in str(op.source_info.name_stack)
+
+
 # Lowering
 
 
@@ -133,6 +167,31 @@ def _lend_client(stack: ExitStack, client: Any) -> None:
     stack.enter_context(_patch(ModuleContext, "get_backend", get_client))
 
 
+def _is_on_host(aval: Any) -> bool:
+    return getattr(aval, "memory_space", None) == jax.memory.Space.Host
+
+
+def _donate_within_memories(stack: ExitStack) -> None:
+    """Unless all shardings are given, JAX lends a host's buffer to a result on the device too."""
+    from jax._src.interpreters import mlir
+
+    stack.enter_context(_patching)
+    set_up = mlir._set_up_aliases
+    signature = inspect.signature(set_up)
+
+    @_needed_to("donate arguments on the host")
+    def set_up_by_memory(*args: Any, **kwargs: Any) -> Any:
+        given = signature.bind(*args, **kwargs).arguments
+        for avals, name in ("avals_in", "arg_memory_kinds"), ("avals_out", "result_memory_kinds"):
+            given[name] = [
+                kind or ("pinned_host" if _is_on_host(aval) else "device")
+                for aval, kind in zip_longest(given[avals], given[name] or ())
+            ]
+        return set_up(**given)
+
+    stack.enter_context(_patch(mlir, "_set_up_aliases", set_up_by_memory))
+
+
 def lower(traced: Any, keep: frozenset[str], gpu: Any = None) -> Any:
     """`gpu` is a described device to lower for, in place of the arguments' own."""
     options: dict[str, Any] = {}
@@ -143,6 +202,9 @@ def lower(traced: Any, keep: frozenset[str], gpu: Any = None) -> Any:
                 inspect.signature(traced.lower).bind(**options)
                 if getattr(jax.config, "jax_remat3", True):
                     _keep_names_of_remat3(stack)
+        if any(map(_is_on_host, traced.jaxpr.in_avals)):
+            with _needed_to("donate arguments on the host"):
+                _donate_within_memories(stack)
         if gpu:
             options["lowering_platforms"] = ("cuda",)
             with _needed_to("lower for a described device"):
@@ -180,11 +242,17 @@ def get_compiler_options(lowered: Any) -> dict[str, Any]:
     return dict(lowered._lowering._compiler_options_kvs)
 
 
+@_needed_to("find a step's arguments on the host")
+def get_memory_kinds(traced: Any) -> list[str | None]:
+    return [getattr(given.sharding, "memory_kind", None) for given in traced._meta_tys_flat]
+
+
 @_needed_to("choose a default budget")
 def count_device_arguments(traced: Any, lowered: Any) -> Counter[tuple[Any, Any]]:
     """Counts by shape and dtype the arguments in XLA's peak, but for those that are NumPy's."""
     # A token is an argument without a shape.
     used = [a for a in lowered._lowering.compile_args["global_in_avals"] if hasattr(a, "shape")]
+    used = [a for a in used if not _is_on_host(a)]
     on_host = [given.aval for given in traced._meta_tys_flat if given.is_np_array]
     return Counter((a.shape, a.dtype) for a in used) - Counter((a.shape, a.dtype) for a in on_host)
 
@@ -267,6 +335,21 @@ def _without_pgle() -> Iterator[None]:
 
                 stack.enter_context(config.enable_pgle(False))
                 stack.enter_context(config.compilation_cache_expect_pgle(False))
+        yield
+
+
+@contextmanager
+def interruptible_compiles() -> Iterator[None]:
+    """Only XLA's own part goes to another thread, since JAX's settings are those of a thread."""
+    with ExitStack() as stack:
+        # No other thread gets signals.
+        if threading.current_thread() is threading.main_thread():
+            with suppress(*_CHANGES):
+                from jax._src import compiler
+
+                name, own = "backend_compile_and_load", compiler.backend_compile_and_load
+                _assign(compiler, name, functools.partial(interrupt.call, own))
+                stack.callback(setattr, compiler, name, own)
         yield
 
 

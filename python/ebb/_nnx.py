@@ -87,6 +87,9 @@ class _Snapshot:
             new is old for new, old in zip(leaves, self._leaves, strict=True)
         )
 
+    def pair(self, value: Any) -> list[tuple[Any, Any]]:
+        return list(zip(self._leaves, jax.tree.leaves(value), strict=False))
+
 
 def _get_kinds(*names: str) -> Any:
     """Returns NNX's classes of these names; by default, those of its objects."""
@@ -149,6 +152,15 @@ def _pair(prefix: Tree, tree: Tree, kind: Any, opaque: Any = ()) -> list[tuple[A
         is_leaf=lambda part: part is None or isinstance(part, (_get_kinds(), opaque)),
     )
     return pairs
+
+
+def _list_values(objects: list[Any]) -> Iterator[tuple[tuple[int, Any], Any]]:
+    """Yields each value, under the number of its object and its path."""
+    with sys.modules[_MODULE].split_context() as context:
+        states = [context.flatten(node)[1] for node in objects]
+    for index, state in enumerate(states):
+        for path, leaf in zip(state.paths, state.leaves, strict=True):
+            yield (index, path), _get_value(leaf)
 
 
 class Graphs:
@@ -219,9 +231,16 @@ class Graphs:
             yield split
 
     def call_as_graph(
-        self, function: Callable[[Arguments], Tree], arguments: Arguments, donated: Tree
+        self,
+        function: Callable[[Arguments], Tree],
+        arguments: Arguments,
+        donated: Tree,
+        versions: list[tuple[Any, Any]] | None = None,
     ) -> Tree:
-        """Runs while JAX traces. `donated` is a part of `arguments`."""
+        """Runs while JAX traces. `donated` is a part of `arguments`.
+
+        `versions` gets each array of the objects, paired with what the step leaves in its place.
+        """
         nnx = sys.modules[_MODULE]
         splits = _pair((self._in, None), arguments, _Split)
         with nnx.merge_context(_TAG, True) as context:
@@ -240,6 +259,9 @@ class Graphs:
         of_states = [variable for variable in of_states if id(variable) not in in_modules]
 
         result = function(replace(lambda split: nodes[id(split)], arguments, _Split))
+        if versions is not None:
+            for key, value in _list_values(objects):
+                versions += before[key][1].pair(value) if key in before else []
         # A donated buffer is gone after the call, so its value must come back even if it is as
         # before, unless the step returns a state to take its place.
         given_up -= _find_replaced(of_states, objects, result)

@@ -3,13 +3,14 @@
 import logging
 import os
 import re
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import jax
 
-from ebb import _internals, _shardings
+from ebb import _internals, _progress, _shardings
 from ebb._core import cache, opt, refusal, search
 from ebb._core.budget import Budget, format_bytes
 from ebb._core.errors import Error
@@ -57,6 +58,7 @@ class Program:
 
     A `module`, as text or bytecode, takes the place of the function's own. The function then only
     stands in for it, with the same arguments, results, shardings and donation.
+    `parameters` names the function's positional ones, static or not.
     """
 
     def __init__(
@@ -65,9 +67,13 @@ class Program:
         options: Options,
         compiler_options: dict[str, Any] | None = None,
         module: str | bytes | None = None,
+        parameters: tuple[str, ...] = (),
     ) -> None:
         self.name: str = traced.fun_name
-        self.traced, self.options = traced, options
+        self.traced, self.options, self.parameters = traced, options, parameters
+        self._has_own_module = module is None
+        self._compiles = 0
+        _progress.tell("lowering")
         gpu = describe(options.device, 1)[0] if options.device else None
         self.lowered = _internals.lower(traced, options.keep, gpu)
         if module is not None:
@@ -138,8 +144,23 @@ class Program:
         return Plan.from_report(self.text, self._source.report or self._report(self.text))
 
     @property
+    def host_arguments(self) -> list[bool]:
+        """For each leaf of the arguments, whether it counts against the host and not the device."""
+        if self._has_own_module:
+            # The module leaves out those that are not used.
+            kinds = _internals.get_memory_kinds(self.traced)
+        else:
+            kinds = _shardings.get_memory_kinds(self.lowered.compiler_ir())
+        has_host = self.devices.has_host
+        return [has_host and kind == "pinned_host" for kind in kinds]
+
+    @property
+    def host_budget(self) -> Budget | None:
+        return self.options.host_budget if self.devices.has_host else None
+
+    @property
     def fit_options(self) -> str:
-        host = f" host-budget={self.options.host_budget}" if self.options.host_budget else ""
+        host = f" host-budget={self.host_budget}" if self.host_budget else ""
         return f"{self.options.fit} {self.card.option}{host}"
 
     def get_fit_flags(self, budget: Budget) -> list[str]:
@@ -148,11 +169,20 @@ class Program:
         return search.get_flags(budget, self.fit_options, is_modelled)
 
     def search(self, budget: Budget) -> Fit:
+        def compile_plan(plan: Plan) -> Trial:
+            trial = self.compile(plan)
+            _progress.tell(f"planning; the last plan took {format_bytes(trial.peak)}")
+            return trial
+
+        _progress.tell("planning")
         flags = self.get_fit_flags(budget)
-        return search.search(self.text, flags, self.compile, self.card.contents)
+        return search.search(self.text, flags, compile_plan, self.card.contents)
 
     def compile(self, plan: Plan) -> Trial:
-        name = f"{self.name}, {'as written' if plan.module == self.text else 'fitted'}"
+        is_plain = plan.module == self.text
+        name = f"{self.name}, {'as written' if is_plain else 'fitted'}"
+        self._compiles += not is_plain
+        _progress.tell(f"XLA compiles {'it as written' if is_plain else f'plan {self._compiles}'}")
         reason = "another rank ran out of memory"
         try:
             lowered, executable = self.compile_module(self._parse(plan.module))
@@ -206,13 +236,18 @@ class Program:
         """Returns the lowering and the executable. JAX caches the work by `module`."""
         lowered = _internals.replace_module(self.lowered, module)
         try:
-            return lowered, _internals.compile_without_pgle(lowered, self.compiler_options)
+            return lowered, self._run_xla(lowered, self.compiler_options)
         except jax.errors.JaxRuntimeError:
             if self.devices.are_real or self.devices.platform != "gpu":
                 raise
         # Without autotuning, XLA cannot tile some products for Triton.
         options = {"xla_gpu_enable_triton_gemm": False} | self.compiler_options
-        return lowered, _internals.compile_without_pgle(lowered, options)
+        return lowered, self._run_xla(lowered, options)
+
+    def _run_xla(self, lowered: Any, options: dict[str, Any]) -> Any:
+        # XLA calls back into a custom partitioning, which needs this thread's settings.
+        with nullcontext() if self._written.addresses else _internals.interruptible_compiles():
+            return _internals.compile_without_pgle(lowered, options)
 
     def get_cache_key(self, budget: object) -> str:
         return cache.make_key(

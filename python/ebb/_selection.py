@@ -42,16 +42,29 @@ class Selection:
         )
 
 
+def _get_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        return []
+
+
+def _is_positional(parameter: inspect.Parameter) -> bool:
+    return parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD)
+
+
+def name_positions(function: Callable[..., Any]) -> tuple[str, ...]:
+    """Returns the names of the positional parameters, as far as they are known."""
+    return tuple(p.name for p in filter(_is_positional, _get_parameters(function)))
+
+
 def select(function: Callable[..., Any], options: dict[str, Any], kind: str) -> Selection:
     """Reads `KIND_argnums` and `KIND_argnames`. If only one is given, it implies the other.
 
     The options are left in a form that every version of JAX reads alike.
     """
-    try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except (TypeError, ValueError):
-        parameters = []
-    positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    parameters = _get_parameters(function)
+    positional = list(filter(_is_positional, parameters))
     count = 0 if any(p.kind == p.VAR_POSITIONAL for p in parameters) else len(positional)
     either = {i: p.name for i, p in enumerate(positional) if p.kind == p.POSITIONAL_OR_KEYWORD}
 

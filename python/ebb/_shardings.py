@@ -23,6 +23,14 @@ def _get_result_attributes(entry: Any) -> list[dict[str, Any]]:
     return [{named.name: named.attr for named in one} for one in entry.attributes["res_attrs"]]
 
 
+def get_memory_kinds(module: Any) -> list[str | None]:
+    """Returns the kind of memory that each argument states."""
+    entry, name = _find_entry(module), "mhlo.memory_kind"
+    if "arg_attrs" not in entry.attributes:
+        return [None] * len(entry.attributes["function_type"].value.inputs)
+    return [one[name].value if name in one else None for one in entry.attributes["arg_attrs"]]
+
+
 def _find_mesh(module: Any) -> str | None:
     """Returns the name of a mesh with axes, as an attribute refers to it."""
     for op in module.regions[0].blocks[0].operations:

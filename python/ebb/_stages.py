@@ -56,13 +56,18 @@ class _Traced(jax.stages.Traced):
     tracer: Tracer
     compiler: Compiler
 
+    def fit(self, compiler_options: dict[str, Any] | None = None) -> tuple[Any, Any]:
+        options, parameters = self.compiler.options, self.tracer.parameters
+        program = Program(self.original, options, compiler_options, parameters=parameters)
+        return self.compiler.compile(program)
+
     def lower(self, **options: Any) -> Any:
         if any(option is not None for option in options.values()):
             raise Error(
                 "ebb checks a budget by compiling, so it can neither export a step nor lower it "
                 'for another platform; device="h100" compiles for a GPU without one'
             )
-        fitted, executable = self.compiler.compile(Program(self.original, self.compiler.options))
+        fitted, executable = self.fit()
         lowered = _internals.recast(fitted, _Lowered)
         lowered.traced, lowered.executable = self, executable
         return lowered
@@ -79,8 +84,7 @@ class _Lowered(jax.stages.Lowered):
         if device_assignment and tuple(device_assignment) != _internals.get_devices(self):
             raise ValueError("device_assignment must be the devices that the step was lowered for")
         if compiler_options:
-            program = Program(traced.original, traced.compiler.options, compiler_options)
-            _, executable = traced.compiler.compile(program)
+            _, executable = traced.fit(compiler_options)
         if not any(traced.form) and not needs_finishing(traced.out_info):
             return executable
         compiled = _internals.recast(executable, _Compiled)

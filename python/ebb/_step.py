@@ -15,6 +15,7 @@ from ebb import _internals
 from ebb._core.errors import Error
 from ebb._core.options import Options
 from ebb._program import Program
+from ebb._progress import Progress
 from ebb._selection import Arguments
 from ebb._stages import Compiler, make_traced
 from ebb._tracer import Form, Tracer, finish, needs_finishing
@@ -60,7 +61,8 @@ class Step:
         return self.tracer.apply(trace, (args, kwargs))
 
     def lower(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.trace(*args, **kwargs).lower()
+        with Progress(self.__name__):
+            return self.trace(*args, **kwargs).lower()
 
     def eval_shape(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.tracer.eval_shape(*args, **kwargs)
@@ -131,15 +133,17 @@ class Step:
     def _run(self, form: Form, arguments: Arguments) -> tuple[Any, Any]:
         """Takes converted arguments, and returns what `DirectCall.run` does."""
         self._check_can_run(arguments)
-        traced = self.tracer.trace_converted(form, arguments)
-        args, kwargs = self.tracer.static.drop(arguments)
-        leaves = traced.in_tree.flatten_up_to((args, kwargs))
-        entries = self._entries.setdefault(traced.jaxpr, {})
-        placement = _internals.get_placement(traced, leaves)
-        if not (entry := entries.get(placement)):
-            _, compiled = self._compiler.compile(Program(traced, self.options))
-            direct = _internals.make_direct_call(traced, compiled)
-            entry = entries[placement] = _Entry(compiled, direct)
+        with Progress(self.__name__):
+            traced = self.tracer.trace_converted(form, arguments)
+            args, kwargs = self.tracer.static.drop(arguments)
+            leaves = traced.in_tree.flatten_up_to((args, kwargs))
+            entries = self._entries.setdefault(traced.jaxpr, {})
+            placement = _internals.get_placement(traced, leaves)
+            if not (entry := entries.get(placement)):
+                program = Program(traced, self.options, parameters=self.tracer.parameters)
+                _, compiled = self._compiler.compile(program)
+                direct = _internals.make_direct_call(traced, compiled)
+                entry = entries[placement] = _Entry(compiled, direct)
         try:
             if entry.direct:
                 return entry.direct.run(leaves)

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import jax
 
-from ebb import _equinox, _nnx
-from ebb._selection import Arguments, select
+from ebb import _equinox, _host, _nnx, _progress
+from ebb._scopes import name_modules
+from ebb._selection import Arguments, name_positions, select
 from ebb._trees import Tree
 
 T = TypeVar("T")
@@ -43,41 +44,53 @@ class Tracer:
             inner, "__name__", type(inner).__name__
         )
         self._function, jit_options = function, dict(jit_options)
+        self.parameters = name_positions(function)
         self.static = select(function, jit_options, "static")
         self._donated = select(function, jit_options, "donate")
         self._graphs = _nnx.Graphs(jit_options)
-        self._jitted: dict[bool, Any] = {}
+        self._jitted: dict[tuple[bool, _host.Places], Any] = {}
+        self._get_options = functools.cache(self._graphs.get_jit_options)
         # These two are learnt from a trace that fails without them.
         self._hides_leaves = self._updates_states = False
         # JAX checks the options here.
         self._get_jitted(as_graph=False)
 
-    def _get_jitted(self, as_graph: bool) -> Any:
-        if as_graph not in self._jitted:
-            options = self._graphs.get_jit_options(as_graph)
-            self._jitted[as_graph] = jax.jit(self._adapt(as_graph), **options)
-        return self._jitted[as_graph]
+    def _get_jitted(self, as_graph: bool, places: _host.Places = ()) -> Any:
+        if (key := (as_graph, places)) not in self._jitted:
+            self._jitted[key] = jax.jit(self._adapt(*key), **self._get_options(as_graph))
+        return self._jitted[key]
 
-    def _adapt(self, as_graph: bool) -> Callable[..., Any]:
+    def _adapt(self, as_graph: bool, places: _host.Places) -> Callable[..., Any]:
         """Returns what to trace in place of the function. It undoes `convert`."""
         function, static, donated = self._function, self.static, self._donated
-        call = self._graphs.call_as_graph if as_graph else self._graphs.call_as_tree
+        graphs, out_shardings = self._graphs, self._get_options(as_graph).get("out_shardings")
 
         @functools.wraps(function)
         def adapted(*args: Any, **kwargs: Any) -> Tree:
             def apply(dynamic: Arguments) -> Tree:
                 all_args, all_kwargs = static.replace_others((args, kwargs), dynamic)
-                return function(*all_args, **all_kwargs)
+                with name_modules():
+                    return function(*all_args, **all_kwargs)
 
+            def pick_donated(dynamic: Arguments) -> list[Any]:
+                return donated.pick(static.replace_others((args, kwargs), dynamic))
+
+            def call(given: Arguments, versions: _host.Pairs | None = None) -> Tree:
+                dynamic = _equinox.reveal(given)
+                if as_graph:
+                    result = graphs.call_as_graph(apply, dynamic, pick_donated(dynamic), versions)
+                else:
+                    result = graphs.call_as_tree(apply, dynamic, pick_donated(dynamic))
+                others = _equinox.find_other_leaves(result)
+                if dynamic is given and all(isinstance(x, int | float | complex) for x in others):
+                    return result
+                return _equinox.hide_other_leaves(result)
+
+            _progress.tell("tracing")
             given = static.drop((args, kwargs))
-            dynamic = _equinox.reveal(given)
-            result = call(
-                apply, dynamic, donated.pick(static.replace_others((args, kwargs), dynamic))
-            )
-            others = _equinox.find_other_leaves(result)
-            if dynamic is given and all(isinstance(x, int | float | complex) for x in others):
-                return result
-            return _equinox.hide_other_leaves(result)
+            if not places:
+                return call(given)
+            return _host.call(call, given, places, pick_donated(given), out_shardings)
 
         # These would pass for the attributes of a jitted function, or be copies of a module's.
         adapted.__dict__ = {"__wrapped__": function}
@@ -108,12 +121,17 @@ class Tracer:
 
     def trace_converted(self, form: Form, arguments: Arguments) -> Any:
         """Must be called within `apply`."""
+        dynamic = self.static.drop(arguments)
+        places = _host.find_places(dynamic, self._get_options(form.as_graph).get("in_shardings"))
+        if places:
+            arguments = self.static.replace_others(arguments, _host.make_stand_ins(dynamic, places))
+            places = _host.normalize(places)
         try:
-            return self._get_jitted(form.as_graph).trace(*arguments[0], **arguments[1])
+            return self._get_jitted(form.as_graph, places).trace(*arguments[0], **arguments[1])
         except _nnx.StateIsUpdated:
             self._updates_states = True
         except TypeError:
-            if form.hides_leaves or not _equinox.find_other_leaves(self.static.drop(arguments)):
+            if form.hides_leaves or not _equinox.find_other_leaves(dynamic):
                 raise
             self._hides_leaves = True
         raise _WrongForm

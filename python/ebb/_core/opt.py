@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from subprocess import PIPE, Popen, check_output
 from typing import Any
@@ -61,8 +61,9 @@ def run_opt(
     answer: Callable[[Any], Any] | None = None,
     card: bytes | None = None,
     output: str = os.devnull,
+    files: Mapping[str, bytes] | None = None,
 ) -> dict[str, str]:
-    """Returns the files that `flags` have it write, by name.
+    """Returns the files that `flags` have it write, by name. `files` are more for it to read.
 
     With `--ask-caller`, it sends lines of JSON, and `answer` gives the reply to each.
     """
@@ -81,6 +82,8 @@ def run_opt(
         source.write_text(module, "utf-8")
         if card is not None:
             (Path(name) / CARD_FILE).write_bytes(card)
+        for file, contents in (files or {}).items():
+            (Path(name) / file).write_bytes(contents)
         given = set(Path(name).iterdir())
         with Popen(command, cwd=name, stdin=PIPE, stdout=PIPE, stderr=messages) as tool:
             assert tool.stdin and tool.stdout
@@ -92,6 +95,8 @@ def run_opt(
                     )
             except BaseException:
                 tool.kill()
+                # After Ctrl-C, Popen itself would not wait.
+                tool.wait()
                 raise
         if tool.returncode:
             messages.seek(0)

@@ -69,7 +69,8 @@ class Fit:
     budget: int
     # What `ebb-opt` was told. Told the same again, it repeats the search.
     answers: Sequence[Answer] = ()
-    # In the format `ebb-fit`.
+    # In the format `ebb-fit`. If the module as written was compiled, that is `measured_bytes` of
+    # "original".
     result: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -83,6 +84,10 @@ class Fit:
     @property
     def lowest(self) -> dict[str, Any] | None:
         return self.result.get("lowest")
+
+    @property
+    def with_host(self) -> dict[str, int] | None:
+        return self.result.get("with_host")
 
     @property
     def is_split(self) -> bool:
@@ -130,5 +135,7 @@ def search(
 
     result = json.loads(run_opt(module, *flags, answer=answer, card=card)["fit.json"])
     trial = list(trials.values())[result["measured"]["id"]]
+    if plain := trials.get(module):
+        result["original"]["measured_bytes"] = None if plain.is_estimate else plain.peak
     budget = trial.peak if result["budget_bytes"] is None else result["budget_bytes"]
     return Fit(trial, budget, answers, result)
