@@ -45,7 +45,7 @@ need_packages() {
 
 need_build_packages() {
   need_packages cmake ninja-build clang-22 lld-22 llvm-22-dev libmlir-22-dev mlir-22-tools \
-    libopenblas-pthread-dev nlohmann-json3-dev
+    libminizip-dev libopenblas-pthread-dev nlohmann-json3-dev zlib1g-dev
 }
 
 # Brings the Python environment of the tests and linters up to date.
@@ -78,9 +78,10 @@ need_newest_jax() {
     fi
     "$python" -m venv "$folder" || return
   fi
-  local install=("$folder/bin/python" -m pip install -q --disable-pip-version-check)
+  local install=("$folder/bin/python" -m pip install -q --disable-pip-version-check
+    --root-user-action=ignore)
   say "installing with pip into $folder: jax ${*:3}"
-  "${install[@]}" --upgrade jax cloudpickle pytest tqdm "${@:3}" || return
+  "${install[@]}" --upgrade jax cloudpickle flatbuffers pytest tqdm "${@:3}" || return
   # A library states no upper bound, and takes a while to follow a release of JAX.
   for _ in 1 2 3 4; do
     version=$("$folder/bin/python" -c 'import jax; print(jax.__version__)') || return
