@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 import jax
+import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec
 
 from ebb import _internals
@@ -18,6 +19,7 @@ from ebb._trees import Tree
 from ebb._updates import find_updates
 
 _DEVICE, _HOST = jax.memory.Space.Device, jax.memory.Space.Host
+_ARRAYS = jax.Array, jax.ShapeDtypeStruct, np.ndarray, np.generic, int, float, complex
 
 # By leaf of the arguments, its sharding if it is on the host. Empty if none is.
 Places = tuple[Any, ...]
@@ -104,12 +106,21 @@ def make_stand_ins(arguments: Arguments, places: Places) -> Arguments:
     def stand_in(leaf: Any, place: Any) -> Any:
         if place:
             return _internals.make_stand_in(leaf, place, _HOST)
-        is_loose = isinstance(leaf, jax.Array) and not _is_committed(leaf)
-        if device and is_loose and leaf.sharding == device:
+        if device and isinstance(leaf, _ARRAYS) and not _is_committed(leaf):
             return _internals.make_stand_in(leaf, device, _DEVICE)
         return leaf
 
     return jax.tree.unflatten(tree, map(stand_in, leaves, places))
+
+
+def fetch(arguments: Arguments) -> Arguments:
+    """For a call that runs op by op."""
+
+    def copy(leaf: Any) -> Any:
+        is_on_host = isinstance(leaf, jax.Array) and _get_host_sharding(leaf)
+        return jax.device_put(leaf, _DEVICE) if is_on_host else leaf
+
+    return jax.tree.map(copy, arguments)
 
 
 def _find_placed(jaxpr: Any) -> list[bool]:

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 import jax
 
-from ebb import _internals
+from ebb import _host, _internals
 from ebb._core.errors import Error
 from ebb._core.options import Options
 from ebb._program import Program
@@ -90,7 +90,14 @@ class Step:
     def _call_eagerly(self, /, *args: Any, **kwargs: Any) -> Any:
         if _is_jit_disabled():
             warnings.warn("jit is disabled, so ebb's budget does not hold", stacklevel=3)
-        return self._function(*args, **kwargs)
+        if not _host.find_places(self.tracer.static.drop((args, kwargs)), None):
+            return self._function(*args, **kwargs)
+
+        def run(form: Form, converted: Arguments) -> Any:
+            result = self.tracer.get_function(form)(*converted[0], **converted[1])
+            return finish(result, self.tracer.static.drop(converted))
+
+        return self.tracer.apply(run, (args, kwargs))
 
     def _call_in_python(self, /, *args: Any, **kwargs: Any) -> Any:
         if _is_jit_disabled():

@@ -98,8 +98,16 @@ class Tracer:
         return adapted
 
     def get_function(self, form: Form) -> Callable[..., Any]:
-        """Returns what is traced for arguments in this form."""
-        return self._get_jitted(form.as_graph).__wrapped__
+        """Returns what runs op by op, for arguments in this form."""
+        adapted = self._get_jitted(form.as_graph).__wrapped__
+
+        @functools.wraps(adapted)
+        def run(*args: Any, **kwargs: Any) -> Tree:
+            dynamic = _host.fetch(self.static.drop((args, kwargs)))
+            args, kwargs = self.static.replace_others((args, kwargs), dynamic)
+            return adapted(*args, **kwargs)
+
+        return run
 
     def get_form(self, dynamic: Arguments) -> Form:
         return Form(_nnx.has_objects(dynamic, self._updates_states), self._hides_leaves)

@@ -70,7 +70,7 @@ def test_state_returns_to_the_host_and_nothing_is_compiled_again(compiles, place
     step = ebb.jit(lambda *a: traces.append(0) or adam(*a), budget="min", donate_argnums=donated)
     weights, state = make_state()
     expected = train(jax.jit(adam), weights, state)
-    weights, state = jax.tree.map(jnp.asarray, weights), PLACERS[placer](state)
+    weights, state = [weights[0], jnp.asarray(weights[1])], PLACERS[placer](state)
     step.lower(weights, state, X)
     compiles.clear()
     actual = train(step, weights, state)
@@ -221,6 +221,18 @@ def test_keys_and_effects_pass():
     jax.effects_barrier()
     assert len(seen) == 1 and where(actual) == "hd"
     assert_close(actual[1], draw(key, X)[1])
+
+
+def test_the_modes_for_debugging_work():
+    step = ebb.jit(lambda state, x: jnp.log(state + x), budget="1MB")
+    ones = jnp.ones(3)
+    with jax.disable_jit(), pytest.warns(UserWarning, match="jit is disabled"):
+        assert_close(step(pin(ones), ones), np.log([2, 2, 2]))
+    with jax.debug_nans():
+        for _ in range(2):
+            with pytest.raises(FloatingPointError, match="log"):
+                step(pin(ones), -2 * ones)
+            step(pin(ones), ones)
 
 
 def test_a_cpu_counts_all_against_the_budget():

@@ -97,6 +97,24 @@ def test_ranks_agree_under_automatic_sharding():
     assert first["losses"][0] == pytest.approx(first["losses"][1], rel=1e-5)
 
 
+ON_HOST = """
+def update(mean, weights, x):
+    weights, loss = function(weights, x)
+    return 0.9 * mean + 0.1 * x, loss
+
+mean = jax.jit(abs, out_shardings=args[1].sharding.with_memory_kind("pinned_host"))(args[1])
+step = ebb.jit(update, budget="min", donate_argnums=0)
+for _ in range(2):
+    mean, loss = step(mean, *args)
+print("result", json.dumps([mean.sharding.memory_kind, float(loss)]))
+"""
+
+
+def test_ranks_keep_state_on_their_hosts():
+    first, second = run_ranks(ON_HOST, ["", ""])
+    assert first == second and first[0] == "pinned_host"
+
+
 def test_ranks_agree_even_if_their_devices_differ():
     first, second = run_ranks(DIFFERS, ["", ""])
     assert first == second
