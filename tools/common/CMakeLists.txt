@@ -1,4 +1,5 @@
 ebb_add_library(EbbToolsCommon
+  Arguments.cpp
   Diagnostics.cpp
   Input.cpp
   Nesting.cpp

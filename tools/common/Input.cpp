@@ -17,9 +17,11 @@
 using namespace mlir;
 using namespace mlir::ebb;
 
-static constexpr StringLiteral kHowToGetText =
-    "JAX gives StableHLO text as `jax.jit(f).lower(...).as_text()`, or as "
-    "`exported.mlir_module()`";
+/// Ends a message on a format that only jaxlib can convert.
+static constexpr StringLiteral kWhoReadsIt =
+    "`python -m ebb report FILE` and `python -m ebb fit FILE --budget 40GiB -o "
+    "OUT` take such a file, and this tool takes the text of JAX's "
+    "`lowered.as_text()` or `exported.mlir_module()`";
 
 /// Returns `file:line:column` for an offset in the contents.
 static std::string getPosition(const Input &input, size_t offset) {
@@ -40,22 +42,24 @@ static LogicalResult reportError(const Input &input, size_t offset,
 static LogicalResult readBytecode(Input &input, StringRef bytes) {
   // The name of the producer follows the magic number and the version.
   if (bytes.take_front(32).contains("StableHLO_v"))
-    return reportError(
-        input, 0,
-        "this is a StableHLO portable artifact, and ebb reads StableHLO as "
-        "text; " +
-            kHowToGetText +
-            ", and `stablehlo-translate --deserialize` converts a file");
+    return reportError(input, 0,
+                       "this is a StableHLO portable artifact; " + kWhoReadsIt);
   input.contents = bytes;
   input.hasLocations = true;
   input.hint = (input.name +
                 ": note: the bytecode that StableHLO writes cannot be read; " +
-                kHowToGetText)
+                kWhoReadsIt)
                    .str();
   return success();
 }
 
 static LogicalResult readText(Input &input, StringRef bytes) {
+  // That format has no mark of its own, but it holds a portable artifact.
+  if (size_t magic = bytes.find("ML\xEFR");
+      bytes.substr(magic, 32).contains("StableHLO_v"))
+    return reportError(
+        input, 0, "this is a serialized jax.export.Exported; " + kWhoReadsIt);
+
   ArrayRef<char> raw(bytes.data(), bytes.size());
   if (!llvm::hasUTF16ByteOrderMark(raw))
     input.contents =
@@ -73,8 +77,7 @@ static LogicalResult readText(Input &input, StringRef bytes) {
                        "the input has a terminal's colour codes in it");
 
   if (StringRef(input.contents).ltrim().starts_with("HloModule "))
-    return reportError(input, 0,
-                       "this is XLA's HLO, not MLIR; " + kHowToGetText);
+    return reportError(input, 0, "this is XLA's HLO, not MLIR; " + kWhoReadsIt);
   Nesting scan = checkNesting(input.contents);
   if (scan.problem)
     return reportError(input, scan.problem->offset, scan.problem->message);

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Arguments.h"
 #include "Driver.h"
 #include "PipeMeasure.h"
 #include "Target/Card.h"
@@ -46,8 +47,13 @@ int main(int argc, char **argv) {
   llvm::cl::opt<bool> printCards(
       "print-cards",
       llvm::cl::desc("Print the cards that the option card can name, as JSON"));
+  llvm::BumpPtrAllocator allocator;
+  llvm::StringSaver strings(allocator);
+  llvm::SmallVector<char *> arguments =
+      mlir::ebb::mendSpaces({argv, argv + argc}, strings);
   auto [input, output] = mlir::registerAndParseCLIOptions(
-      argc, argv, "ebb optimizer driver", registry);
+      static_cast<int>(arguments.size()), arguments.data(),
+      "ebb optimizer driver", registry);
   if (printCards) {
     mlir::ebb::Card::printAll(llvm::outs());
     return 0;

@@ -51,6 +51,7 @@ INPUTS = {
     "cut": SMALL[: SMALL.index("  return")],
     "gzip": gzip.compress(SMALL.encode()),
     "artifact": b"ML\xefR\x0dStableHLO_v1.13.0\x00\x01",
+    "exported": b"\x38\x00\x00\x00ML\xefR\x0dStableHLO_v1.13.0\x00\x01",
     "bad-bytecode": b"ML\xefR\x0dMLIR23\x00\x01",
     "colours": SMALL.replace("return", "\x1b[1mreturn\x1b[0m"),
     "hlo": "HloModule jit_f, entry_computation_layout={()->f32[]}\n",

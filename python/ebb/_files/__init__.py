@@ -1,0 +1,1 @@
+"""Programs in files, for the command `ebb`."""
