@@ -70,3 +70,51 @@ MutableArrayRef<OpOperand> ebb::getLinearOperands(OpOperand &operand) {
                   (index == 2 && isAnyOf({"scatter"}) && isSumFromZero(op));
   return all.slice(index, isLinear ? 1 : 0);
 }
+
+Value ebb::getFactor(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  for (StringRef name : {"multiply", "divide", "dot_general", "convolution"})
+    if (isStableHLOOp(op, name))
+      return op->getOperand(1 - operand.getOperandNumber());
+  return {};
+}
+
+/// Whether a `convert` gives a float that holds the range of its operand.
+static bool keepsRange(Operation *convert) {
+  auto getMost = [](Value value) {
+    auto type = dyn_cast<FloatType>(getElementTypeOrSelf(value));
+    return type ? APFloat::semanticsMaxExponent(type.getFloatSemantics()) : 64;
+  };
+  return isa<FloatType>(getElementTypeOrSelf(convert->getResult(0))) &&
+         getMost(convert->getResult(0)) >= getMost(convert->getOperand(0));
+}
+
+std::optional<double> ebb::getFillNumber(Value value) {
+  Operation *op = value.getDefiningOp();
+  while (op && (isStableHLOOp(op, "broadcast_in_dim") ||
+                (isStableHLOOp(op, "convert") && keepsRange(op))))
+    op = op->getOperand(0).getDefiningOp();
+  auto splat = op && isStableHLOOp(op, "constant")
+                   ? op->getAttrOfType<SplatElementsAttr>("value")
+                   : nullptr;
+  if (!splat)
+    return std::nullopt;
+  if (auto real = dyn_cast<FloatAttr>(splat.getSplatValue<Attribute>()))
+    return real.getValueAsDouble();
+  if (auto integer = dyn_cast<IntegerAttr>(splat.getSplatValue<Attribute>()))
+    return integer.getValue().roundToDouble(
+        !integer.getType().isUnsignedInteger());
+  return std::nullopt;
+}
+
+bool ebb::mayMagnify(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  if (isStableHLOOp(op, "convert"))
+    return !keepsRange(op);
+  Value factor = getFactor(operand);
+  if (!factor)
+    return false;
+  std::optional<double> number = getFillNumber(factor);
+  return !number || (isStableHLOOp(op, "divide") ? std::abs(*number) < 1
+                                                 : std::abs(*number) > 1);
+}

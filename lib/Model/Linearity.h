@@ -24,6 +24,18 @@ bool isSumFromZero(Operation *op);
 /// not linear in it, or is not of StableHLO.
 MutableArrayRef<OpOperand> getLinearOperands(OpOperand &operand);
 
+/// Returns the operand that the linear `operand` is multiplied or divided by,
+/// or null.
+Value getFactor(OpOperand &operand);
+
+/// Returns the one number that the real `value` holds everywhere, if it does.
+std::optional<double> getFillNumber(Value value);
+
+/// Whether the op can make an infinity of the linear `operand`, other than by
+/// adding up. It then cannot run on each term of a sum apart: (2 - 1) / 0 is
+/// infinite, but 2 / 0 - 1 / 0 is NaN.
+bool mayMagnify(OpOperand &operand);
+
 } // namespace mlir::ebb
 
 #endif // EBB_LIB_MODEL_LINEARITY_H

@@ -151,8 +151,8 @@ bool FactorFinder::cutNeighbours(Value value, int dim) {
 }
 
 /// A sum over the factor may stay unfinished until after the loop, if the loop
-/// only adds it to other such sums or stacks it. That is the gradient of a
-/// scan's weights.
+/// only adds it to other such sums, stacks it or scales it down. That is the
+/// gradient of a scan's weights.
 bool FactorFinder::followSums() {
   for (size_t next = 0; next < terms.size(); ++next) {
     Value term = terms[next];
@@ -169,7 +169,8 @@ bool FactorFinder::followSums() {
           return false;
         resultDims[index] = Factor::kReduced;
         terms.insert_range(getInnerValues(index));
-      } else if (!factors.contains(user) && !getLinearOperands(use).empty()) {
+      } else if (!factors.contains(user) && !getLinearOperands(use).empty() &&
+                 !mayMagnify(use)) {
         terms.insert(user->getResult(0));
       } else {
         return false;

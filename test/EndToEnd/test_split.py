@@ -155,6 +155,79 @@ def test_terms_that_cancel_are_not_rounded_apart(ebb):
     check(ebb, function, normal(131, 4), normal(131, 4, seed=1), tolerance=0.02)
 
 
+def carried_sum(scale):
+    """Each trip scales a sum over the rows. Its terms differ in sign, and nearly cancel."""
+
+    def function(a, b, factor):
+        def trip(carry, _):
+            x, total = carry
+            return (x * 0.99, total + scale(x.sum(0), factor)), None
+
+        start = jnp.tanh(a @ b.T) / 999 + 9 * a[:, :1] + 0.01
+        return lax.scan(trip, (start, jnp.zeros(len(b))), length=2)[0][1]
+
+    return function
+
+
+def two_cuts(scale):
+    """Neither cut suits both terms, which differ in sign. Their sum is small and positive."""
+
+    def function(a, b, factor):
+        x = jnp.tanh(a @ a.T) ** 2 / 999
+        return scale((x[::-1] + 99.0) + (x[:, ::-1] - 98.99), factor).sum(1)
+
+    return function
+
+
+SCALINGS = {
+    "zero divisor": (lambda x, factor: x / factor, 0.0),
+    "constant zero divisor": (lambda x, _: x / 0.0, 1.0),
+    "infinite factor": (lambda x, factor: x * factor, np.inf),
+    "infinite matrix": (lambda x, factor: x @ jnp.full((x.shape[-1],) * 2, factor), -np.inf),
+    "zero factor": (lambda x, factor: x * factor, 0.0),
+    "NaN factor": (lambda x, factor: x * factor, np.nan),
+    "huge factor": (lambda x, factor: x * factor, 2e37),
+    "huge constant": (lambda x, _: x * 2e37, 1.0),
+    "tiny divisor": (lambda x, _: x / 5e-38, 1.0),
+    "halving": (lambda x, _: x / 2, 1.0),
+}
+
+
+@pytest.mark.parametrize("program", [carried_sum, two_cuts])
+@pytest.mark.parametrize("name", SCALINGS)
+def test_terms_are_not_scaled_apart(ebb, program, name):
+    """(2 - 1) / 0 is infinite, but 2 / 0 - 1 / 0 is NaN."""
+    scale, factor = SCALINGS[name]
+    a = normal(262, 4) / 9
+    a[:, 0] = np.repeat([1, -1], 131)
+    args = a, POINTS[1] / 9, np.float32(factor)
+    lowered, text = lower(program(scale), *args)
+    fitted = fit(ebb, text)
+    (expected,), (actual,) = (run(lowered, any, args) for any in (text, fitted.text))
+    assert np.isnan(expected).any() == (name == "NaN factor")
+    np.testing.assert_allclose(actual, expected, rtol=0.05)
+    assert fitted.splits or name != "halving"
+
+
+@pytest.mark.parametrize(
+    "logits",
+    [
+        lambda x, t: x * jnp.exp(t),
+        lambda x, t: x / t,
+        lambda x, t: x / 0.07,
+        lambda x, t: 30 * jnp.tanh(x * t / 30),
+    ],
+    ids=["learned scale", "learned temperature", "fixed temperature", "capped"],
+)
+def test_factors_of_the_forward_pass_are_distributed(ebb, logits):
+    def loss(a, b, t):
+        x = logits(a @ b.T, t)
+        return jax.nn.logsumexp(x, 0).mean() + jax.nn.logsumexp(x, 1).mean()
+
+    args = normal(131, 4) / 2, normal(131, 4, seed=1) / 2, np.float32(0.5)
+    check(ebb, jax.grad(loss, (0, 1, 2)), *args, share=0.25)
+
+
 def test_a_softmax_both_ways_takes_one_loop_for_each(ebb):
     points = jax.ShapeDtypeStruct((16384, 64), np.float32)
     fitted = fit(ebb, lower(jax.grad(both_ways, (0, 1)), points, points)[1], "256MiB")

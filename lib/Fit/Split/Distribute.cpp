@@ -12,7 +12,11 @@
 #include "Model/Linearity.h"
 #include "Model/StableHLOModel.h"
 #include "Model/StableHLORows.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/SetVector.h"
+
+#include <set>
+#include <variant>
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -56,8 +60,110 @@ static bool cutsWorseThanItsTerms(Operation *sum, const SplitGraph &graph,
                       [&](Value term) { return getMost(term) > most; });
 }
 
+static bool isAnyOf(Operation *op, ArrayRef<StringRef> names) {
+  return op && llvm::any_of(names, [&](StringRef name) {
+           return isStableHLOOp(op, name);
+         });
+}
+
+/// Returns the value whose elements `value` repeats or rearranges.
+static Value findOrigin(Value value) {
+  while (isAnyOf(value.getDefiningOp(), {"broadcast_in_dim", "convert",
+                                         "negate", "reshape", "transpose"}))
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
+
+namespace {
+/// Says what the terms of a sum may be scaled by, each on its own. An infinite
+/// factor would turn terms of opposite signs into NaN, and a huge one makes
+/// them overflow where their sum does not.
+///
+/// A gradient is scaled by what the forward pass was: by the `b` of `a @ b`.
+/// The terms have met such a factor already, so it is allowed. So is one that
+/// is bounded, as the slope of `tanh` is.
+class SafeFactors {
+public:
+  SafeFactors(Operation *sum, const SplitGraph &graph);
+
+  /// Whether the owner of the linear `operand` may run on each term.
+  bool allows(OpOperand &operand) const;
+
+private:
+  /// A constant stands for all that hold its number.
+  using Key = std::variant<const void *, double>;
+  static Key getKey(Value value);
+
+  bool isSafe(Value factor, bool isDivisor, unsigned depth) const;
+
+  /// The large values that the terms are computed from, and what those were
+  /// multiplied by; and what they were divided by.
+  std::set<Key> multipliers, divisors;
+};
+} // namespace
+
+SafeFactors::Key SafeFactors::getKey(Value value) {
+  std::optional<double> number = getFillNumber(value);
+  if (number && std::isfinite(*number))
+    return std::abs(*number);
+  return findOrigin(value).getAsOpaquePointer();
+}
+
+SafeFactors::SafeFactors(Operation *sum, const SplitGraph &graph) {
+  llvm::SetVector<Operation *> ops;
+  ops.insert(sum);
+  for (size_t next = 0; next < ops.size(); ++next) {
+    Operation *op = ops[next];
+    for (OpOperand &operand : op->getOpOperands()) {
+      Operation *definition = graph.getDefinition(operand.get());
+      const SplitGraph::Node &node = graph.getNode(definition);
+      if (node.isVirtual)
+        ops.insert(definition);
+      if (isStableHLOOp(op, "divide") && operand.getOperandNumber() == 1)
+        divisors.insert(getKey(operand.get()));
+      else if (getFactor(operand))
+        multipliers.insert(getKey(operand.get()));
+      if (node.isHeavy)
+        multipliers.insert(getKey(operand.get()));
+    }
+  }
+}
+
+bool SafeFactors::isSafe(Value factor, bool isDivisor, unsigned depth) const {
+  constexpr unsigned kMaxDepth = 6;
+  if (std::optional<double> number = getFillNumber(factor))
+    if (isDivisor ? std::abs(*number) >= 1 : std::abs(*number) <= 1)
+      return true;
+  if ((isDivisor ? divisors : multipliers).count(getKey(factor)))
+    return true;
+  Value origin = findOrigin(factor);
+  Operation *op = origin.getDefiningOp();
+  if (!isDivisor &&
+      (getElementTypeOrSelf(origin).isInteger(1) ||
+       isAnyOf(op, {"cosine", "logistic", "sign", "sine", "tanh"})))
+    return true;
+  if (depth == kMaxDepth)
+    return false;
+  if (isAnyOf(op, {"divide"}))
+    return isSafe(op->getOperand(0), isDivisor, depth + 1) &&
+           isSafe(op->getOperand(1), !isDivisor, depth + 1);
+  return (isAnyOf(op, {"multiply"}) ||
+          (!isDivisor && isAnyOf(op, {"add", "subtract"}))) &&
+         llvm::all_of(op->getOperands(), [&](Value part) {
+           return isSafe(part, isDivisor, depth + 1);
+         });
+}
+
+bool SafeFactors::allows(OpOperand &operand) const {
+  if (Value factor = getFactor(operand))
+    return isSafe(factor, isStableHLOOp(operand.getOwner(), "divide"), 0);
+  // The terms are not narrowed below `f32`.
+  return !mayMagnify(operand) || !getElementTypeOrSelf(operand.get()).isF64();
+}
+
 /// Returns the ops, in order, from `sum` to the first small values. Returns
-/// none unless each is linear in all that it reads from the others.
+/// none unless each is linear in all that it reads from the others, by a safe
+/// factor.
 static SmallVector<Operation *> findLinearReaders(Operation *sum,
                                                   const SplitGraph &graph) {
   llvm::SetVector<Operation *> ops;
@@ -69,6 +175,7 @@ static SmallVector<Operation *> findLinearReaders(Operation *sum,
     if (isDistributed(ops[next]))
       ops.insert_range(ops[next]->getUsers());
 
+  SafeFactors factors(sum, graph);
   for (Operation *op : llvm::drop_begin(ops)) {
     if (!graph.getNode(op).isRepeatable || isInTie(op))
       return {};
@@ -77,7 +184,8 @@ static SmallVector<Operation *> findLinearReaders(Operation *sum,
       if (!isDistributed(operand.get().getDefiningOp()))
         continue;
       MutableArrayRef<OpOperand> linear = getLinearOperands(operand);
-      if (linear.empty() || (group && group != linear.data()))
+      if (linear.empty() || (group && group != linear.data()) ||
+          !factors.allows(operand))
         return {};
       group = linear.data();
     }

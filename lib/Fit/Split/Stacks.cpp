@@ -52,7 +52,7 @@ LogicalResult ebb::dropLargeStacks(ModuleOp module, StringRef entryName,
       break;
 
     std::unique_ptr<PeakMemory> memory;
-    SmallVector<std::pair<LoopPair *, Reversal>> rewrites;
+    SmallVector<std::pair<LoopPair *, Reversal>, 0> rewrites;
     for (LoopPair &pair : pairs) {
       markDecided(pair.forward.op);
       markDecided(pair.backward.op);
