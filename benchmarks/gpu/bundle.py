@@ -1,6 +1,7 @@
 """Writes the checks that need a GPU to a folder: `python bundle.py BUILD FOLDER`."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import export
 from models import MEDIUM, MODELS
 
 HERE = Path(__file__).parent
-PARTS = "results", "measured", "rnn"
+PARTS = "results", "measured", "copies", "rnn"
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,13 @@ class Bundle:
         report = self.emit(f"measured/{name}", text) / "report.json"
         self.call("ebb-opt", text, f"--ebb-report=target=ebb json='{report}'")
 
+    def add_copies(self, width: int = 4096) -> None:
+        """At this width a product takes about as long as a copy."""
+        text = (HERE / "host_copies.mlir").read_text()
+        self.add_results("host_copies", text)
+        wide = re.sub(r"(?<=[<x:]|, )8\b|(?<=[<x])8(?=x)", str(width), text)
+        self.emit("copies/host_copies", wide)
+
     def add_rnn(self) -> None:
         shutil.copy(self.build / "test/Rnn/RnnGpuCheck", self.folder / "rnn")
         shutil.copy(HERE.parents[1] / "test/Rnn/Inputs/rnn-vectors.json", self.folder / "rnn")
@@ -62,6 +70,7 @@ class Bundle:
 def write(bundle: Bundle) -> None:
     bundle.start()
     bundle.add_rnn()
+    bundle.add_copies()
     for models, tiny, add in (
         (MODELS, True, bundle.add_results),
         (MEDIUM, False, bundle.add_measured),

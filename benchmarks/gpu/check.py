@@ -77,6 +77,28 @@ def check_overhead(program: Path, steps: int) -> Outcome:
     return figure, ours - plain <= (blocking - plain) / 3
 
 
+def check_overlap(program: Path) -> Outcome:
+    """The first step loads the kernels, so only the last one counts."""
+    with tempfile.TemporaryDirectory() as folder:
+        trace = Path(folder) / "trace.json"
+        launch(program, "--steps=2", f"--trace={trace}")
+        spans = [one for one in json.loads(trace.read_text())["traceEvents"] if one["ph"] == "X"]
+    start = max(one["ts"] for one in spans if one["name"] == "@main")
+    spans = [one for one in spans if one["ts"] >= start]
+    products = [one for one in spans if one["name"] == "stablehlo.dot_general"]
+
+    def find_overlap(direction: str) -> float:
+        return sum(
+            max(min(a["ts"] + a["dur"], b["ts"] + b["dur"]) - max(a["ts"], b["ts"]), 0)
+            for a in spans
+            if a["name"] == f"copy to {direction}"
+            for b in products
+        )
+
+    out, back = find_overlap("host"), find_overlap("device")
+    return f"{out:.0f} us to the host and {back:.0f} us from it", min(out, back) > 0
+
+
 def check_rnn(folder: Path) -> Outcome:
     lines = call(folder / "RnnGpuCheck", folder / "rnn-vectors.json").splitlines()
     return f"{len(lines)} cases agree", True
@@ -106,6 +128,7 @@ def main() -> int:
         ("Results against the CPU's", results, check_results),
         ("Peak against the predicted", measured, check_peak),
         ("Profiling adds a third of blocking", measured, lambda path: check_overhead(path, steps)),
+        ("Copies overlap with products", sorted(HERE.glob("copies/*")), check_overlap),
         ("Recorded vectors", [HERE / "rnn"], check_rnn),
     ]
     misses = 0

@@ -48,6 +48,13 @@ static bool isUndefined(Value value) {
   return op && getTraits(op).kind == OpKind::Placeholder;
 }
 
+bool Place::overlaps(const Place &other) const {
+  return std::tie(base, owner, index, space) ==
+             std::tie(other.base, other.owner, other.index, other.space) &&
+         std::max(offset, other.offset) <
+             std::min(offset + size, other.offset + other.size);
+}
+
 /// Places the buffers of one computation, and those of its regions.
 class BufferAssignment::FrameBuilder {
 public:
@@ -63,21 +70,35 @@ public:
   void run();
 
 private:
-  PlaceId allocate(int64_t size, int64_t alignment);
-  PlaceId allocate(int64_t size) { return allocate(size, getAlignment(size)); }
+  PlaceId allocate(MemorySpace space, int64_t size, int64_t alignment);
+  PlaceId allocate(MemorySpace space, int64_t size) {
+    return allocate(space, size, getAlignment(size));
+  }
+  /// Allocates room for the elements of `value`, in its own space.
+  PlaceId allocateFor(Value value) {
+    return allocate(result.spaces.get(value), getSize(value));
+  }
+  /// Returns the place of `value`, which lies in memory that the caller gives.
+  Place getGivenPlace(Place::Base base, size_t index, Value value) const {
+    return {base,         block,          static_cast<unsigned>(index),
+            /*offset=*/0, getSize(value), result.spaces.get(value)};
+  }
   void placeArguments();
   void visit(const Instruction &instruction);
   void placeResults(const Instruction &instruction, Launch &launch);
   /// Returns the input that the result `id` can be written over, and takes it
   /// out of `dying`.
   std::optional<PlaceId> takeInput(BufferId id, SmallVector<BufferId> &dying);
+  /// Returns a frame that suits each callee of `instruction`, after `scratch`.
+  Frame getSharedFrame(const Instruction &instruction, MemorySpace space,
+                       int64_t scratch);
   void visitExit();
   /// Whether the ops that run the block give it the memory for its results.
   bool writesToCaller() const;
   /// Adds parallel copies in an order in which none overwrites another's
   /// source.
   void addCopies(SmallVector<Copy> pending, Launch &launch);
-  void layOut();
+  void layOut(MemorySpace space);
 
   BufferAssignment &result;
   const PeakMemory &memory;
@@ -90,13 +111,14 @@ private:
   llvm::MapVector<PlaceId, solver::Allocation> allocations;
   /// The places that have become the caller's.
   DenseSet<PlaceId> returned;
-  /// Parallel to the results, if `writesToCaller`.
-  std::vector<solver::SpareBuffer> spares;
+  /// By memory space; parallel to the results, if `writesToCaller`.
+  std::vector<solver::SpareBuffer> spares[2];
 };
 
-PlaceId BufferAssignment::FrameBuilder::allocate(int64_t size,
+PlaceId BufferAssignment::FrameBuilder::allocate(MemorySpace space,
+                                                 int64_t size,
                                                  int64_t alignment) {
-  PlaceId id = result.addPlace({Place::Base::Frame, block});
+  PlaceId id = result.addPlace({Place::Base::Frame, block, 0, 0, size, space});
   allocations[id] = {size, alignment, step, step};
   return id;
 }
@@ -107,13 +129,13 @@ void BufferAssignment::FrameBuilder::placeArguments() {
       carries && carries->body == block)
     for (auto [index, carry] : llvm::enumerate(carries->arguments))
       if (isa<TensorType, TupleType>(carry.getType()))
-        result.placeIds[carry] = result.addPlace(
-            {Place::Base::Result, block, static_cast<unsigned>(index)});
+        result.placeIds[carry] =
+            result.addPlace(getGivenPlace(Place::Base::Result, index, carry));
   for (BlockArgument argument : block->getArguments())
     if (isa<TensorType, TupleType>(argument.getType()) &&
         !result.placeIds.contains(argument))
-      result.placeIds[argument] = result.addPlace(
-          {Place::Base::Argument, block, argument.getArgNumber()});
+      result.placeIds[argument] = result.addPlace(getGivenPlace(
+          Place::Base::Argument, argument.getArgNumber(), argument));
 }
 
 std::optional<PlaceId>
@@ -154,7 +176,7 @@ void BufferAssignment::FrameBuilder::placeResults(
     else if (llvm::is_contained(instruction.inPlace, id))
       place = takeInput(id, dying);
     if (!place)
-      place = allocate(buffer.space == MemorySpace::Device ? buffer.size : 0);
+      place = allocate(buffer.space, buffer.size);
     if (auto *found = allocations.find(*place); found != allocations.end())
       found->second.last = lastSteps[id];
     result.placeIds[buffer.value] = *place;
@@ -194,12 +216,25 @@ void BufferAssignment::FrameBuilder::addCopies(SmallVector<Copy> pending,
     // Only cycles are left, such as a swap of two carries.
     if (blocked.size() == pending.size()) {
       Copy &saved = blocked.front();
-      PlaceId scratch = allocate(getSize(saved.value));
+      PlaceId scratch = allocateFor(saved.value);
       emit({saved.value, scratch, std::nullopt});
       saved.from = scratch;
     }
     pending = std::move(blocked);
   }
+}
+
+BufferAssignment::Frame BufferAssignment::FrameBuilder::getSharedFrame(
+    const Instruction &instruction, MemorySpace space, int64_t scratch) {
+  Frame shared = {scratch, getAlignment(scratch)};
+  for (Block *callee : memory.getCalleeUse(graph, instruction).blocks) {
+    if (!result.frames.contains(callee))
+      FrameBuilder(result, memory, callee).run();
+    Frame frame = result.frames.at(callee)[llvm::to_underlying(space)];
+    shared.size = std::max(shared.size, scratch + frame.size);
+    shared.alignment = std::max(shared.alignment, frame.alignment);
+  }
+  return shared;
 }
 
 void BufferAssignment::FrameBuilder::visit(const Instruction &instruction) {
@@ -220,7 +255,7 @@ void BufferAssignment::FrameBuilder::visit(const Instruction &instruction) {
       if (!place)
         place = result.findPlace(operand);
       if (!place && isa<TensorType>(operand.getType())) {
-        place = allocate(getSize(operand));
+        place = allocateFor(operand);
         addCopies({{operand, *place, std::nullopt}}, launch);
         if (auto call = dyn_cast<RemoteCallOpInterface>(root))
           allocations[*place].last = graph.findWaiter(call) - 1;
@@ -228,17 +263,17 @@ void BufferAssignment::FrameBuilder::visit(const Instruction &instruction) {
     }
   }
 
-  Frame shared = {instruction.workspace, getAlignment(instruction.workspace)};
-  for (Block *callee : memory.getCalleeUse(graph, instruction).blocks) {
-    if (!result.frames.contains(callee))
-      FrameBuilder(result, memory, callee).run();
-    Frame frame = result.frames.at(callee);
-    shared.size = std::max(shared.size, instruction.workspace + frame.size);
-    shared.alignment = std::max(shared.alignment, frame.alignment);
+  bool hasCallees = control != Control::None && control != Control::Parallel;
+  Frame shared =
+      getSharedFrame(instruction, MemorySpace::Device, instruction.workspace);
+  if (shared.size > 0 || hasCallees)
+    launch.workspace =
+        allocate(MemorySpace::Device, shared.size, shared.alignment);
+  if (hasCallees && result.usesHost()) {
+    shared = getSharedFrame(instruction, MemorySpace::Host, /*scratch=*/0);
+    launch.hostWorkspace =
+        allocate(MemorySpace::Host, shared.size, shared.alignment);
   }
-  if (shared.size > 0 ||
-      (control != Control::None && control != Control::Parallel))
-    launch.workspace = allocate(shared.size, shared.alignment);
   result.launches[root] = std::move(launch);
 }
 
@@ -257,7 +292,8 @@ void BufferAssignment::FrameBuilder::visitExit() {
   bool toCaller = writesToCaller();
   SmallVector<Value> donors = findResultDonors(block, memory.getContexts());
   if (toCaller)
-    spares.resize(exit->getNumOperands());
+    for (auto &inSpace : spares)
+      inSpace.resize(exit->getNumOperands());
 
   Launch launch;
   SmallVector<Copy> copies;
@@ -273,9 +309,11 @@ void BufferAssignment::FrameBuilder::visitExit() {
     if (donors[index]) {
       place = result.getOwnPlace(donors[index]);
     } else if (toCaller) {
-      spares[index] = {size, getAlignment(size),
-                       isOwn ? allocations[*place].first : step};
-      Place slot = {Place::Base::Result, block, static_cast<unsigned>(index)};
+      Operation *site = memory.getContexts().get(block).sites.front();
+      Place slot =
+          getGivenPlace(Place::Base::Result, index, site->getResult(index));
+      spares[llvm::to_underlying(slot.space)][index] = {
+          size, getAlignment(size), isOwn ? allocations[*place].first : step};
       if (isOwn) {
         result.places[*place] = slot;
         returned.insert(*place);
@@ -285,7 +323,7 @@ void BufferAssignment::FrameBuilder::visitExit() {
     } else if (!isEntry) {
       continue;
     } else if (!isOwn) {
-      place = allocate(size);
+      place = allocateFor(value);
     }
     copies.push_back({value, *place, std::nullopt});
   }
@@ -293,17 +331,24 @@ void BufferAssignment::FrameBuilder::visitExit() {
   result.launches[exit] = std::move(launch);
 }
 
-void BufferAssignment::FrameBuilder::layOut() {
-  allocations.remove_if(
-      [&](const auto &entry) { return returned.contains(entry.first); });
-  solver::Layout layout = solver::assignOffsets(
-      llvm::to_vector(llvm::make_second_range(allocations)), spares);
-  for (auto [id, position] :
-       llvm::zip_equal(llvm::make_first_range(allocations), layout.positions))
-    result.places[id] = {position.spare ? Place::Base::Result
-                                        : Place::Base::Frame,
-                         block, position.spare.value_or(0), position.offset};
-  result.frames[block] = {layout.size, layout.alignment};
+void BufferAssignment::FrameBuilder::layOut(MemorySpace space) {
+  SmallVector<Place *> inSpace;
+  SmallVector<solver::Allocation> wanted;
+  for (auto [id, allocation] : allocations) {
+    if (returned.contains(id) || result.places[id].space != space)
+      continue;
+    inSpace.push_back(&result.places[id]);
+    wanted.push_back(allocation);
+  }
+  solver::Layout layout =
+      solver::assignOffsets(wanted, spares[llvm::to_underlying(space)]);
+  for (auto [place, position] : llvm::zip_equal(inSpace, layout.positions)) {
+    place->base = position.spare ? Place::Base::Result : Place::Base::Frame;
+    place->index = position.spare.value_or(0);
+    place->offset = position.offset;
+  }
+  result.frames[block][llvm::to_underlying(space)] = {layout.size,
+                                                      layout.alignment};
 }
 
 void BufferAssignment::FrameBuilder::run() {
@@ -316,7 +361,8 @@ void BufferAssignment::FrameBuilder::run() {
   for (; step < graph.instructions.size(); ++step)
     visit(graph.instructions[step]);
   visitExit();
-  layOut();
+  layOut(MemorySpace::Device);
+  layOut(MemorySpace::Host);
 }
 
 PlaceId BufferAssignment::addPlace(Place place) {
@@ -334,28 +380,32 @@ void BufferAssignment::placeResidents(const PeakMemory &memory) {
   for (Value value : llvm::make_second_range(byAlignment)) {
     if (!isa<TensorType, TupleType>(value.getType()))
       continue;
-    PlaceId id = addPlace({Place::Base::Arena, nullptr, 0, entryFrameOffset});
+    Operation *constant = value.getDefiningOp();
+    MemorySpace space = constant ? MemorySpace::Device : spaces.get(value);
+    int64_t &end = arenas[llvm::to_underlying(space)].entryFrameOffset;
+    PlaceId id =
+        addPlace({Place::Base::Arena, nullptr, 0, end, getSize(value), space});
     placeIds[value] = id;
-    if (Operation *constant = value.getDefiningOp())
+    if (constant)
       constants[getAllAttributes(constant)] = id;
-    else if (getDeclaredSpace(entry.getArgAttrDict(
-                 cast<BlockArgument>(value).getArgNumber())) !=
-             MemorySpace::Device)
-      continue;
-    entryFrameOffset = std::min(entryFrameOffset + getSize(value), kMaxBytes);
+    end = std::min(end + getSize(value), kMaxBytes);
   }
 }
 
-BufferAssignment::BufferAssignment(const PeakMemory &memory) {
+BufferAssignment::BufferAssignment(const PeakMemory &memory)
+    : spaces(memory.getContexts()) {
   placeResidents(memory);
   // A region is placed from its op, once all that it captures has a place.
   const CallContexts &contexts = memory.getContexts();
   for (const Computation &computation : contexts.getComputations())
     if (computation.sequential && computation.isFunction())
       FrameBuilder(*this, memory, computation.block).run();
-  Frame frame = frames.at(contexts.getEntryBlock());
-  entryFrameOffset = llvm::alignTo(entryFrameOffset, frame.alignment);
-  arenaBytes = entryFrameOffset + frame.size;
+  for (auto [arena, frame] :
+       llvm::zip_equal(arenas, frames.at(contexts.getEntryBlock()))) {
+    arena.entryFrameOffset =
+        llvm::alignTo(arena.entryFrameOffset, frame.alignment);
+    arena.size = arena.entryFrameOffset + frame.size;
+  }
 }
 
 std::optional<PlaceId> BufferAssignment::getOwnPlace(Value value) const {

@@ -32,6 +32,12 @@ struct Place {
   Block *owner = nullptr;
   unsigned index = 0;
   int64_t offset = 0;
+  int64_t size = 0;
+  /// Each space has an arena and frames of its own.
+  MemorySpace space = MemorySpace::Device;
+
+  /// Both must be places that one computation sees.
+  bool overlaps(const Place &other) const;
 };
 
 using PlaceId = unsigned;
@@ -54,6 +60,8 @@ struct Launch {
   SmallVector<std::optional<PlaceId>, 0> operands;
   /// The frame that the callees share, or a library's scratch.
   std::optional<PlaceId> workspace;
+  /// The callees' frame on the host, if the module has values there.
+  std::optional<PlaceId> hostWorkspace;
 };
 
 /// Lays all the buffers of a module out in one arena: the arguments, the
@@ -63,13 +71,21 @@ struct Launch {
 /// temporary of the instruction that runs it, so each call site places it anew.
 /// A callee writes its results straight to its caller's buffers, and uses these
 /// for temporaries until then.
+///
+/// The values in host memory are laid out in the same way, in a second arena.
 class BufferAssignment {
 public:
   explicit BufferAssignment(const PeakMemory &memory);
 
-  int64_t getArenaBytes() const { return arenaBytes; }
-  int64_t getEntryFrameOffset() const { return entryFrameOffset; }
-  int64_t getFrameBytes(Block *block) const { return frames.at(block).size; }
+  int64_t getArenaBytes() const { return arenas[0].size; }
+  int64_t getHostArenaBytes() const { return arenas[1].size; }
+  int64_t getEntryFrameOffset(MemorySpace space) const {
+    return arenas[llvm::to_underlying(space)].entryFrameOffset;
+  }
+  /// On the device.
+  int64_t getFrameBytes(Block *block) const { return frames.at(block)[0].size; }
+  /// Whether any value is on the host, even one without elements.
+  bool usesHost() const { return spaces.usesHost(); }
 
   const Place &getPlace(PlaceId id) const { return places[id]; }
   /// Returns the place that the definition of `value` writes, if any.
@@ -86,16 +102,21 @@ private:
   struct Frame {
     int64_t size = 0, alignment = 1;
   };
+  struct Arena {
+    int64_t entryFrameOffset = 0, size = 0;
+  };
 
   PlaceId addPlace(Place place);
   void placeResidents(const PeakMemory &memory);
 
+  MemorySpaces spaces;
   std::vector<Place> places;
   DenseMap<Value, PlaceId> placeIds;
   DenseMap<Attribute, PlaceId> constants;
   DenseMap<Operation *, Launch> launches;
-  DenseMap<Block *, Frame> frames;
-  int64_t entryFrameOffset = 0, arenaBytes = 0;
+  /// By memory space.
+  DenseMap<Block *, std::array<Frame, 2>> frames;
+  Arena arenas[2];
 };
 
 } // namespace mlir::ebb

@@ -1,6 +1,7 @@
 ebb_add_library(EbbConversion
   Accumulator.cpp
   BlockReduction.cpp
+  CopySchedule.cpp
   Emitters.cpp
   Float8.cpp
   Geometry.cpp

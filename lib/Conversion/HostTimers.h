@@ -22,7 +22,7 @@ public:
   HostTimer(OpBuilder &builder, const std::optional<Sites> &sites, Timed *timed)
       : builder(builder), site(sites ? sites->lookup(timed) : SiteAttr()) {
     if (site)
-      StartTimerOp::create(builder, builder.getUnknownLoc(), site);
+      StartTimerOp::create(builder, sites->locate(timed), site);
   }
   HostTimer(const HostTimer &) = delete;
   HostTimer &operator=(const HostTimer &) = delete;

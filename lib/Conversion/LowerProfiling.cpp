@@ -7,6 +7,7 @@
 
 #include "ebb/Conversion/Passes.h"
 
+#include "Analysis/Place.h"
 #include "Formats/Profile.h"
 #include "Support/JSON.h"
 #include "ebb/Dialect/Ebb.h"
@@ -23,7 +24,7 @@ namespace mlir::ebb {
 using namespace mlir;
 using namespace mlir::ebb;
 
-static formats::Site convert(SiteAttr attribute) {
+static formats::Site convert(SiteAttr attribute, Location loc) {
   formats::Site site;
   site.id = attribute.getId();
   site.isComputation = attribute.getComputation();
@@ -36,6 +37,12 @@ static formats::Site convert(SiteAttr attribute) {
   site.bytes = attribute.getBytes();
   site.liveBytes = attribute.getLiveBytes();
   site.isRecomputed = attribute.getRecomputed();
+  if (!site.isComputation) {
+    ModelPlace place = findPlace({loc, site.isRecomputed});
+    site.scope = toUTF8(place.name);
+    if (place.phase != Phase::Other)
+      site.phase = kPhaseNames[llvm::to_underlying(place.phase)].str();
+  }
   return site;
 }
 
@@ -62,8 +69,9 @@ static LLVM::GlobalOp buildTable(ModuleOp module,
   llvm::json::Array list;
   for (const formats::Site &site : sites) {
     llvm::json::Object object;
-    formats::visitSiteFields(
-        site, [&](StringRef name, const auto &field) { object[name] = field; });
+    auto add = [&](StringRef name, const auto &field) { object[name] = field; };
+    formats::visitSiteFields(site, add);
+    formats::visitNameFields(site, add);
     list.push_back(std::move(object));
   }
   std::string text =
@@ -84,7 +92,7 @@ static LogicalResult lowerTimers(ModuleOp module) {
   auto collect = [&](Operation *op, SiteAttr site) {
     auto [entry, isNew] = indices.try_emplace(site, sites.size());
     if (isNew)
-      sites.push_back(convert(site));
+      sites.push_back(convert(site, op->getLoc()));
     timers.emplace_back(op, entry->second);
   };
   SmallVector<ModuleOp> nested;

@@ -8,6 +8,7 @@
 #include "Conversion/Lowering.h"
 
 #include "Analysis/Describe.h"
+#include "Conversion/CopySchedule.h"
 #include "Conversion/Emitters.h"
 #include "Conversion/HostTimers.h"
 #include "Conversion/Launcher.h"
@@ -51,7 +52,7 @@ public:
 private:
   /// The base addresses that the places of a computation are relative to.
   struct Bases {
-    Value frame;
+    Value frame, hostFrame;
     SmallVector<Value> arguments, results;
   };
 
@@ -73,6 +74,7 @@ private:
     return {source->getLoc(), builder, memory, *this};
   }
   Value addOffset(Value base, int64_t offset);
+  Value getAddress(const HostCopy::End &end);
   void bindScalars(ValueRange sources, ValueRange values);
   /// Returns the address of each tensor operand of `op`, and each scalar one.
   SmallVector<Value> getOperands(Operation *op);
@@ -82,13 +84,16 @@ private:
   /// Returns the results that are not tensors.
   Scalars emitComputation(Block *block, Bases given);
   void emitInstruction(const InstructionGraph &graph,
+                       const CopySchedule &schedule,
                        const Instruction &instruction);
   void emitCopies(Operation *op);
+  void emitHostCopy(Operation *op, const HostCopy &copy);
   void emitKernel(Operation *op);
   void emitLibraryCall(Operation *op, LibraryCall call);
   void emitCall(Operation *op);
   void emitRemoteCall(const InstructionGraph &graph, RemoteCallOp op);
-  /// Waits for the remote calls that must be over before `op` starts.
+  /// Waits for the remote calls and copies that must be over before `op`
+  /// starts.
   void emitWaits(Operation *op);
   void emitBranch(Operation *op);
   void emitWhile(Operation *op);
@@ -102,12 +107,15 @@ private:
   bool isForCuda;
   const RnnCalls &rnnCalls;
   std::optional<Sites> sites;
-  Value arena;
+  Value arena, hostArena;
   DenseMap<Block *, Bases> bases;
   DenseMap<Value, Value> scalars;
   DenseMap<Block *, func::FuncOp> functions;
-  /// The tickets of remote calls, by the instruction that waits for them.
-  DenseMap<Operation *, SmallVector<Value>> tickets;
+  /// The tickets of remote calls and of copies, by the instruction that waits
+  /// for them.
+  DenseMap<Operation *, SmallVector<Value>> tickets, copyTickets;
+  /// The addresses of the slices that copies read in place.
+  DenseMap<Operation *, Value> sliceAddresses;
   /// After an error the open ops are completed, but no instruction is emitted.
   bool hasFailed = false;
 };
@@ -124,17 +132,31 @@ Value HostEmitter::addOffset(Value base, int64_t offset) {
 
 Value HostEmitter::getAddress(PlaceId id) {
   const Place &place = assignment.getPlace(id);
+  bool isOnHost = place.space == MemorySpace::Host;
   switch (place.base) {
   case Place::Base::Arena:
-    return addOffset(arena, place.offset);
+    return addOffset(isOnHost ? hostArena : arena, place.offset);
   case Place::Base::Frame:
-    return addOffset(bases[place.owner].frame, place.offset);
+    return addOffset(isOnHost ? bases[place.owner].hostFrame
+                              : bases[place.owner].frame,
+                     place.offset);
   case Place::Base::Argument:
     return bases[place.owner].arguments[place.index];
   case Place::Base::Result:
     return addOffset(bases[place.owner].results[place.index], place.offset);
   }
   llvm_unreachable("unknown base");
+}
+
+Value HostEmitter::getAddress(const HostCopy::End &end) {
+  Value base = getAddress(end.place);
+  if (!end.part)
+    return base;
+  KernelBuilder host = getHost(end.part);
+  Value offset = emitPartOffset(host, end.part);
+  hasFailed |= host.hasFailed();
+  return LLVM::GEPOp::create(host, base.getType(), host.getI8Type(), base,
+                             offset);
 }
 
 void HostEmitter::bindScalars(ValueRange sources, ValueRange values) {
@@ -151,8 +173,12 @@ SmallVector<Value> HostEmitter::getOperands(Operation *op) {
 }
 
 HostEmitter::Bases HostEmitter::getCalleeBases(Operation *op) {
-  Bases callee = {
-      getAddress(*assignment.getLaunch(op).workspace), getOperands(op), {}};
+  const Launch &launch = assignment.getLaunch(op);
+  Bases callee = {getAddress(*launch.workspace),
+                  launch.hostWorkspace ? getAddress(*launch.hostWorkspace)
+                                       : Value(),
+                  getOperands(op),
+                  {}};
   for (Value result : op->getResults()) {
     std::optional<PlaceId> place = assignment.getOwnPlace(result);
     callee.results.push_back(place ? getAddress(*place) : Value());
@@ -160,7 +186,7 @@ HostEmitter::Bases HostEmitter::getCalleeBases(Operation *op) {
   return callee;
 }
 
-/// A function takes the arena, its frame, its arguments, and where its tensor
+/// A function takes the arena, its frames, its arguments, and where its tensor
 /// results go. It returns its scalar results.
 void HostEmitter::emitFunction(Block *block) {
   auto source = cast<FunctionOpInterface>(block->getParentOp());
@@ -179,13 +205,22 @@ void HostEmitter::emitFunction(Block *block) {
 
   Bases own;
   if (isEntry) {
-    own.frame = addOffset(arena, assignment.getEntryFrameOffset());
+    own.frame =
+        addOffset(arena, assignment.getEntryFrameOffset(MemorySpace::Device));
+    if (assignment.usesHost()) {
+      hostArena = func::CallOp::create(builder, loc, "ebbGetHostArena", pointer)
+                      .getResult(0);
+      own.hostFrame = addOffset(
+          hostArena, assignment.getEntryFrameOffset(MemorySpace::Host));
+    }
     KernelBuilder host = getHost(source);
     for (const LibraryCall &tuning : rnnCalls.tunings)
       launcher.call(host, tuning, own.frame);
   } else {
     makeInternal(function);
     own.frame = body->addArgument(pointer, loc);
+    if (assignment.usesHost())
+      own.hostFrame = body->addArgument(pointer, loc);
     for (Value argument : block->getArguments())
       own.arguments.push_back(body->addArgument(
           isTensor(argument) ? pointer : argument.getType(), loc));
@@ -207,9 +242,10 @@ Scalars HostEmitter::emitComputation(Block *block, Bases given) {
   bases[block] = std::move(given);
   HostTimer timer(builder, sites, block);
   const InstructionGraph &graph = memory.getSchedule(block).graph;
+  CopySchedule schedule(graph, assignment);
   for (const Instruction &instruction : graph.instructions)
     if (!hasFailed)
-      emitInstruction(graph, instruction);
+      emitInstruction(graph, schedule, instruction);
   Operation *exit = graph.exit.root;
   emitWaits(exit);
   emitCopies(exit);
@@ -222,6 +258,7 @@ Scalars HostEmitter::emitComputation(Block *block, Bases given) {
 }
 
 void HostEmitter::emitInstruction(const InstructionGraph &graph,
+                                  const CopySchedule &schedule,
                                   const Instruction &instruction) {
   Operation *op = instruction.root;
   emitWaits(op);
@@ -229,13 +266,20 @@ void HostEmitter::emitInstruction(const InstructionGraph &graph,
   if (traits.kind == OpKind::Barrier)
     return;
   HostTimer timer(builder, sites, op);
+  if (schedule.isIdle(op))
+    return;
   emitCopies(op);
   KernelBuilder host = getHost(op);
   // A custom call with a kernel applies its callee element by element, though
   // the model sees a plain call.
   bool hasKernel = isRunnableCustomCall(op);
-  if (std::optional<LibraryCall> call =
-          findLibraryCall(instruction, assignment, isForCuda)) {
+  if (const HostCopy *copy = schedule.findCopy(op)) {
+    emitHostCopy(op, *copy);
+  } else if (schedule.isReadInPlace(op)) {
+    sliceAddresses[op] =
+        getAddress({*assignment.findPlace(op->getOperand(0)), op});
+  } else if (std::optional<LibraryCall> call =
+                 findLibraryCall(instruction, assignment, isForCuda)) {
     emitLibraryCall(op, *call);
   } else if (rnnCalls.passes.contains(op)) {
     launcher.call(host, rnnCalls.passes.at(op));
@@ -277,6 +321,17 @@ void HostEmitter::emitCopies(Operation *op) {
     };
     hasFailed = hasFailed || failed(launcher.launch(host, build));
   }
+}
+
+void HostEmitter::emitHostCopy(Operation *op, const HostCopy &copy) {
+  KernelBuilder host = getHost(op);
+  Value arguments[] = {getAddress(copy.to),
+                       copy.from.part ? sliceAddresses.at(copy.from.part)
+                                      : getAddress(copy.from),
+                       host.getIndex(copy.bytes), host.getIndex(copy.isToHost)};
+  copyTickets[copy.waiter].push_back(
+      func::CallOp::create(host, "ebbStartCopy", host.getI64Type(), arguments)
+          .getResult(0));
 }
 
 void HostEmitter::emitKernel(Operation *op) {
@@ -321,6 +376,8 @@ void HostEmitter::emitCall(Operation *op) {
   if (callee->getParentOp() == op)
     return bindScalars(op->getResults(), emitComputation(callee, given));
   SmallVector<Value> arguments = {arena, given.frame};
+  if (given.hostFrame)
+    arguments.push_back(given.hostFrame);
   arguments.append(given.arguments);
   llvm::copy_if(given.results, std::back_inserter(arguments),
                 [](Value result) { return result; });
@@ -350,6 +407,9 @@ void HostEmitter::emitWaits(Operation *op) {
   SmallVector<Value> due = tickets.lookup(op);
   for (Value ticket : llvm::reverse(due))
     func::CallOp::create(builder, op->getLoc(), "ebbRemoteWait", TypeRange(),
+                         ticket);
+  for (Value ticket : copyTickets.lookup(op))
+    func::CallOp::create(builder, op->getLoc(), "ebbWaitForCopy", TypeRange(),
                          ticket);
 }
 
@@ -461,9 +521,12 @@ FailureOr<Program> ebb::lowerToProgram(ModuleOp module,
     bool isInFrame = place.base == Place::Base::Frame;
     return Program::Array{
         cast<RankedTensorType>(value.getType()),
-        place.offset + (isInFrame ? assignment.getEntryFrameOffset() : 0)};
+        place.offset +
+            (isInFrame ? assignment.getEntryFrameOffset(place.space) : 0),
+        place.space == MemorySpace::Host};
   };
   program.arenaBytes = memory->getPeak();
+  program.hostArenaBytes = assignment.getHostArenaBytes();
   program.liveBytes = memory->getLiveBytes();
   Block *entry = memory->getContexts().getEntryBlock();
   for (Value argument : entry->getArguments()) {

@@ -24,6 +24,9 @@
 // Each function of the source becomes one here, and its loops and branches
 // become `scf` ops. That is the *host code*: it runs one instruction after the
 // other, and reads memory only to decide on control flow and for scalars.
+//
+// Values in host memory lie in a second arena, which the runtime hands out.
+// Copies between the two run beside the instructions; see CopySchedule.h.
 
 #include "Profiling/Sites.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -54,10 +57,11 @@ struct Program {
   struct Array {
     RankedTensorType type;
     int64_t offset = 0;
+    bool isOnHost = false;
   };
 
   OwningOpRef<ModuleOp> module;
-  int64_t arenaBytes = 0;
+  int64_t arenaBytes = 0, hostArenaBytes = 0;
   /// The most that is alive at once, without padding and gaps.
   int64_t liveBytes = 0;
   /// A result overwrites the argument that is donated to it.

@@ -21,7 +21,8 @@ using namespace mlir;
 using namespace mlir::ebb;
 
 static std::string toString(const Place &place) {
-  std::string offset = "+" + std::to_string(place.offset);
+  std::string offset = "+" + std::to_string(place.offset) +
+                       (place.space == MemorySpace::Host ? " on the host" : "");
   switch (place.base) {
   case Place::Base::Arena:
     return "arena" + offset;

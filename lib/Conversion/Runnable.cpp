@@ -128,7 +128,5 @@ LogicalResult ebb::checkRunnable(const PeakMemory &memory) {
       return emitEntryError()
              << "its arguments and results must be tensors, but one is "
              << type;
-  if (memory.getEntry().hostPeak > 0)
-    return emitEntryError() << "host memory is not supported";
   return success();
 }

@@ -183,7 +183,8 @@ static StringRef getFunctionName(StringRef target) {
 
 /// Whether a custom call only tells XLA where to put its operand.
 static bool isAnnotation(StringRef target) {
-  return target == "LayoutConstraint" || target == "Sharding";
+  return target == "LayoutConstraint" || target == "Sharding" ||
+         target == "annotate_device_placement";
 }
 
 bool ebb::isElementwiseCustomCall(Operation *op) {

@@ -5,10 +5,14 @@ ebb_add_plain_library(EbbArrays
   RawArrays.cpp
   LINK EbbFormats)
 
+find_library(EBB_ZIP zip REQUIRED)
+find_path(EBB_ZIP_INCLUDE zip.h REQUIRED)
 ebb_add_library(EbbExecution
   Arrays.cpp
   Executable.cpp
   Jit.cpp
   JitBackend.cpp
   Job.cpp
-  LINK EbbArrays EbbConversion EbbKernels EbbRemote EbbRnn)
+  Npz.cpp
+  LINK EbbArrays EbbConversion EbbKernels EbbRemote EbbRnn ${EBB_ZIP})
+target_include_directories(EbbExecution SYSTEM PRIVATE ${EBB_ZIP_INCLUDE})

@@ -45,13 +45,14 @@ std::unique_ptr<Executable> Executable::compile(ModuleOp module,
         << status.getMessage() << "; --ebb-fit with target=ebb lowers the peak";
     return nullptr;
   }
-  if (failed(result->generateCode()))
-    return nullptr;
-  if (status = result->load(result->ownArena); status.failed()) {
+  status = result->ownArena.allocateOnHost(result->program.hostArenaBytes);
+  if (!status.failed())
+    status = result->load(result->ownArena);
+  if (status.failed()) {
     emitError(getSourceLocation(module.getLoc())) << status.getMessage();
     return nullptr;
   }
-  return result;
+  return failed(result->generateCode()) ? nullptr : std::move(result);
 }
 
 std::unique_ptr<Executable>
@@ -85,7 +86,7 @@ runtime::Status Executable::load(const runtime::Arena &target) {
 
 ArrayView Executable::getView(const Program::Array &array) const {
   return {array.type,
-          {arena->getView() + array.offset,
+          {arena->getView(array.isOnHost) + array.offset,
            static_cast<size_t>(getByteSize(array.type))}};
 }
 
@@ -113,6 +114,7 @@ runtime::Status Executable::receiveResults() const {
 
 runtime::Status Executable::runStep(runtime::ExecutionContext &context) {
   runtime::ExecutionContext::Scope scope(context);
+  context.setHostArena(arena->getBase(/*onHost=*/true));
   jit->call(arena->getBase());
   return context.finish();
 }

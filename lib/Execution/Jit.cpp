@@ -8,6 +8,7 @@
 #include "Execution/Jit.h"
 
 #include "Execution/RawArrays.h"
+#include "Formats/CopyInterface.h"
 #include "Formats/GridInterface.h"
 #include "Formats/RnnInterface.h"
 #include "Runtime/Remote/Caller.h"
@@ -36,6 +37,7 @@ static llvm::Error defineRuntime(orc::LLJIT &jit) {
   define("ebbCheck", ebbCheck);
   define("ebbConvolution", ebbConvolution);
   define("ebbFetch", ebbFetch);
+  define("ebbGetHostArena", ebbGetHostArena);
   define("ebbHasFailed", ebbHasFailed);
   define("ebbLaunch", ebbLaunch);
   define("ebbLaunchGrid", ebbLaunchGrid);
@@ -45,9 +47,11 @@ static llvm::Error defineRuntime(orc::LLJIT &jit) {
   define("ebbRnnBackward", ebbRnnBackward);
   define("ebbRnnForward", ebbRnnForward);
   define("ebbRnnTune", ebbRnnTune);
+  define("ebbStartCopy", ebbStartCopy);
   define("ebbStartTimer", ebbStartTimer);
   define("ebbStopTimer", ebbStopTimer);
   define("ebbTryConvolution", ebbTryConvolution);
+  define("ebbWaitForCopy", ebbWaitForCopy);
   define("__truncdfbf2", __truncdfbf2);
   define("__truncsfbf2", __truncsfbf2);
   return jit.getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols)));

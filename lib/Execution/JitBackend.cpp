@@ -43,7 +43,7 @@ private:
     return runtime::copyToHost(*device, to, from, bytes);
   }
 
-  Status reserve(int64_t bytes);
+  Status reserve(const Program &program);
 
   std::string name;
   std::unique_ptr<runtime::Device> device;
@@ -51,7 +51,7 @@ private:
   CalleeSource &source;
   runtime::Allocator allocator;
   std::optional<runtime::Arena> arena;
-  int64_t arenaBytes = 0;
+  int64_t arenaBytes = 0, hostArenaBytes = 0;
   /// The executable whose constants the arena holds.
   const Executable *loaded = nullptr;
 };
@@ -100,12 +100,16 @@ Status JitBackend::instantiate(const runtime::Callee &callee,
   return status;
 }
 
-Status JitBackend::reserve(int64_t bytes) {
-  if (arena && bytes <= arenaBytes)
+Status JitBackend::reserve(const Program &program) {
+  if (arena && program.arenaBytes <= arenaBytes &&
+      program.hostArenaBytes <= hostArenaBytes)
     return {};
+  arenaBytes = std::max(arena ? arenaBytes : 0, program.arenaBytes);
+  hostArenaBytes = std::max(arena ? hostArenaBytes : 0, program.hostArenaBytes);
   // `emplace` frees the old arena first.
-  Status status = arena.emplace().allocate(device.get(), allocator, bytes);
-  arenaBytes = bytes;
+  Status status = arena.emplace().allocate(device.get(), allocator, arenaBytes);
+  if (!status.failed())
+    status = arena->allocateOnHost(hostArenaBytes);
   if (status.failed())
     arena.reset();
   return status;
@@ -114,13 +118,13 @@ Status JitBackend::reserve(int64_t bytes) {
 Status JitBackend::load(Executable &executable, std::vector<void *> &buffers) {
   const Program &program = executable.getProgram();
   if (std::exchange(loaded, nullptr) != &executable) {
-    EBB_TRY(reserve(program.arenaBytes));
+    EBB_TRY(reserve(program));
     EBB_TRY(executable.load(*arena));
   }
   loaded = &executable;
   for (const Program::Array &array :
        llvm::concat<const Program::Array>(program.arguments, program.results))
-    buffers.push_back(arena->getBase() + array.offset);
+    buffers.push_back(arena->getBase(array.isOnHost) + array.offset);
   return {};
 }
 

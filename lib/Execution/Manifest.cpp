@@ -36,6 +36,8 @@ static json::Value toJSON(const Manifest::Array &array) {
   json::Object object{{"type", array.type.str()},
                       {"shape", array.shape},
                       {"offset", array.offset}};
+  if (array.isOnHost)
+    object["on_host"] = true;
   if (!array.name.empty())
     object["name"] = toUTF8(array.name);
   if (array.most)
@@ -50,6 +52,7 @@ static bool fromJSON(const json::Value &value, Manifest::Array &array,
   if (!fields || !fields.map("type", code) ||
       !fields.map("shape", array.shape) ||
       !fields.map("offset", array.offset) ||
+      !fields.mapOptional("on_host", array.isOnHost) ||
       !fields.mapOptional("name", array.name) ||
       !fields.map("most", array.most))
     return false;
@@ -71,6 +74,7 @@ std::string Manifest::print() const {
                                           {"device", device},
                                           {"processor", processor},
                                           {"arena_bytes", arenaBytes},
+                                          {"host_arena_bytes", hostArenaBytes},
                                           {"live_bytes", liveBytes},
                                           {"arguments", arguments},
                                           {"results", results},
@@ -94,17 +98,20 @@ llvm::Expected<Manifest> Manifest::parse(llvm::StringRef text) {
   if (!fields.map("device", manifest.device) ||
       !fields.map("processor", manifest.processor) ||
       !fields.map("arena_bytes", manifest.arenaBytes) ||
+      !fields.mapOptional("host_arena_bytes", manifest.hostArenaBytes) ||
       !fields.map("live_bytes", manifest.liveBytes) ||
       !fields.map("arguments", manifest.arguments) ||
       !fields.map("results", manifest.results) ||
       !fields.map("constants", manifest.constants))
     return root.getError();
-  if (manifest.arenaBytes < 0)
+  if (manifest.arenaBytes < 0 || manifest.hostArenaBytes < 0)
     return llvm::createStringError("the arena has a negative size");
   for (const Array &array : llvm::concat<Array>(
            manifest.arguments, manifest.results, manifest.constants))
     if (array.offset < 0 || array.countBytes() < 0 ||
-        array.countBytes() > manifest.arenaBytes - array.offset)
+        array.countBytes() >
+            (array.isOnHost ? manifest.hostArenaBytes : manifest.arenaBytes) -
+                array.offset)
       return llvm::createStringError("an array lies outside the arena");
   return manifest;
 }

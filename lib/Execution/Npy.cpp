@@ -79,16 +79,29 @@ static void copyFromFortranOrder(StringRef data, RawArray array) {
   }
 }
 
+size_t mlir::ebb::getMaxNpyBytes(RawArray array) {
+  return 2 * array.bytes.size() + kMaxHeaderBytes;
+}
+
 Error mlir::ebb::readNpy(StringRef path, RawArray array) {
   std::string contents;
-  size_t maxBytes = 2 * array.bytes.size() + kMaxHeaderBytes;
+  size_t maxBytes = getMaxNpyBytes(array);
   formats::Status status = formats::readFile(path.str(), maxBytes, contents);
   // The start of a file that is too large still says what is wrong with it.
-  bool isTooLarge = contents.size() > maxBytes;
-  if (status.failed() && !isTooLarge)
+  if (status.failed() && contents.size() <= maxBytes)
     return createStringError(status.getMessage());
+  if (StringRef(contents).starts_with("PK"))
+    return createStringError(
+        "'" + path +
+        "' is not a .npy file; the name of an archive must end in .npz");
+  return parseNpy(contents, "'" + path + "'", array);
+}
+
+Error mlir::ebb::parseNpy(StringRef contents, const Twine &name,
+                          RawArray array) {
+  bool isTooLarge = contents.size() > getMaxNpyBytes(array);
   auto refuse = [&](const Twine &reason) {
-    return createStringError("'" + path + "' " + reason);
+    return createStringError(name + " " + reason);
   };
   StringRef data = contents;
   if (!data.consume_front(kMagic))

@@ -16,7 +16,18 @@ namespace mlir::ebb {
 /// type, in either byte order and in C or Fortran layout.
 llvm::Error readNpy(llvm::StringRef path, RawArray array);
 
+/// Likewise from the `contents` of a file, which messages call `name`. They may
+/// be cut off after `getMaxNpyBytes(array) + 1` bytes.
+llvm::Error parseNpy(llvm::StringRef contents, const llvm::Twine &name,
+                     RawArray array);
+size_t getMaxNpyBytes(RawArray array);
+
 void writeNpy(llvm::raw_ostream &os, RawArray array);
+
+/// Whether `path` names an archive of such files; see Npz.h.
+inline bool hasNpzName(llvm::StringRef path) {
+  return path.ends_with_insensitive(".npz");
+}
 
 } // namespace mlir::ebb
 

@@ -74,7 +74,7 @@ struct Archive {
   void visit(Site &site) {
     (*this)(site.id, site.isComputation, site.name, site.line, site.detail,
             site.key, site.flops, site.matrixFlops, site.bytes, site.liveBytes,
-            site.isRecomputed);
+            site.isRecomputed, site.scope, site.phase);
   }
   void visit(Profile::Entry &entry) { (*this)(entry.site, entry.timing); }
   void visit(JobRecord::Device &device) {

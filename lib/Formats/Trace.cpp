@@ -17,14 +17,21 @@ std::string formats::printMicroseconds(int64_t nanoseconds) {
 }
 
 /// Returns the fields that all spans of `site` share.
-static std::string printFields(const Site &site) {
-  const char *category = site.isComputation  ? "computation"
-                         : site.isRecomputed ? "recomputed"
-                                             : "instruction";
+static std::string printFields(const Site &site, Trace::Activity activity) {
+  const char *category = activity == Trace::Activity::Wait   ? "wait"
+                         : activity != Trace::Activity::Work ? "copy"
+                         : site.isComputation                ? "computation"
+                         : site.isRecomputed                 ? "recomputed"
+                                                             : "instruction";
   std::string name = site.name + (site.isRecomputed ? " (recomputed)" : "");
+  std::string names;
+  visitNameFields(site, [&](const char *key, const std::string &text) {
+    if (!text.empty())
+      names += "," + quote(key) + ":" + quote(text);
+  });
   return R"("name":)" + quote(name) + R"(,"cat":")" + category +
          R"(","args":{"id":)" + std::to_string(site.id) + R"(,"line":)" +
-         quote(site.line) + R"(,"detail":)" + quote(site.detail) + "}";
+         quote(site.line) + R"(,"detail":)" + quote(site.detail) + names + "}";
 }
 
 std::string formats::printTrace(const Trace &trace) {
@@ -39,12 +46,27 @@ std::string formats::printTrace(const Trace &trace) {
 void formats::appendEvents(std::string &text, const Trace &trace,
                            size_t process, int64_t origin) {
   std::string pid = R"("pid":)" + std::to_string(process);
-  std::string track = pid + R"(,"tid":)" + std::to_string(process);
   text += R"({"ph":"M",)" + pid + R"(,"name":"process_name","args":{"name":)" +
-          quote(trace.device) + "}},\n";
-  text += R"({"ph":"M",)" + track +
-          R"(,"name":"thread_name",)"
-          R"("args":{"name":"stream"}})";
+          quote(trace.device) + "}}";
+  std::string tracks[3];
+  auto getTrack = [&](Trace::Activity activity) -> const std::string & {
+    constexpr const char *kNames[] = {"stream", "copies to host",
+                                      "copies to device"};
+    size_t number = activity == Trace::Activity::CopyToHost     ? 1
+                    : activity == Trace::Activity::CopyToDevice ? 2
+                                                                : 0;
+    std::string &track = tracks[number];
+    if (!track.empty())
+      return track;
+    // The ids of threads are unique among all processes.
+    track = pid + R"(,"tid":)" + std::to_string(process + (number << 24));
+    text += ",\n"
+            R"({"ph":"M",)" +
+            track + R"(,"name":"thread_name","args":{"name":)" +
+            quote(kNames[number]) + "}}";
+    return track;
+  };
+  getTrack(Trace::Activity::Work);
 
   std::vector<std::string> fields(trace.sites.size());
   // The bytes in use within each open span, by depth. A table of sites is
@@ -54,7 +76,8 @@ void formats::appendEvents(std::string &text, const Trace &trace,
   for (const Trace::Span &span : trace.spans) {
     const Site &site = trace.sites[span.site];
     if (fields[span.site].empty())
-      fields[span.site] = printFields(site);
+      fields[span.site] = printFields(site, span.activity);
+    const std::string &track = getTrack(span.activity);
     std::string start = printMicroseconds(span.start - origin);
     text.append(",\n")
         .append(R"({"ph":"X",)" + track)
@@ -62,6 +85,8 @@ void formats::appendEvents(std::string &text, const Trace &trace,
         .append(R"(,"dur":)" + printMicroseconds(span.end - span.start))
         .append("," + fields[span.site] + "}");
 
+    if (span.activity != Trace::Activity::Work)
+      continue;
     inUse.resize(span.depth + 1);
     inUse.push_back(inUse.back() + site.liveBytes);
     if (site.isComputation || inUse.back() == shown)

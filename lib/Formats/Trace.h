@@ -12,8 +12,11 @@
 
 namespace mlir::ebb::formats {
 
-/// The timed spans of one stream.
+/// The timed spans of one stream, and of the copies that run beside it.
 struct Trace {
+  /// A copy has a stream for its direction. A wait for it is on the main one.
+  enum class Activity : uint8_t { Work, Wait, CopyToHost, CopyToDevice };
+
   struct Span {
     /// An index into `sites`.
     uint32_t site = 0;
@@ -21,15 +24,22 @@ struct Trace {
     uint32_t depth = 0;
     /// In nanoseconds, from any origin.
     int64_t start = 0, end = 0;
+    Activity activity = Activity::Work;
   };
 
   std::string device;
   std::vector<Site> sites;
-  /// Sorted by start. Two spans are either disjoint or nested.
+  /// The main stream's come first. The spans of a stream are sorted by start,
+  /// and two of them are either disjoint or nested.
   std::vector<Span> spans;
   /// How many later spans were not kept.
   uint64_t numDropped = 0;
 };
+
+/// The names of the sites that time copies. The wait for one has its name,
+/// after "wait for ".
+inline constexpr const char *kCopyToHost = "copy to host",
+                            *kCopyToDevice = "copy to device";
 
 /// Returns `trace` in the JSON format of Perfetto and Chrome, with a counter of
 /// the bytes in use.

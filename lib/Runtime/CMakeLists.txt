@@ -2,6 +2,7 @@ ebb_add_plain_library(EbbRuntime
   CpuDevice.cpp
   ExecutionContext.cpp
   Hooks.cpp
+  HostCopies.cpp
   ProfileOutput.cpp
   Profiler.cpp
   Stream.cpp

@@ -73,6 +73,7 @@ Status Arena::allocate(Device *newDevice, Allocator &allocator, int64_t bytes) {
   if (!device || !CudaDevice::from(*device))
     return allocator.allocate(bytes, memory);
   EBB_TRY(allocator.allocate(*device, bytes, memory));
+  copyBytes = bytes;
   size_t size = std::max<int64_t>(bytes, 1);
   void *mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -84,13 +85,27 @@ Status Arena::allocate(Device *newDevice, Allocator &allocator, int64_t bytes) {
   return {};
 }
 
+Status Arena::allocateOnHost(int64_t bytes) {
+  if (bytes == 0)
+    return {};
+  CudaDevice *gpu = device ? CudaDevice::from(*device) : nullptr;
+  return gpu ? gpu->allocatePinned(bytes, host)
+             : hostAllocator.allocate(bytes, host);
+}
+
+bool Arena::isCopy(const char *part) const {
+  std::less<const char *> less;
+  return copy && !less(part, copy.get()) && less(part, copy.get() + copyBytes);
+}
+
 Status Arena::send(const char *part, size_t bytes) const {
-  return copy ? copyToDevice(*device, getBase() + (part - getView()), part,
-                             bytes)
-              : Status();
+  return isCopy(part) ? copyToDevice(*device, getBase() + (part - getView()),
+                                     part, bytes)
+                      : Status();
 }
 
 Status Arena::receive(char *part, size_t bytes) const {
-  return copy ? copyToHost(*device, part, getBase() + (part - getView()), bytes)
-              : Status();
+  return isCopy(part)
+             ? copyToHost(*device, part, getBase() + (part - getView()), bytes)
+             : Status();
 }

@@ -35,21 +35,34 @@ Status copyToHost(Device &device, void *to, const void *from, size_t bytes);
 /// The memory of a program, and the host's view of it. On the CPU the view is
 /// the memory itself. On a GPU it is a copy, whose pages take host memory only
 /// once they are touched.
+///
+/// The values that the program keeps in host memory lie apart, and are pinned
+/// for a GPU. They count for no allocator's peak, and are their own view.
 class Arena {
 public:
   /// `device` and `allocator` must outlive the arena. A null device is the CPU.
   Status allocate(Device *device, Allocator &allocator, int64_t bytes);
+  /// Follows `allocate`.
+  Status allocateOnHost(int64_t bytes);
 
-  char *getBase() const { return memory.get(); }
-  char *getView() const { return copy ? copy.get() : memory.get(); }
+  char *getBase(bool onHost = false) const {
+    return onHost ? host.get() : memory.get();
+  }
+  char *getView(bool onHost = false) const {
+    return copy && !onHost ? copy.get() : getBase(onHost);
+  }
 
-  /// Copy a part of the view to the device, and from the device.
+  /// Copy a part of either view to the device, and from the device.
   Status send(const char *part, size_t bytes) const;
   Status receive(char *part, size_t bytes) const;
 
 private:
+  bool isCopy(const char *part) const;
+
   Device *device = nullptr;
-  Allocator::Memory memory, copy;
+  int64_t copyBytes = 0;
+  Allocator hostAllocator;
+  Allocator::Memory memory, copy, host;
 };
 
 } // namespace mlir::ebb::runtime

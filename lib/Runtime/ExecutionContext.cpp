@@ -7,9 +7,28 @@
 
 #include "Runtime/ExecutionContext.h"
 
+#include "Runtime/HostCopies.h"
+
 using namespace mlir::ebb::runtime;
 
 static thread_local ExecutionContext *current = nullptr;
+
+ExecutionContext::ExecutionContext(Device &device)
+    : stream(device.createStream()) {}
+ExecutionContext::~ExecutionContext() = default;
+
+HostCopies &ExecutionContext::getHostCopies() {
+  if (!hostCopies)
+    hostCopies = std::make_unique<HostCopies>(*stream);
+  return *hostCopies;
+}
+
+Status ExecutionContext::finish() {
+  Status ofStreams = stream->synchronize();
+  if (hostCopies)
+    ofStreams.update(hostCopies->synchronize());
+  return error.failed() ? std::exchange(error, {}) : ofStreams;
+}
 
 ExecutionContext *ExecutionContext::getCurrent() { return current; }
 

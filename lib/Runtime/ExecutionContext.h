@@ -15,6 +15,7 @@
 namespace mlir::ebb::runtime {
 
 class Caller;
+class HostCopies;
 class Profiler;
 class RnnSession;
 class ThreadPool;
@@ -23,7 +24,8 @@ class ThreadPool;
 /// rather than an argument, so that any pipeline can emit those calls.
 class ExecutionContext {
 public:
-  explicit ExecutionContext(Device &device) : stream(device.createStream()) {}
+  explicit ExecutionContext(Device &device);
+  ~ExecutionContext();
 
   Device &getDevice() const { return stream->getDevice(); }
   Stream &getStream() const { return *stream; }
@@ -39,6 +41,11 @@ public:
   /// Null until the first call for an RNN.
   std::shared_ptr<RnnSession> &getRnnSession() { return rnnSession; }
 
+  /// Code with values in host memory needs an arena for them.
+  char *getHostArena() const { return hostArena; }
+  void setHostArena(char *newArena) { hostArena = newArena; }
+  HostCopies &getHostCopies();
+
   /// Code with remote calls needs a caller.
   Caller *getCaller() const { return caller; }
   void setCaller(Caller *newCaller) { caller = newCaller; }
@@ -49,11 +56,8 @@ public:
   }
   /// Whether `fail` was called. Does not look at the stream's errors.
   bool hasFailed() const { return error.failed(); }
-  /// Waits for the stream, and hands over the first error.
-  Status finish() {
-    Status ofStream = stream->synchronize();
-    return error.failed() ? std::exchange(error, {}) : ofStream;
-  }
+  /// Waits for the stream and the copies, and hands over the first error.
+  Status finish();
 
   /// Returns the context of the calling thread's innermost scope, or null.
   static ExecutionContext *getCurrent();
@@ -75,6 +79,9 @@ private:
   Profiler *profiler = nullptr;
   ThreadPool *pool = nullptr;
   std::shared_ptr<RnnSession> rnnSession;
+  char *hostArena = nullptr;
+  /// Null until the first copy.
+  std::unique_ptr<HostCopies> hostCopies;
 
   Caller *caller = nullptr;
   Status error;

@@ -8,11 +8,34 @@
 #include "Runtime/ProfileOutput.h"
 
 #include "Formats/ProfileTables.h"
+#include "Formats/Transfers.h"
 
 #include <iostream>
 
 using namespace mlir::ebb;
 using namespace mlir::ebb::runtime;
+
+/// Sums up the copies in each direction. They have no self time, so the other
+/// tables rank them last.
+static std::string printCopies(const formats::Profile &profile) {
+  std::vector<formats::Link> links;
+  for (bool isToHost : {true, false}) {
+    formats::Link link;
+    link.source = isToHost ? profile.device : "host";
+    link.destination = isToHost ? "host" : profile.device;
+    for (const auto &[site, timing] : profile.entries) {
+      if (site.name !=
+          (isToHost ? formats::kCopyToHost : formats::kCopyToDevice))
+        continue;
+      link.count += timing.count;
+      link.bytes += timing.count * site.bytes;
+      link.nanoseconds += timing.total;
+    }
+    if (link.count > 0)
+      links.push_back(link);
+  }
+  return formats::printTable(links);
+}
 
 ProfilerOptions ProfileOutput::getProfilerOptions() const {
   ProfilerOptions options;
@@ -27,7 +50,7 @@ Status ProfileOutput::finish(Profiler &profiler,
   if (!getProfilerOptions().enabled)
     return {};
   formats::Profile profile = profiler.getProfile();
-  std::cerr << formats::printTables(profile, maxRows);
+  std::cerr << formats::printTables(profile, maxRows) << printCopies(profile);
   if (!profilePath.empty())
     files.push_back({profilePath, formats::printProfile(profile)});
   if (tracePath.empty())
@@ -50,7 +73,8 @@ void ProfileOutput::finish(const formats::JobRecord &record,
   uint64_t numDropped = record.numDroppedSpans;
   for (const formats::JobRecord::Device &device : record.devices) {
     std::cerr << (profiles.empty() ? "" : "\n")
-              << formats::printTables(device.profile, maxRows);
+              << formats::printTables(device.profile, maxRows)
+              << printCopies(device.profile);
     profiles.push_back(device.profile);
     numDropped += device.trace.numDropped;
   }

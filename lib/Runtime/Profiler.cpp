@@ -14,6 +14,7 @@
 
 using namespace mlir::ebb;
 using namespace mlir::ebb::runtime;
+using Activity = formats::Trace::Activity;
 
 Profiler::Profiler(Stream &stream, ProfilerOptions options)
     : stream(stream), options(options), isMeasuring(options.enabled) {
@@ -27,6 +28,7 @@ Profiler::Profiler(Stream &stream, ProfilerOptions options)
 Profiler::SiteId Profiler::addSite(formats::Site site) {
   if (options.numbersSites)
     site.id = static_cast<int64_t>(states.size());
+  nextId = std::max(nextId, std::min(site.id, INT64_MAX - 1) + 1);
   trace.sites.push_back(std::move(site));
   states.emplace_back();
   return states.size() - 1;
@@ -82,23 +84,76 @@ void Profiler::stopAll() {
     stop(timers->getInnermostTag());
 }
 
+Profiler::SiteId Profiler::addCopySites(SiteId origin, Activity direction,
+                                        int64_t bytes) {
+  formats::Site copy = trace.sites[origin];
+  copy.id = nextId;
+  copy.name = direction == Activity::CopyToHost ? formats::kCopyToHost
+                                                : formats::kCopyToDevice;
+  copy.isComputation = copy.isRecomputed = false;
+  // Without a key, a plan does not take these times for an instruction's.
+  copy.key.clear();
+  copy.flops = copy.matrixFlops = copy.liveBytes = 0;
+  copy.bytes = bytes;
+  formats::Site wait = copy;
+  ++wait.id;
+  wait.name = "wait for " + copy.name;
+  wait.bytes = 0;
+  SiteId site = addSite(std::move(copy));
+  addSite(std::move(wait));
+  states[site].activity = direction;
+  states[site + 1].activity = Activity::Wait;
+  return site;
+}
+
+std::optional<Profiler::SiteId>
+Profiler::timeCopy(Stream &lane, Activity direction, int64_t bytes,
+                   const std::function<void()> &enqueue) {
+  if (!isMeasuring || !timers->isRunning()) {
+    enqueue();
+    return std::nullopt;
+  }
+  SiteId origin = timers->getInnermostTag();
+  auto [entry, isNew] = copySites.try_emplace({origin, direction, bytes});
+  if (isNew)
+    entry->second = addCopySites(origin, direction, bytes);
+  SiteId site = entry->second;
+  auto read = [this](const StreamTimers::Reading &reading) { add(reading); };
+  StreamTimers &own =
+      copyTimers.try_emplace(direction, lane, options.poolSize, read)
+          .first->second;
+  lane.beginRange(trace.sites[site].name);
+  own.start(site);
+  enqueue();
+  own.stop();
+  lane.endRange();
+  return site + 1;
+}
+
 void Profiler::add(const StreamTimers::Reading &reading) {
   int64_t time = reading.end - reading.start;
   formats::Timing &timing = states[reading.tag].timing;
   timing.least = timing.count++ ? std::min(timing.least, time) : time;
   timing.most = std::max(timing.most, time);
   timing.total += time;
-  timing.self += time - reading.nested;
+  formats::Trace::Span span = {reading.tag, reading.depth, reading.start,
+                               reading.end, states[reading.tag].activity};
+  bool isCopy = copyTimers.count(span.activity) != 0;
+  if (!isCopy)
+    timing.self += time - reading.nested;
 
   // Keep the spans that start first, so that a kept span has its parents.
   if (reading.number >= options.maxSpans) {
     ++trace.numDropped;
     return;
   }
+  if (isCopy) {
+    copySpans.push_back(span);
+    return;
+  }
   if (reading.number >= trace.spans.size())
     trace.spans.resize(reading.number + 1);
-  trace.spans[reading.number] = {reading.tag, reading.depth, reading.start,
-                                 reading.end};
+  trace.spans[reading.number] = span;
 }
 
 Status Profiler::finish() {
@@ -112,6 +167,11 @@ Status Profiler::finish() {
   isMeasuring = false;
   EBB_TRY(stream.synchronize());
   timers->flush();
+  for (auto &[direction, own] : copyTimers) {
+    own.flush();
+    status.update(own.getStream().synchronize());
+  }
+  trace.spans.insert(trace.spans.end(), copySpans.begin(), copySpans.end());
   // Reading an event can fail too.
   return status.failed() ? status : stream.synchronize();
 }

@@ -11,6 +11,7 @@
 #include "Formats/Trace.h"
 #include "Runtime/StreamTimers.h"
 
+#include <map>
 #include <unordered_map>
 
 namespace mlir::ebb::runtime {
@@ -69,6 +70,15 @@ public:
     SiteId site;
   };
 
+  /// Calls `enqueue`, which adds a copy to `lane`, the stream of its direction.
+  /// The copy gets a site of its own, at the line of the innermost running one.
+  /// It overlaps with other work, so it has no self time. Returns the site for
+  /// the time that the main stream waits for it, if anything is being timed.
+  std::optional<SiteId> timeCopy(Stream &lane,
+                                 formats::Trace::Activity direction,
+                                 int64_t bytes,
+                                 const std::function<void()> &enqueue);
+
   /// Ends the execution: waits for the stream, and reads the last timers.
   Status finish();
 
@@ -84,9 +94,13 @@ private:
   struct SiteState {
     formats::Timing timing;
     bool isRunning = false;
+    formats::Trace::Activity activity = formats::Trace::Activity::Work;
   };
 
   SiteId findSite(const char *table, uint32_t index);
+  /// Adds the site of a copy, which it returns, and then that of its wait.
+  SiteId addCopySites(SiteId origin, formats::Trace::Activity direction,
+                      int64_t bytes);
   void add(const StreamTimers::Reading &reading);
   void fail(std::string message);
   std::string describe(SiteId site) const;
@@ -99,6 +113,14 @@ private:
   std::unordered_map<const char *, Range> tables;
   const char *lastTable = nullptr;
   Range lastRange;
+  int64_t nextId = 0;
+
+  /// By the site that starts the copy, its direction and its bytes.
+  std::map<std::tuple<SiteId, formats::Trace::Activity, int64_t>, SiteId>
+      copySites;
+  std::map<formats::Trace::Activity, StreamTimers> copyTimers;
+  /// These join the trace at the end.
+  std::vector<formats::Trace::Span> copySpans;
 
   /// Empty if the profiler is disabled.
   std::optional<StreamTimers> timers;

@@ -11,8 +11,13 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cstring>
 
 using namespace mlir::ebb::runtime;
+
+void Stream::copy(void *to, const void *from, size_t bytes) {
+  enqueue([=] { std::memcpy(to, from, bytes); });
+}
 
 Stream &Stream::fork() {
   auto sub =

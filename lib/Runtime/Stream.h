@@ -45,6 +45,8 @@ public:
 
   /// Runs `task` on the host, in its turn.
   virtual void enqueue(std::function<void()> task) = 0;
+  /// Copies between any two of the device's memory and the host's.
+  virtual void copy(void *to, const void *from, size_t bytes);
   virtual void record(Event &event) = 0;
   /// Holds later work back until `event`, as recorded now, is reached.
   virtual void waitFor(const Event &event) = 0;

@@ -43,6 +43,7 @@ public:
   /// start have done their work.
   void stop();
 
+  Stream &getStream() const { return stream; }
   bool isRunning() const { return !running.empty(); }
   uint32_t getInnermostTag() const { return running.back().tag; }
 

@@ -7,6 +7,7 @@
 
 #include "State.h"
 
+#include <cstdlib>
 #include <cstring>
 #include <sys/mman.h>
 
@@ -14,6 +15,8 @@ namespace cuda_double {
 
 static constexpr int kNumDevices = 2;
 static constexpr size_t kDeviceBytes = size_t(4) << 30, kPage = 4096;
+/// As floats these bytes are NaNs, which show if they are read.
+static constexpr char kUnwritten = '\xff';
 
 static bool isInitialized = false;
 static char contexts[kNumDevices];
@@ -35,11 +38,14 @@ CUresult enterDriver(const char *function, bool needsContext) {
 
 namespace {
 /// Its device address is a range that cannot be touched. Its bytes lie after
-/// that range, and end where another such page starts.
+/// that range, and end where another such page starts. Pinned memory has the
+/// address of its bytes.
 struct Allocation : Object {
   ~Allocation() override;
 
-  char *device = nullptr, *host = nullptr;
+  bool isPinned() const { return device == host; }
+
+  char *mapping = nullptr, *device = nullptr, *host = nullptr;
   size_t bytes = 0, mapped = 0;
 };
 } // namespace
@@ -50,8 +56,8 @@ static size_t bytesInUse = 0;
 Allocation::~Allocation() {
   std::lock_guard lock(getState().mutex);
   allocations.erase(device);
-  bytesInUse -= bytes;
-  munmap(device, mapped);
+  bytesInUse -= isPinned() ? 0 : bytes;
+  munmap(mapping, mapped);
 }
 
 static Allocation *findAllocation(const void *device) {
@@ -69,10 +75,19 @@ char *translate(const void *device, size_t bytes) {
                                              : nullptr;
 }
 
-char *access(const void *device, size_t bytes) {
+static char *reach(const void *device, size_t bytes) {
   char *host = translate(device, bytes);
   if (!host)
     addProblem(std::to_string(bytes) + " bytes are not in device memory");
+  return host;
+}
+
+char *access(const void *device, size_t bytes) {
+  char *host = reach(device, bytes);
+  if (host && host == device) {
+    std::lock_guard lock(getState().mutex);
+    ++getState().counts["pinnedAccess"];
+  }
   return host;
 }
 
@@ -85,6 +100,45 @@ static CUresult enqueueIf(bool isValid, CUstream stream,
                           std::function<void()> work) {
   return isValid && enqueue(stream, std::move(work)) ? CUDA_SUCCESS
                                                      : CUDA_ERROR_INVALID_VALUE;
+}
+
+static CUresult allocate(void *&address, size_t bytes, bool isPinned) {
+  constexpr size_t kAlignment = 256;
+  if (bytes == 0)
+    return refuse(CUDA_ERROR_INVALID_VALUE, "0 bytes are allocated");
+  auto roundUp = [&](size_t unit) { return (bytes + unit - 1) / unit * unit; };
+  size_t span = roundUp(kPage), mapped = 2 * (span + kPage);
+  std::unique_lock lock(getState().mutex);
+  if (bytes > kDeviceBytes - (isPinned ? 0 : bytesInUse))
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  void *mapping =
+      mmap(nullptr, mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED)
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  auto *allocation = new Allocation();
+  allocation->mapping = static_cast<char *>(mapping);
+  allocation->bytes = bytes;
+  allocation->mapped = mapped;
+  char *usable = allocation->mapping + span + kPage;
+  mprotect(usable, span, PROT_READ | PROT_WRITE);
+  std::memset(usable, kUnwritten, span);
+  allocation->host = usable + span - roundUp(kAlignment);
+  address = allocation->device =
+      isPinned ? allocation->host : allocation->mapping;
+  allocations[allocation->device] = allocation;
+  bytesInUse += isPinned ? 0 : bytes;
+  lock.unlock();
+  addObject(allocation, isPinned ? "pinned memory" : "device memory");
+  return CUDA_SUCCESS;
+}
+
+static CUresult release(const void *address, const char *function,
+                        bool isPinned) {
+  drainAll();
+  Allocation *allocation = findAllocation(address);
+  bool isStart = allocation && allocation->device == address &&
+                 allocation->isPinned() == isPinned;
+  return destroy(isStart ? allocation : nullptr, function, CUDA_ERROR_UNKNOWN);
 }
 
 extern "C" {
@@ -123,9 +177,12 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute, CUdevice) {
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
+                              CUdevice) {
   EBB_DRIVER_ENTER(false);
-  *value = 1'000'000;
+  *value = attribute == CU_DEVICE_ATTRIBUTE_CLOCK_RATE ? 1'000'000
+           : std::getenv("EBB_DOUBLE_NO_HOST_MEMORY")  ? 0
+                                                       : 1;
   return CUDA_SUCCESS;
 }
 
@@ -161,40 +218,46 @@ CUresult cuMemGetInfo_v2(size_t *available, size_t *total) {
 
 CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes) {
   EBB_DRIVER_ENTER(true);
-  constexpr size_t kAlignment = 256;
-  if (bytes == 0)
-    return refuse(CUDA_ERROR_INVALID_VALUE, "0 bytes are allocated");
-  auto roundUp = [&](size_t unit) { return (bytes + unit - 1) / unit * unit; };
-  size_t span = roundUp(kPage), mapped = 2 * (span + kPage);
-  std::unique_lock lock(getState().mutex);
-  if (bytes > kDeviceBytes - bytesInUse)
-    return CUDA_ERROR_OUT_OF_MEMORY;
-  void *mapping =
-      mmap(nullptr, mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED)
-    return CUDA_ERROR_OUT_OF_MEMORY;
-  auto *allocation = new Allocation();
-  allocation->device = static_cast<char *>(mapping);
-  allocation->bytes = bytes;
-  allocation->mapped = mapped;
-  char *usable = allocation->device + span + kPage;
-  mprotect(usable, span, PROT_READ | PROT_WRITE);
-  // As floats these are NaNs, which show if they are read.
-  std::memset(usable, 0xff, span);
-  allocation->host = usable + span - roundUp(kAlignment);
-  allocations[allocation->device] = allocation;
-  bytesInUse += bytes;
-  lock.unlock();
-  addObject(allocation, "device memory");
-  *address = reinterpret_cast<uintptr_t>(mapping);
-  return CUDA_SUCCESS;
+  void *start = nullptr;
+  CUresult code = allocate(start, bytes, /*isPinned=*/false);
+  *address = reinterpret_cast<uintptr_t>(start);
+  return code;
 }
 
 CUresult cuMemFree_v2(CUdeviceptr address) {
-  drainAll();
-  Allocation *allocation = findAllocation(toPointer(address));
-  bool isStart = allocation && allocation->device == toPointer(address);
-  return destroy(isStart ? allocation : nullptr, __func__, CUDA_ERROR_UNKNOWN);
+  return release(toPointer(address), __func__, /*isPinned=*/false);
+}
+
+CUresult cuMemAllocHost_v2(void **address, size_t bytes) {
+  EBB_DRIVER_ENTER(true);
+  return allocate(*address, bytes, /*isPinned=*/true);
+}
+
+CUresult cuMemFreeHost(void *address) {
+  return release(address, __func__, /*isPinned=*/true);
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes,
+                       CUstream stream) {
+  EBB_DRIVER_ENTER(true);
+  char *target = reach(toPointer(to), bytes),
+       *source = reach(toPointer(from), bytes);
+  auto sent = std::make_shared<std::string>();
+  auto start = [=] {
+    sent->assign(source, bytes);
+    std::memset(target, kUnwritten, bytes);
+  };
+  auto end = [=] {
+    if (std::string_view(source, bytes) != *sent)
+      addProblem("the source of a copy is written while the copy runs");
+    if (std::string_view(target, bytes).find_first_not_of(kUnwritten) !=
+        std::string_view::npos)
+      addProblem("the target of a copy is written while the copy runs");
+    sent->copy(target, bytes);
+  };
+  return target && source && enqueueSlow(stream, start, end)
+             ? CUDA_SUCCESS
+             : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes,

@@ -15,10 +15,18 @@
 // device memory. A broken rule is a *problem*, as is anything that is still
 // alive at exit. A process that leaves problems prints them and exits with 70.
 //
+// A copy of pinned memory starts as early as its stream allows, and ends only
+// when something waits for it. In between, its target holds NaNs, and a write
+// to either of its ends is a problem. So a missing wait shows in every run.
+//
 //   EBB_DOUBLE_FAIL=N              fails call number N, from 1
 //   EBB_DOUBLE_FAIL=NAME[:CODE]    fails each call of a function
 //   EBB_DOUBLE_LOG=FILE            gets "NAME COUNT" for each function, at exit
 //   EBB_DOUBLE_PTXAS=PROGRAM       assembles each module that is loaded
+//   EBB_DOUBLE_NO_HOST_MEMORY=1    makes a GPU without unified addressing
+//
+// The log counts a pinned address that a kernel or a library is given as a call
+// of `pinnedAccess`.
 
 #include "Runtime/Cuda/Abi.h"
 

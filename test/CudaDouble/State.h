@@ -38,6 +38,8 @@ struct State {
   int numRetains = 0;
   /// How many hosts are blocked, and how much work all streams have left.
   int numWaiting = 0, numPending = 0;
+  /// How many of those hosts wait for all streams.
+  int numDraining = 0;
 };
 
 State &getState();
@@ -51,6 +53,10 @@ CUresult enterDriver(const char *function, bool needsContext);
   if (CUresult code = enterDriver(__func__, NEEDS_CONTEXT);                    \
       code != CUDA_SUCCESS)                                                    \
   return code
+
+/// `start` runs without a lag, and `end` only once something waits for it.
+bool enqueueSlow(CUstream stream, std::function<void()> start,
+                 std::function<void()> end);
 
 /// Waits until every stream is idle.
 void drainAll();

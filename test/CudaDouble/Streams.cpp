@@ -7,8 +7,10 @@
 
 #include "State.h"
 
+#include <algorithm>
 #include <deque>
 #include <thread>
+#include <utility>
 
 namespace cuda_double {
 
@@ -24,6 +26,8 @@ namespace {
 struct Point {
   bool isReached = false;
   Clock::time_point time;
+  /// Whether the host or a stream has had to stop for it.
+  bool isAwaited = false;
 };
 
 struct Event : Object {
@@ -34,15 +38,19 @@ struct Work {
   std::function<void()> run;
   std::shared_ptr<Point> awaited, reached;
   Clock::time_point due = Clock::now() + kLag;
+  bool runsOnDemand = false;
 };
 
 struct Stream : Object {
   ~Stream() override;
   void add(Work work);
+  bool isInDemand() const;
   void serve();
 
   std::deque<Work> queue;
   bool isClosing = false;
+  /// How many hosts wait for this stream.
+  int numWaiting = 0;
   std::thread thread{[this] { serve(); }};
 };
 } // namespace
@@ -61,8 +69,27 @@ static CUresult block(const Condition &condition) {
   return state.isBroken ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS;
 }
 
+/// `block`, which counts as a demand in `numHosts`.
+template <typename Condition>
+static CUresult demand(int &numHosts, const Condition &condition) {
+  bool isCounted = false;
+  return block([&] {
+    bool isOver = condition();
+    numHosts += static_cast<int>(!isOver) - static_cast<int>(isCounted);
+    isCounted = !isOver;
+    return isOver;
+  });
+}
+
+bool Stream::isInDemand() const {
+  return numWaiting > 0 || getState().numDraining > 0 ||
+         std::any_of(queue.begin(), queue.end(), [](const Work &work) {
+           return work.reached && work.reached->isAwaited;
+         });
+}
+
 Stream::~Stream() {
-  block([&] { return isClosing = queue.empty(); });
+  demand(numWaiting, [&] { return isClosing = queue.empty(); });
   getState().changed.notify_all();
   thread.join();
 }
@@ -81,7 +108,10 @@ void Stream::serve() {
   Lock lock(state.mutex);
   while (!isClosing) {
     Work *work = queue.empty() ? nullptr : &queue.front();
+    if (work && work->awaited && !std::exchange(work->awaited->isAwaited, true))
+      state.changed.notify_all();
     if (!work || (work->awaited && !work->awaited->isReached) ||
+        (work->runsOnDemand && !isInDemand()) ||
         (state.isHeld && state.numWaiting == 0)) {
       state.changed.wait(lock);
       continue;
@@ -112,14 +142,26 @@ bool enqueue(CUstream handle, std::function<void()> work) {
   return stream != nullptr;
 }
 
+bool enqueueSlow(CUstream handle, std::function<void()> start,
+                 std::function<void()> end) {
+  auto *stream = find<Stream>(handle);
+  if (!stream)
+    return false;
+  stream->add({std::move(start), nullptr, nullptr, Clock::now()});
+  stream->add(
+      {std::move(end), nullptr, nullptr, Clock::now(), /*runsOnDemand=*/true});
+  return true;
+}
+
 void drainAll() {
-  block([] { return getState().numPending == 0; });
+  demand(getState().numDraining, [] { return getState().numPending == 0; });
 }
 
 static CUresult waitUntilIdle(CUstream handle) {
   auto *stream = find<Stream>(handle);
-  return stream ? block([&] { return stream->queue.empty(); })
-                : CUDA_ERROR_INVALID_HANDLE;
+  return stream
+             ? demand(stream->numWaiting, [&] { return stream->queue.empty(); })
+             : CUDA_ERROR_INVALID_HANDLE;
 }
 
 extern "C" {
@@ -196,7 +238,11 @@ CUresult cuEventSynchronize(CUevent handle) {
   auto *event = find<Event>(handle);
   if (!event)
     return CUDA_ERROR_INVALID_HANDLE;
-  return block([&] { return !event->point || event->point->isReached; });
+  return block([&] {
+    if (event->point)
+      event->point->isAwaited = true;
+    return !event->point || event->point->isReached;
+  });
 }
 
 CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent startHandle,

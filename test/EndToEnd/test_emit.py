@@ -125,6 +125,7 @@ def test_bundle(gpu, bundle, monkeypatch):
     manifest = json.loads((bundle.folder / "results/odd_rnn/program.json").read_text())
     assert manifest["arguments"][2]["offset"] % 8 == 4
     bundle.add_measured("step", text)
+    bundle.add_copies(width=16)
     for name in "right", "wrong":
         bundle.add_results(name, text)
     np.save(bundle.folder / "results/wrong/expected/0.npy", real(1, 4, 4, 8))
@@ -134,9 +135,10 @@ def test_bundle(gpu, bundle, monkeypatch):
     rows = [line.strip("| ").split(" | ") for line in done.stdout.splitlines()[2:]]
     verdicts = {(title.split()[0], program): met for title, program, _, met in rows}
     # The doubles' times say nothing about a GPU's.
-    assert verdicts.pop(("Profiling", "step"))
+    assert verdicts.pop(("Profiling", "step")) and verdicts.pop(("Copies", "host_copies"))
     assert done.returncode == 1
     assert verdicts == {
+        ("Results", "host_copies"): "yes",
         ("Results", "odd_rnn"): "yes",
         ("Results", "right"): "yes",
         ("Results", "wrong"): "NO",

@@ -46,6 +46,9 @@ private:
   std::string getPath(llvm::StringRef name) const {
     return options.folder + "/" + name.str();
   }
+  RawArray getView(const Manifest::Array &array) const {
+    return array.getView(arena.getView(array.isOnHost));
+  }
   Status readManifest();
   Status checkFlags() const;
   Status checkFiles() const;
@@ -83,6 +86,10 @@ Status Launcher::readManifest() {
 
 static Status checkCount(const std::vector<std::string> &files,
                          const char *flag, const char *noun, size_t count) {
+  // Archives would take a library that the other machine may lack.
+  if (llvm::any_of(files, hasNpzName))
+    return Status::error(std::string(flag) +
+                         " takes .npy files here; only ebb-run takes .npz");
   if (files.empty() || files.size() == count)
     return {};
   return Status::error(std::string(flag) + " must name a file for each " +
@@ -169,7 +176,8 @@ Status Launcher::load() {
   if (auto *gpu = runtime::CudaDevice::from(*device))
     EBB_TRY(gpu->getFreeBytes(freeAtStart));
   EBB_TRY(arena.allocate(device.get(), allocator, manifest.arenaBytes));
-  return measure(withArena);
+  EBB_TRY(measure(withArena));
+  return arena.allocateOnHost(manifest.hostArenaBytes);
 }
 
 Status Launcher::measure(std::optional<int64_t> &bytes) const {
@@ -192,7 +200,7 @@ Status Launcher::setConstants() const {
     return Status::error("'" + path + "' is too short");
   size_t next = 0;
   for (const Manifest::Array &array : manifest.constants) {
-    llvm::MutableArrayRef<char> view = array.getView(arena.getView()).bytes;
+    llvm::MutableArrayRef<char> view = getView(array).bytes;
     next += bytes.copy(view.data(), view.size(), next);
     EBB_TRY(arena.send(view.data(), view.size()));
   }
@@ -201,7 +209,7 @@ Status Launcher::setConstants() const {
 
 Status Launcher::setArguments() const {
   for (auto [index, array] : llvm::enumerate(manifest.arguments)) {
-    RawArray view = array.getView(arena.getView());
+    RawArray view = getView(array);
     if (options.inputs.empty()) {
       fillRandomly(view, options.seed, index);
       // A random integer fits in its low byte, so clamping each byte clamps it.
@@ -228,6 +236,7 @@ Status Launcher::runSteps() {
   runtime::Profiler profiler(execution.getStream(), profilerOptions);
   execution.setThreadPool(&pool);
   execution.setProfiler(&profiler);
+  execution.setHostArena(arena.getBase(/*onHost=*/true));
   runtime::ExecutionContext::Scope scope(execution);
   for (uint64_t step = 0; step < options.steps; ++step) {
     auto start = std::chrono::steady_clock::now();
@@ -251,7 +260,7 @@ Status Launcher::runSteps() {
 
 Status Launcher::checkResults() const {
   for (auto [index, path] : llvm::enumerate(options.expected)) {
-    RawArray actual = manifest.results[index].getView(arena.getView());
+    RawArray actual = getView(manifest.results[index]);
     std::vector<char> bytes(actual.bytes.size());
     RawArray expected = {actual.type, actual.shape, bytes};
     std::string name = "result " + std::to_string(index);
@@ -266,7 +275,7 @@ Status Launcher::writeResults() const {
   for (auto [path, array] : llvm::zip(options.outputs, manifest.results)) {
     std::string bytes;
     llvm::raw_string_ostream os(bytes);
-    writeNpy(os, array.getView(arena.getView()));
+    writeNpy(os, getView(array));
     EBB_TRY(formats::writeFile(path, bytes));
   }
   return {};
@@ -276,6 +285,7 @@ Status Launcher::writeRecords() {
   if (!options.summary.empty()) {
     llvm::json::Object summary{{"version", 1},
                                {"peak_bytes", allocator.getHighWaterMark()},
+                               {"host_peak_bytes", manifest.hostArenaBytes},
                                {"live_bytes", manifest.liveBytes},
                                {"step_seconds", stepSeconds}};
     if (withArena) {
@@ -305,8 +315,10 @@ Status Launcher::run() {
     guard.emplace();
   EBB_TRY(runSteps());
   for (const Manifest::Array &array : manifest.results)
-    EBB_TRY(arena.receive(arena.getView() + array.offset, array.countBytes()));
+    EBB_TRY(arena.receive(getView(array).bytes.data(), array.countBytes()));
   llvm::outs() << "peak memory: " << allocator.getHighWaterMark() << " B\n";
+  if (manifest.hostArenaBytes > 0)
+    llvm::outs() << "peak host memory: " << manifest.hostArenaBytes << " B\n";
   llvm::outs().flush();
   // An interrupted run has done too few steps, so its results are not used.
   if (!runtime::isInterrupted()) {

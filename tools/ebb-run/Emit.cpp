@@ -74,12 +74,13 @@ static FailureOr<std::string> link(StringRef object) {
 
 static Manifest::Array describe(const Program::Array &array) {
   RawArray raw = ArrayView{array.type, {}};
-  return {raw.type, raw.shape.vec(), array.offset, {}, {}};
+  return {raw.type, raw.shape.vec(), array.offset, array.isOnHost, {}, {}};
 }
 
 static Manifest describe(const Program &program) {
   Manifest manifest;
   manifest.arenaBytes = program.arenaBytes;
+  manifest.hostArenaBytes = program.hostArenaBytes;
   manifest.liveBytes = program.liveBytes;
   for (auto [array, name] :
        llvm::zip_equal(program.arguments, program.argumentNames))

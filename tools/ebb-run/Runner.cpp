@@ -12,6 +12,7 @@
 #include "Execution/Executable.h"
 #include "Execution/Job.h"
 #include "Execution/Npy.h"
+#include "Execution/Npz.h"
 #include "Formats/FileUses.h"
 #include "Input.h"
 #include "Model/Sizes.h"
@@ -45,6 +46,10 @@ LogicalResult ebb::report(const formats::Status &status) {
   return status.failed() ? refuse(status.getMessage()) : success();
 }
 
+static LogicalResult check(llvm::Error error) {
+  return error ? refuse(llvm::toString(std::move(error))) : success();
+}
+
 static double getSecondsSince(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
       .count();
@@ -67,6 +72,9 @@ static raw_ostream &getMessageStream(const RunOptions &options) {
 }
 
 static LogicalResult checkFiles(const RunOptions &options) {
+  if (failed(check(checkNpzStandsAlone(options.inputs, "--inputs"))) ||
+      failed(check(checkNpzStandsAlone(options.outputs, "--outputs"))))
+    return failure();
   for (StringRef path : getOutputPaths(options))
     if (failed(checkOutput(path)))
       return failure();
@@ -221,7 +229,7 @@ LogicalResult Runner::compile(StringRef path, Run &run) {
 
 LogicalResult Runner::checkCount(ArrayRef<std::string> files, StringRef flag,
                                  size_t count, StringRef noun) const {
-  if (files.empty() || files.size() == count)
+  if (files.empty() || isNpz(files) || files.size() == count)
     return success();
   printError() << "'" << options.module << "' has " << count << " " << noun
                << (count == 1 ? "" : "s") << ", but " << flag << " names "
@@ -253,16 +261,22 @@ LogicalResult Runner::checkSignatures() const {
 
 LogicalResult Runner::setArguments() {
   SmallVector<ArrayView> arguments = main.executable->getArguments();
-  for (auto [index, argument] : llvm::enumerate(arguments)) {
+  SmallVector<NpzTarget> targets;
+  for (auto [index, argument, name] : llvm::enumerate(
+           arguments, main.executable->getProgram().argumentNames)) {
     if (options.inputs.empty()) {
       fillRandomly(argument, options.seed, index);
+    } else if (isNpz(options.inputs)) {
+      targets.push_back({argument, name});
     } else if (llvm::Error error = readNpy(options.inputs[index], argument)) {
-      printError() << main.executable->getProgram().argumentNames[index]
-                   << " is " << argument.type << ": "
+      printError() << name << " is " << argument.type << ": "
                    << llvm::toString(std::move(error)) << "\n";
       return failure();
     }
   }
+  if (isNpz(options.inputs) &&
+      failed(check(readNpz(options.inputs.front(), targets))))
+    return failure();
   // A random length may exceed the number of steps of its RNN.
   if (options.inputs.empty())
     for (auto [index, steps] : main.executable->getProgram().lengthArguments)
@@ -366,6 +380,8 @@ void Runner::printPeaks() const {
   for (const formats::JobRecord::Device &device : main.record.devices)
     os << "peak memory on " << device.name << ": "
        << formatExactBytes(device.peakBytes) << "\n";
+  if (int64_t bytes = main.executable->getProgram().hostArenaBytes)
+    os << "peak host memory: " << formatExactBytes(bytes) << "\n";
 }
 
 LogicalResult Runner::compareResults() const {
@@ -396,6 +412,14 @@ LogicalResult Runner::writeRecords() const {
 }
 
 LogicalResult Runner::writeResults() const {
+  if (isNpz(options.outputs)) {
+    std::string bytes;
+    auto arrays = llvm::to_vector_of<RawArray>(main.executable->getResults());
+    if (failed(check(packNpz(arrays).moveInto(bytes))))
+      return failure();
+    return writeOutput(options.outputs.front(),
+                       [&](raw_ostream &os) { os << bytes; });
+  }
   for (auto [path, result] :
        llvm::zip(options.outputs, main.executable->getResults())) {
     ArrayView array = result;
@@ -413,6 +437,7 @@ LogicalResult Runner::writeSummary() const {
     llvm::json::Object stats{
         {"version", 1},
         {"peak_bytes", main.allocator.getHighWaterMark()},
+        {"host_peak_bytes", main.executable->getProgram().hostArenaBytes},
         {"live_bytes", main.executable->getProgram().liveBytes},
         {"compile_seconds", main.compileSeconds},
         {"step_seconds", llvm::json::Array(main.stepSeconds)}};

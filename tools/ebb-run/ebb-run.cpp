@@ -37,14 +37,14 @@ int main(int argc, char **argv) {
   cl::opt<uint64_t> steps(
       "steps", own, cl::init(1),
       cl::desc("How often to run it; donated arguments carry over"));
-  cl::list<std::string> inputs("inputs", own, cl::CommaSeparated,
-                               cl::value_desc("files"),
-                               cl::desc("A .npy file for each argument"));
+  cl::list<std::string> inputs(
+      "inputs", own, cl::CommaSeparated, cl::value_desc("files"),
+      cl::desc("A .npy file for each argument, or one .npz file"));
   cl::opt<uint64_t> seed(
       "seed", own, cl::desc("Draws the arguments if there are no inputs"));
-  cl::list<std::string> outputs("outputs", own, cl::CommaSeparated,
-                                cl::value_desc("files"),
-                                cl::desc("A .npy file for each result"));
+  cl::list<std::string> outputs(
+      "outputs", own, cl::CommaSeparated, cl::value_desc("files"),
+      cl::desc("A .npy file for each result, or one .npz file"));
   cl::opt<std::string> compare(
       "compare", own, cl::value_desc("module"),
       cl::desc("Run this module too, and fail unless the results agree"));

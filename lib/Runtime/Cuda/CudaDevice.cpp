@@ -109,6 +109,28 @@ Status CudaDevice::allocate(int64_t bytes, Allocator::Memory &memory) {
   return {};
 }
 
+Status CudaDevice::allocatePinned(int64_t bytes, Allocator::Memory &memory) {
+  EBB_TRY(activate());
+  int isUnified = 0;
+  EBB_TRY(cuDeviceGetAttribute(&isUnified,
+                               CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, handle));
+  if (!isUnified)
+    return Status::error(
+        "the module keeps values in host memory, but " + getName() +
+        " has no host memory space, since it lacks unified addressing");
+  void *start = nullptr;
+  Result result = cuMemAllocHost_v2(&start, bytes);
+  if (result.code == CUDA_ERROR_OUT_OF_MEMORY)
+    return Status::error("cannot pin " + std::to_string(bytes) +
+                         " bytes of host memory");
+  EBB_TRY(result);
+  memory = Allocator::Memory(static_cast<char *>(start), [this](char *pinned) {
+    warnOnFailure(activate());
+    warnOnFailure(cuMemFreeHost(pinned));
+  });
+  return {};
+}
+
 Status CudaDevice::getFreeBytes(int64_t &bytes) const {
   size_t available = 0, total = 0;
   EBB_TRY(activate());

@@ -41,6 +41,9 @@ public:
 
   /// Allocates uninitialized memory, which the host cannot access.
   Status allocate(int64_t bytes, Allocator::Memory &memory);
+  /// Allocates uninitialized host memory that copies reach without staging, and
+  /// kernels at the same address. `bytes` must not be 0.
+  Status allocatePinned(int64_t bytes, Allocator::Memory &memory);
   /// Asks the driver, so other processes count too.
   Status getFreeBytes(int64_t &bytes) const;
 

@@ -85,6 +85,13 @@ void CudaStream::enqueue(std::function<void()> task) {
   });
 }
 
+void CudaStream::copy(void *to, const void *from, size_t bytes) {
+  submit([&] {
+    return cuMemcpyAsync(toDevicePointer(to), toDevicePointer(from), bytes,
+                         handle);
+  });
+}
+
 void CudaStream::record(Event &event) {
   auto &own = static_cast<CudaEvent &>(event);
   // The device may still hold the old event as the origin of its clock.

@@ -70,6 +70,8 @@ public:
 
   /// `task` must make no CUDA call. After an error it may never run.
   void enqueue(std::function<void()> task) override;
+  /// Host memory must be from `CudaDevice::allocatePinned`.
+  void copy(void *to, const void *from, size_t bytes) override;
   void record(Event &event) override;
   void waitFor(const Event &event) override;
   Status synchronize() override;

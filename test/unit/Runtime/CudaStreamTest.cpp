@@ -8,9 +8,11 @@
 #include "Runtime/Cuda/CudaStream.h"
 
 #include "Double.h"
+#include "Runtime/HostCopies.h"
 #include "Runtime/Profiler.h"
 #include "gtest/gtest.h"
 
+#include <cstring>
 #include <thread>
 
 using namespace mlir::ebb;
@@ -69,6 +71,48 @@ TEST_F(Cuda, OrdersSubStreamsWithoutBlockingTheHost) {
   EXPECT_EQ(order, "");
   EXPECT_FALSE(stream->synchronize().failed());
   EXPECT_EQ(order, "abc");
+}
+
+TEST_F(Cuda, RunsCopiesBesideOtherWork) {
+  constexpr size_t kBytes = 4;
+  Allocator::Memory onDevice, pinned;
+  ASSERT_FALSE(device->allocate(2 * kBytes, onDevice).failed());
+  ASSERT_FALSE(device->allocatePinned(2 * kBytes, pinned).failed());
+  char *out = pinned.get(), *in = out + kBytes;
+  std::memcpy(in, "abc", kBytes);
+  HostCopies copies(*stream);
+  stream->fillWithZeros(onDevice.get(), kBytes);
+  HostCopies::Ticket leaving =
+      copies.start(out, onDevice.get(), kBytes, true, nullptr);
+  HostCopies::Ticket coming =
+      copies.start(onDevice.get() + kBytes, in, kBytes, false, nullptr);
+  EXPECT_EQ(
+      countCalls("cuStreamSynchronize") + countCalls("cuEventSynchronize"), 0);
+
+  // The copy that started second can end first, and work goes on meanwhile.
+  copies.wait(coming, nullptr);
+  char arrived[kBytes] = {};
+  stream->copyToHost(arrived, onDevice.get() + kBytes, kBytes);
+  ASSERT_FALSE(stream->synchronize().failed());
+  EXPECT_STREQ(arrived, "abc");
+  copies.wait(leaving, nullptr);
+  ASSERT_FALSE(stream->synchronize().failed());
+  EXPECT_EQ(std::string(out, kBytes), std::string(kBytes, '\0'));
+}
+
+/// The end-to-end tests of copies rest on this.
+TEST_F(Cuda, DoubleShowsAMissingWait) {
+  Allocator::Memory onDevice, pinned;
+  ASSERT_FALSE(device->allocate(1, onDevice).failed());
+  ASSERT_FALSE(device->allocatePinned(1, pinned).failed());
+  *pinned = 'a';
+  HostCopies copies(*stream);
+  copies.start(onDevice.get(), pinned.get(), 1, false, nullptr);
+  char early = 0;
+  stream->copyToHost(&early, onDevice.get(), 1);
+  ASSERT_FALSE(stream->synchronize().failed());
+  EXPECT_NE(early, 'a');
+  EXPECT_FALSE(copies.synchronize().failed());
 }
 
 TEST_F(Cuda, KeepsTheFirstErrorAndSkipsLaterWork) {
