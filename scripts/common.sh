@@ -45,7 +45,7 @@ need_packages() {
 
 need_build_packages() {
   need_packages cmake ninja-build clang-22 lld-22 llvm-22-dev libmlir-22-dev mlir-22-tools \
-    libminizip-dev libopenblas-pthread-dev nlohmann-json3-dev zlib1g-dev
+    libopenblas-pthread-dev libzip-dev nlohmann-json3-dev
 }
 
 # Brings the Python environment of the tests and linters up to date.
