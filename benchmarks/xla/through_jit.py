@@ -2,6 +2,7 @@
 
 through_jit.py fit NAME BUDGET OUT   fits a workload for an H100, and writes its module to OUT
 through_jit.py refuse NAME BUDGET    the time to refuse a budget, less that of XLA's compiles
+through_jit.py state NAME BUDGET     the peaks with the optimizer's state on the device and the host
 through_jit.py calls                 the time of a call, as a ratio to that under `jax.jit`
 """
 
@@ -19,6 +20,15 @@ from export import training_step
 from models import MODELS
 
 
+def count_peak(compiled: Any, prefix: str = "") -> int:
+    figures = compiled.memory_analysis()
+    arguments, results, aliased, temporaries = (
+        getattr(figures, f"{prefix}{part}_size_in_bytes")
+        for part in ("argument", "output", "alias", "temp")
+    )
+    return arguments + results - aliased + temporaries
+
+
 def fit(name: str, budget: int, out: Path) -> dict[str, Any]:
     compiles = 0
 
@@ -33,10 +43,7 @@ def fit(name: str, budget: int, out: Path) -> dict[str, Any]:
     except ebb.BudgetError as error:
         return dict(refused=str(error).splitlines()[0])
     out.write_text(lowered.as_text())
-    figures = lowered.compile().memory_analysis()
-    results = figures.output_size_in_bytes - figures.alias_size_in_bytes
-    peak = figures.argument_size_in_bytes + results + figures.temp_size_in_bytes
-    return dict(peak=peak, compiles=compiles)
+    return dict(peak=count_peak(lowered.compile()), compiles=compiles)
 
 
 def refuse(name: str, budget: str) -> dict[str, float]:
@@ -56,6 +63,21 @@ def refuse(name: str, budget: str) -> dict[str, float]:
     except ebb.BudgetError:
         return dict(seconds=time.perf_counter() - start - compiling, tracing=tracing)
     sys.exit(f"{name} fits {budget}")
+
+
+def move_state(name: str, budget: str) -> dict[str, int]:
+    """The step is the same both times, and the figures are XLA's."""
+    step, (params, state, *batch) = training_step(MODELS[name], False)
+    host = jax.device_put(0).sharding.with_memory_kind("pinned_host")
+    on_host = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=host), state)
+    fitted = ebb.jit(step, budget=budget, device="h100", donate_argnums=(0, 1))
+    before, after = (fitted.lower(params, one, *batch).compile() for one in (state, on_host))
+    return dict(
+        state=sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(state)),
+        before=count_peak(before),
+        after=count_peak(after),
+        host=count_peak(after, "host_"),
+    )
 
 
 def compare_calls(function: Any, *args: Any) -> float:
@@ -92,6 +114,8 @@ if __name__ == "__main__":
             print(json.dumps(fit(name, int(budget), Path(out))))
         case ["refuse", name, budget]:
             print(json.dumps(refuse(name, budget)))
+        case ["state", name, budget]:
+            print(json.dumps(move_state(name, budget)))
         case ["calls"]:
             print(json.dumps(calls()))
         case _:

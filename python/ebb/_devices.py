@@ -34,7 +34,8 @@ def describe(name: str, count: int) -> tuple[Any, ...]:
     except (ImportError, RuntimeError) as error:
         raise Error(
             f'device="{name}" needs JAX\'s CUDA plugin, though no GPU. On Linux, run: '
-            f'pip install "jax[cuda12]=={jax.__version__}" ({error})'
+            f'pip install "jax[cuda12]=={jax.__version__}". On a machine without a GPU, also set '
+            f"JAX_PLATFORMS=cpu, or the plugin does not load ({error})"
         ) from None
     return tuple(topology.devices)
 

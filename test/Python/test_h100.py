@@ -137,9 +137,107 @@ assert report.arguments["x"] == 2**16 * steps.WIDTH * 4
 assert "on each of 16" in str(report)
 """
 
+HOST_ARGUMENTS = """
+import jax, jax.numpy as jnp, numpy as np, ebb, steps, export
+from jax.sharding import AbstractMesh, AxisType, Mesh, NamedSharding, PartitionSpec as P
+from through_jit import count_peak
 
-@pytest.mark.parametrize("name", ["BUDGETS", "MESHES", "CALLBACKS", "LIMITS", "TWO_HOSTS", "CARDS"])
+def loss(weights, x):
+    for w in weights:
+        x = steps.dense(w, x)
+    return jnp.mean(x**2)
+
+def place(tree, get_sharding, kind):
+    def put(x):
+        sharding = get_sharding(x).with_memory_kind(kind)
+        return jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding)
+
+    return jax.tree.map(put, tree)
+
+def by_rows(mesh):
+    return lambda x: NamedSharding(mesh, P(*["data"][: x.ndim]))
+
+weights = [jax.ShapeDtypeStruct((1024, 1024), jnp.float32)] * 16
+step, (_, state, x) = export.adam_step(loss, weights, jax.ShapeDtypeStruct((64, 1024), jnp.float32))
+one = jax.device_put(0).sharding
+for get_sharding, count, donated in (
+    (lambda _: one, 1, (0, 1)),
+    (lambda _: one, 1, (0,)),
+    (by_rows(Mesh(np.array(jax.devices()), "data")), 4, (0, 1)),
+    (by_rows(AbstractMesh((8,), ("data",), (AxisType.Auto,))), 8, (0, 1)),
+):
+    size = 2 * 16 * 4 * 1024**2 // count
+    args = [place(a, get_sharding, "device") for a in (weights, state, x)]
+    options = dict(budget="min", split=False, device="h100", donate_argnums=donated)
+    before = ebb.report(step, *args, **options).peak_bytes
+    args[1] = place(state, get_sharding, "pinned_host")
+    compiled = ebb.jit(step, **options).lower(*args).compile()
+    assert count_peak(compiled) <= before - 0.8 * size, (count, count_peak(compiled), before)
+    host = count_peak(compiled, "host_")
+    assert abs(host - size * (1 if 1 in donated else 2)) < 4096, (count, host)
+
+# The host's budget covers them.
+options = dict(budget="1GiB", device="h100", donate_argnums=(0, 1))
+ebb.jit(step, host_budget=host, **options).lower(*args)
+try:
+    ebb.jit(step, host_budget=host // 2, **options).lower(*args)
+except ebb.BudgetError as error:
+    assert "host" in str(error).splitlines()[0], error
+else:
+    raise AssertionError("half of the state's size was enough")
+
+# Frozen weights in a scan are fetched a layer at a time, and are returned without a copy.
+def tune(stack, bias, x):
+    def loss(bias):
+        return jnp.sum(jax.lax.scan(lambda h, w: (steps.dense(w, h + bias), None), x, stack)[0])
+
+    return stack, bias - jax.grad(loss)(bias)
+
+stack = place(jax.ShapeDtypeStruct((32, 1024, 1024), jnp.float32), lambda _: one, "pinned_host")
+bias = jax.ShapeDtypeStruct((1024,), jnp.float32)
+compiled = ebb.jit(tune, **options | dict(budget="48MiB")).lower(stack, bias, x).compile()
+assert count_peak(compiled) <= 48 * 2**20 and count_peak(compiled, "host_") == 128 * 2**20
+"""
+
+HOST_BUDGET = """
+import jax, jax.numpy as jnp, ebb, steps
+from through_jit import count_peak
+
+def loss(stack, x):
+    return jnp.mean(jax.lax.scan(lambda h, w: (steps.dense(w, h), None), x, stack)[0] ** 2)
+
+def make_args(batch):
+    shapes = (64, 256, 256), (batch, 256)
+    return tuple(jax.ShapeDtypeStruct(shape, jnp.float32) for shape in shapes)
+
+step, args = steps.descend(loss), make_args(2**14)
+options = dict(budget="256MiB", device="h100", split=False, donate_argnums=0)
+try:
+    ebb.jit(step, **options).lower(*args)
+except ebb.BudgetError:
+    pass
+else:
+    raise AssertionError("it fits without the host")
+for host_budget in 2**32, 2**29:
+    compiled = ebb.jit(step, host_budget=host_budget, **options).lower(*args).compile()
+    assert count_peak(compiled) <= 2**28 and 0 < count_peak(compiled, "host_") <= host_budget
+assert ebb.report(step, *args, host_budget="4GiB", **options).peak_bytes <= 2**28
+assert ebb.largest_batch(step, make_args, host_budget="4GiB", multiple_of=2**14, **options) >= 2**14
+"""
+
+LLAMA_STATE = """
+from through_jit import move_state
+
+found = move_state("llama", "min")
+assert found["before"] - found["after"] >= 0.8 * found["state"], found
+"""
+
+NAMES = ["BUDGETS", "MESHES", "CALLBACKS", "LIMITS", "TWO_HOSTS", "CARDS"]
+
+
+@pytest.mark.parametrize("name", [*NAMES, "HOST_ARGUMENTS", "HOST_BUDGET", "LLAMA_STATE"])
 def test_xla_gpu_is_asked_without_a_gpu(name):
-    path = ":".join(str(ROOT / folder) for folder in ("python", "test/Python", "benchmarks/xla"))
+    folders = "python", "test/Python", "benchmarks/xla", "benchmarks/workloads"
+    path = ":".join(str(ROOT / folder) for folder in folders)
     command = [ROOT / "benchmarks/xla/judge", "python", "-c", globals()[name]]
     subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, check=True)

@@ -176,9 +176,10 @@ def test_a_misspelt_name_gets_a_warning():
         ebb.jit(lambda x: checkpoint_name(x, "product"), budget="1MB", keep="prodcut")(1.0)
 
 
-def test_a_miss_names_the_source_line_and_a_budget_that_works():
+def test_a_miss_names_the_source_line_and_a_budget_that_works(compiles):
     with pytest.raises(ebb.BudgetError) as caught:
         ebb.jit(STEP, budget=150_000)(*make_args())
+    assert 0 < compiles.count("jit(step)") <= 3
     message, least = str(caught.value), caught.value.least_bytes
     assert f"steps.py:{steps.dense.__code__.co_firstlineno + 1}" in message
     assert "weights" in message and f"({least} bytes)" in message

@@ -53,6 +53,32 @@ def test_one_process_corrects_its_aim_by_the_callers_figures(monkeypatch):
     assert asked == compiled
 
 
+@pytest.mark.parametrize("is_modelled", [False, True])
+def test_a_budget_out_of_reach_is_refused_after_three_compiles(is_modelled):
+    def compile_plan(plan):
+        compiled.append(plan)
+        # The compiler needs more than the model says, and some of it whatever the plan.
+        return Trial(plan, plan.resident, int(1.2 * plan.temporary_bytes) + 2**29)
+
+    compiled = []
+    least = search(MODULE, get_flags(Budget(), WHOLE, is_modelled), compile_plan).trial
+    for budget in least.resident // 2, least.resident + 2**29, least.peak - 2**26:
+        compiled.clear()
+        fit = search(MODULE, get_flags(Budget(budget), WHOLE, is_modelled), compile_plan)
+        assert not fit.is_met and len(compiled) <= 3, budget
+
+
+def test_the_callers_figure_for_the_host_counts():
+    def compile_plan(plan):
+        parked = plan.module.count('"pinned_host"')
+        return Trial(plan, plan.resident, plan.temporary_bytes, host_bytes=parked * 2**40)
+
+    flags = get_flags(Budget(4 * 2**30), f"{WHOLE} host-budget=64GiB", True)
+    trials = []
+    fit = search(MODULE, flags, lambda plan: trials.append(compile_plan(plan)) or trials[-1])
+    assert trials[0].host_bytes and fit.is_met and not fit.trial.host_bytes
+
+
 def test_an_error_of_the_caller_leaves_no_process(monkeypatch):
     started, start = [], opt.Popen
     monkeypatch.setattr(opt, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[0])
