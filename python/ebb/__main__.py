@@ -14,8 +14,8 @@ import jax
 
 from ebb._core.errors import Error
 from ebb._core.options import Options, parse_options
-from ebb._files import formats, output
-from ebb._files.stand_in import open_program
+from ebb._files import formats, output, platforms
+from ebb._files.stand_in import open_program, start_backend
 from ebb._fit import fit
 from ebb._program import Program
 from ebb._report import Report
@@ -104,15 +104,19 @@ def _check_files(arguments: argparse.Namespace, options: Options) -> None:
     output.check({option: path for option, path in outputs.items() if path is not None}, inputs)
 
 
-def _warn_of_platform(file: formats.File, program: Program) -> None:
-    platforms = {"gpu" if name in ("cuda", "rocm") else name for name in file.platforms}
-    if platforms and program.devices.platform not in platforms:
-        advice = "; --device h100, or another card, compiles for a GPU" * ("gpu" in platforms)
+def _pick_platform(file: formats.File, options: Options) -> formats.File:
+    if not file.platforms:
+        return file
+    platform = "gpu" if options.device else start_backend(file)[0].platform
+    index = platforms.find(file, platform)
+    if index is None:
+        advice = "; --device h100, or another card, compiles for a GPU" * ("cuda" in file.platforms)
         warnings.warn(
-            f"{file.name} is exported for {', '.join(file.platforms)}, but these figures are for "
-            f"{program.devices.name}{advice}",
+            f"{file.name} is exported for {', '.join(file.platforms)}, but these figures are for a "
+            f"{platform.upper()}{advice}",
             stacklevel=1,
         )
+    return platforms.specialize(file, index or 0) if len(file.platforms) > 1 else file
 
 
 def _encode(arguments: argparse.Namespace, file: formats.File, module: Any) -> bytes:
@@ -134,7 +138,7 @@ def _explain_use(file: formats.File, program: Program) -> list[str]:
 
 
 def _respell(message: object) -> str:
-    """The package's messages name its keywords, such as `device="h100"`, and here they are flags."""
+    """Messages name keywords, such as `device="h100"`, and here those are flags."""
 
     def to_flag(found: re.Match[str]) -> str:
         value = re.sub(r"[\"'() ]", "", found[2]).rstrip(",")
@@ -147,6 +151,9 @@ def _respell(message: object) -> str:
 def _run(arguments: argparse.Namespace) -> None:
     options = _get_options(arguments)
     _check_files(arguments, options)
+    if options.device:
+        # Otherwise JAX drops its CUDA plugin where there is no GPU, or takes a GPU that there is.
+        jax.config.update("jax_platforms", "cpu")
     file, writes = formats.read(arguments.file), arguments.command == "fit"
     if writes and file.is_abridged:
         raise Error(
@@ -154,8 +161,8 @@ def _run(arguments: argparse.Namespace) -> None:
             'compute something else. Save it with lowered.as_text("hlo"), or dump it with '
             "--xla_dump_large_constants"
         )
+    file = _pick_platform(file, options)
     with open_program(file, options, arguments.donate_argnums) as program:
-        _warn_of_platform(file, program)
         outputs, notes = [], []
         if writes or options.budget or options.host_budget:
             result = fit(program)

@@ -170,6 +170,29 @@ def test_an_export_keeps_its_own_types_and_its_gradient(ebb, tmp_path):
     assert_close(loaded.call(given, **others), step(given, **others))
 
 
+def test_an_export_for_several_platforms_is_fitted_for_one(ebb):
+    def layer(w, x):
+        return x + jnp.tanh(x @ w) * jnp.linalg.cholesky(jnp.eye(2) + w[0, 0] ** 2)[0, 0]
+
+    step, args, platforms = jax.jit(make_step(layer)), make_args(), ("tpu", "cuda", "cpu")
+    Path("in").write_bytes(jax.export.export(step, platforms=platforms)(*args).serialize())
+    plain = peak(step, *args)
+    assert ebb.peak("report", "in") == pytest.approx(plain, rel=0.01)
+    assert ebb("fit", "in", "--budget", int(0.8 * plain), "-o", "out") == 0
+    loaded = jax.export.deserialize(bytearray(Path("out").read_bytes()))
+    assert loaded.platforms == platforms
+    assert "cusolver" in loaded.mlir_module()
+    compiled = jax.jit(loaded.call).lower(*args).compile(KEEP_PLAN)
+    assert count_peak(compiled) <= 0.8 * plain
+    assert_close(compiled(*args), step(*args))
+
+
+def test_an_export_for_another_platform_gets_a_warning(ebb):
+    Path("in").write_bytes(jax.export.export(jax.jit(jnp.sin), platforms=["cuda"])(1.0).serialize())
+    assert ebb("report", "in") == 0
+    assert "--device h100" in ebb.err
+
+
 def test_odd_signatures(ebb):
     def step(x, flags, z, key):
         jax.debug.print("{}", x.sum(), ordered=True)

@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[2]
 
 def judge(*words):
     environment = os.environ | {"PYTHONPATH": str(ROOT / "python"), "XLA_FLAGS": ""}
+    del environment["JAX_PLATFORMS"]
     command = [ROOT / "benchmarks/xla/judge", *words]
     return subprocess.check_output(command, env=environment, text=True)
 

@@ -64,12 +64,14 @@ def open_program(file: File, options: Options, donated: Sequence[int]) -> Iterat
     # Such a call holds the address of an object in the process that wrote the file.
     if re.search(r"@(CustomSPMDPartitioning|InspectSharding)\b", str(file.module)):
         raise Error(f"{file.name} uses custom_partitioning, which only its own process can compile")
-    mesh = Mesh(np.array(_get_devices(file, options)), "devices")
+    mesh = Mesh(np.array(start_backend(file)), "devices")
     with jax.enable_x64(True):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Some donated buffers were not usable")
-            traced = _trace(file, main, mesh, donated)
-            program = Program(traced, options, module=to_bytecode(file.module))
+            traced, parameters = _trace(file, main, mesh, donated)
+            program = Program(
+                traced, options, module=to_bytecode(file.module), parameters=parameters
+            )
         program.name = file.name
         _forget_mesh(program.lowered)
         yield program
@@ -89,7 +91,8 @@ def _find_main(file: File) -> Any:
     return symbols["main"]
 
 
-def _get_devices(file: File, options: Options) -> list[Any]:
+def start_backend(file: File) -> list[Any]:
+    """Returns as many devices as the module is for."""
     attributes = file.module.operation.attributes
     count, replicas = (
         attributes[key].value if key in attributes else 1
@@ -102,7 +105,7 @@ def _get_devices(file: File, options: Options) -> list[Any]:
     # This is too late only for a caller that has started JAX itself.
     with suppress(RuntimeError):
         jax.config.update("jax_num_cpu_devices", count)
-    devices = jax.devices("cpu" if options.device else None)
+    devices = jax.devices()
     if len(devices) < count:
         raise Error(
             f"{file.name} is for {count} devices, and JAX has {len(devices)} here; "
@@ -111,7 +114,8 @@ def _get_devices(file: File, options: Options) -> list[Any]:
     return devices[:count]
 
 
-def _trace(file: File, main: Any, mesh: Mesh, wanted: Sequence[int]) -> Any:
+def _trace(file: File, main: Any, mesh: Mesh, wanted: Sequence[int]) -> tuple[Any, tuple[str, ...]]:
+    """Returns the names of the parameters too."""
     with file.module.context:
         dtypes = {str(mlir.dtype_to_ir_type(dtype)): dtype for dtype in _DTYPES}
     values = list(main.regions[0].blocks[0].arguments)
@@ -144,7 +148,8 @@ def _trace(file: File, main: Any, mesh: Mesh, wanted: Sequence[int]) -> Any:
     function.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
         [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in arguments]
     )
-    return jax.jit(function, keep_unused=True, donate_argnums=donated).trace(*arguments.values())
+    jitted = jax.jit(function, keep_unused=True, donate_argnums=donated)
+    return jitted.trace(*arguments.values()), tuple(arguments)
 
 
 def _is_donated(attributes: dict[str, Any]) -> bool:
