@@ -11,7 +11,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 JUDGE = HERE / "xla/judge"
-JUDGE_PARTS = "judge.py", "kernels.py", "h100.txtpb"
+JUDGE_PARTS = "judge.py", "kernels.py", "copies.py", "h100.txtpb"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ebb/judgements"
 
 OVERSIZED = ["small_lm", "long_lm", "kernel_fit", "contrastive", "rays", "private_sgd"]

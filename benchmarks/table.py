@@ -17,6 +17,7 @@ import budgets
 import devices
 import jitting
 import libraries
+import offload
 import page
 import profiling
 import running
@@ -216,6 +217,10 @@ GROUPS: dict[str, tuple[Callable[[Bench, list[str]], Rows], list[str]]] = {
     "half": (splits.half_rows, [*(n for n in OVERSIZED if n != "contrastive"), "gpt2", "llama"]),
     "length": (splits.length_rows, ["long_lm"]),
     "no-slower": (splits.no_slower_rows, MODELS + SCANS),
+    "host": (offload.long_rows, ["long_lm"]),
+    "host-longest": (offload.longest_rows, ["long_lm"]),
+    "host-blocks": (offload.block_rows, MODELS + SCANS),
+    "host-no-slower": (offload.no_slower_rows, MODELS + SCANS + OVERSIZED),
     "tiny": (tiny_rows, MODELS + SCANS + OVERSIZED),
     "speed": (speed_rows, MODELS),
     "page": (page.rows, ["llama"]),

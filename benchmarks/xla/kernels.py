@@ -18,6 +18,7 @@ class Instruction:
     size: int
     operands: list[str]
     rest: str
+    shape: str
 
 
 def count_bytes(shape: str) -> int:
@@ -37,7 +38,7 @@ def parse(text: str) -> dict[str, dict[str, Instruction]]:
         elif found := INSTRUCTION.match(line):
             name, shape, kind, operands, rest = found.groups()
             names = re.findall(r"%([^\s,]+)", operands)
-            present[name] = Instruction(kind, count_bytes(shape), names, rest)
+            present[name] = Instruction(kind, count_bytes(shape), names, rest, shape)
     return computations
 
 

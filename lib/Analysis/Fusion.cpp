@@ -8,8 +8,10 @@
 #include "Analysis/Fusion.h"
 
 #include "Model/DecisionMarks.h"
+#include "Model/Placement.h"
 #include "Model/Sizes.h"
 #include "Model/StableHLOModel.h"
+#include "Model/StableHLORows.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -62,6 +64,36 @@ Value ebb::getProductSource(Operation *reader, Operation *op,
              : Value();
 }
 
+/// If `op` copies a slice to the device, returns the op that takes the slice.
+static Operation *findFetchedSlice(Operation *op) {
+  if (!isCopyTo(op, MemorySpace::Device))
+    return nullptr;
+  Value value = op->getOperand(0);
+  while (Value whole = matchReshape(value))
+    value = whole;
+  Operation *slice = value.getDefiningOp();
+  return slice && slice->getBlock() == op->getBlock() &&
+                 (isStableHLOOp(slice, "dynamic_slice") ||
+                  isStableHLOOp(slice, "slice"))
+             ? slice
+             : nullptr;
+}
+
+/// Whether `op` is a copy to the host that is only written into a stack.
+static bool storesSlice(Operation *op) {
+  if (!isCopyTo(op, MemorySpace::Host))
+    return false;
+  while (op->hasOneUse() && (*op->user_begin())->getBlock() == op->getBlock()) {
+    OpOperand &use = *op->use_begin();
+    op = use.getOwner();
+    if (isStableHLOOp(op, "dynamic_update_slice"))
+      return use.getOperandNumber() == 1;
+    if (!isStableHLOOp(op, "reshape") && !isStableHLOOp(op, "broadcast_in_dim"))
+      break;
+  }
+  return false;
+}
+
 Fusion::Fusion(Block &block, const CallContexts &contexts,
                const Machine &machine)
     : block(block), machine(machine) {
@@ -73,7 +105,14 @@ Fusion::Fusion(Block &block, const CallContexts &contexts,
         sources[result] = source;
       }
 
-    if (kind == OpKind::FusionRoot) {
+    bool copiesSlices =
+        machine.getHabits().copiesSlices && kind == OpKind::Kernel;
+    if (Operation *slice = copiesSlices ? findFetchedSlice(&op) : nullptr) {
+      requireBuffer(slice->getOperand(0), nullptr);
+    } else if (copiesSlices && storesSlice(&op)) {
+      requireBuffer(op.getOperand(0), nullptr);
+      continue;
+    } else if (kind == OpKind::FusionRoot) {
       for (OpOperand &operand : op.getOpOperands())
         if (needsBuffer(operand))
           requireBuffer(operand.get(), &operand);

@@ -7,6 +7,7 @@
 
 #include "Analysis/InstructionGraph.h"
 
+#include "Analysis/Copies.h"
 #include "Analysis/Describe.h"
 #include "Analysis/Fusion.h"
 #include "Analysis/Hoisting.h"
@@ -388,6 +389,8 @@ FailureOr<InstructionGraph> GraphBuilder::run() {
   for (InstructionId id = graph.instructions.size(); id-- > 0;)
     if (isa<RemoteCallOpInterface>(graph.instructions[id].root))
       holdUntilWait(id);
+  if (spaces.usesHost())
+    describeCopies(graph, options);
   if (failed(checkTotalSize()))
     return failure();
 

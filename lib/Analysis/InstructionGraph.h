@@ -64,6 +64,10 @@ struct Instruction : InstructionWork {
   bool isDecision = false;
   /// As in `Fusion`. It takes a barrier to keep its result in memory.
   bool isPartialSum = false;
+  /// As in `solver::Node`; `seconds` is then time on the link.
+  std::optional<solver::Direction> copies;
+  /// Whether such a copy goes on until the first reader of its result.
+  bool isAsynchronous = false;
   /// The workspace and the time leave out the root's callees.
   int64_t workspace = 0;
   double seconds = 0;
@@ -97,6 +101,8 @@ struct GraphOptions {
   const Machine &machine;
   /// Whether a plan will choose the order and pin it with barriers.
   bool willBePinned = false;
+  /// Whether a plan will choose where each copy ends.
+  bool forPlanning = false;
 
   /// Whether an update in place can wait for the last reader of the old value.
   bool mayReorder() const {

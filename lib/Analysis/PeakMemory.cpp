@@ -8,10 +8,12 @@
 #include "Analysis/PeakMemory.h"
 
 #include "Analysis/BufferLiveness.h"
+#include "Analysis/Copies.h"
 #include "Analysis/Unreduced.h"
 #include "Model/Attributes.h"
 #include "Model/Sizes.h"
 #include "Solver/GreedyOrder.h"
+#include "Solver/Offload/GapPicker.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -36,7 +38,8 @@ std::unique_ptr<PeakMemory> PeakMemory::analyze(ModuleOp module,
     bool willBePinned = forPlanning && (machine.getHabits().reorders ||
                                         computation.sites.empty());
     if (computation.sequential &&
-        failed(result->schedule(computation.block, {machine, willBePinned})))
+        failed(result->schedule(computation.block,
+                                {machine, willBePinned, forPlanning})))
       return nullptr;
   }
   if (machine.getHabits().usesRuntime && !forPlanning)
@@ -76,22 +79,26 @@ CalleeUse PeakMemory::getCalleeUse(const InstructionGraph &graph,
 solver::Variant PeakMemory::getVariant(const Instruction &instruction,
                                        const CalleeUse &use,
                                        ArrayRef<solver::Variant> callees) {
-  int64_t inner = 0;
+  int64_t inner = 0, host = 0;
   double once = 0;
   for (solver::Variant callee : callees) {
     inner = std::max(inner, callee.workspace - use.overlap);
+    host = std::max(host, callee.host);
     auto cost = static_cast<double>(callee.cost);
     once = use.isBranch ? std::max(once, cost) : once + cost;
   }
   double cost = instruction.seconds * 1e9 + use.trips * once;
   return {instruction.workspace + inner,
-          static_cast<solver::Cost>(std::min(cost, use.maxNanoseconds))};
+          static_cast<solver::Cost>(std::min(cost, use.maxNanoseconds)),
+          /*held=*/0, host};
 }
 
 solver::Problem PeakMemory::makeProblem(const InstructionGraph &graph,
                                         MemorySpace space) const {
   solver::Problem problem;
   bool onDevice = space == MemorySpace::Device;
+  if (spaces.usesHost())
+    problem.link = getHostLink(machine);
   problem.resident = graph.resultBytes[llvm::to_underlying(space)];
   if (graph.block == contexts.getEntryBlock())
     problem.resident += argumentBytes[llvm::to_underlying(space)] +
@@ -114,6 +121,8 @@ solver::Problem PeakMemory::makeProblem(const InstructionGraph &graph,
     node.after = instruction.after;
     node.repeatable = instruction.repeatable;
     node.isDecision = instruction.isDecision;
+    if (onDevice)
+      node.copies = instruction.copies;
     for (BufferId result : instruction.inPlace)
       node.inPlaceBytes += problem.values[result].size;
 
@@ -121,7 +130,7 @@ solver::Problem PeakMemory::makeProblem(const InstructionGraph &graph,
     auto callees = llvm::map_to_vector(use.blocks, [&](Block *block) {
       const Schedule &callee = getSchedule(block);
       return solver::Variant{onDevice ? callee.measurement.peak
-                                      : callee.hostPeak,
+                                      : callee.measurement.hostPeak,
                              callee.measurement.cost};
     });
     node.variants.push_back(getVariant(instruction, use, callees));
@@ -163,6 +172,24 @@ PeakMemory::findLifetimes(const InstructionGraph &graph,
   return lifetimes;
 }
 
+void PeakMemory::addHost(const InstructionGraph &graph, Schedule &schedule,
+                         bool forPlanning) const {
+  solver::Measurement &own = schedule.measurement;
+  solver::Measurement host = solver::measure(
+      makeProblem(graph, MemorySpace::Host), schedule.order, own.lifetimes);
+  schedule.hostPeak = own.hostPeak = host.peak;
+  own.hostMemory = std::move(host.memory);
+
+  // A plan will overlap the copies of a callee with its work.
+  if (forPlanning && graph.block != contexts.getEntryBlock() &&
+      !own.transfers.empty()) {
+    solver::Solution overlapped =
+        solver::overlapCopies(schedule.problem, schedule.order);
+    own.peak = overlapped.peak;
+    own.cost = overlapped.cost;
+  }
+}
+
 LogicalResult PeakMemory::schedule(Block *block, GraphOptions options) {
   FailureOr<InstructionGraph> graph =
       buildInstructionGraph(*block, dependences, spaces, options);
@@ -177,14 +204,15 @@ LogicalResult PeakMemory::schedule(Block *block, GraphOptions options) {
   result.order = machine.getHabits().reorders
                      ? solver::orderGreedily(result.problem)
                      : solver::getListedOrder(result.problem);
-  result.measurement = solver::measure(result.problem, result.order,
-                                       findLifetimes(*graph, result.order));
+  if (spaces.usesHost() && machine.getHabits().reorders)
+    result.order = startCopiesEarly(*graph, result.order);
+  result.measurement = solver::measure(
+      result.problem, result.order, findLifetimes(*graph, result.order),
+      findTransfers(*graph, result.problem, result.order));
   if (spaces.usesHost())
-    result.hostPeak =
-        solver::measure(makeProblem(*graph, MemorySpace::Host), result.order,
-                        result.measurement.lifetimes)
-            .peak;
-  if (std::max(result.measurement.peak, result.hostPeak) > kMaxBytes)
+    addHost(*graph, result, options.forPlanning);
+  if (std::max(result.measurement.peak, result.measurement.hostPeak) >
+      kMaxBytes)
     return emitError(block->getParentOp()->getLoc())
            << "the peak memory overflows: it is more than "
            << formatBytes(kMaxBytes);

@@ -59,6 +59,7 @@ public:
 
   const Machine &getMachine() const { return machine; }
   const CallContexts &getContexts() const { return contexts; }
+  const MemorySpaces &getSpaces() const { return spaces; }
   const Schedule &getSchedule(Block *block) const {
     return schedules[contexts.getIndex(block)];
   }
@@ -66,6 +67,12 @@ public:
 
   /// Only for a machine that `usesRuntime`, and not for planning.
   const BufferAssignment &getAssignment() const { return *assignment; }
+
+  /// As `getPeak`, on the host.
+  int64_t getHostPeak() const {
+    return assignment ? assignment->getHostArenaBytes()
+                      : getEntry().measurement.hostPeak;
+  }
 
   /// All the sizes below are on the device. Where there is an assignment, the
   /// peak is the size of its arena, which has padding and gaps besides the live
@@ -100,6 +107,9 @@ private:
   /// Records `order` in `sequence`, and takes the lifetimes from liveness.
   std::vector<solver::Lifetime> findLifetimes(const InstructionGraph &graph,
                                               const solver::Plan &order);
+  /// Completes the measurement of a module that uses the host.
+  void addHost(const InstructionGraph &graph, Schedule &schedule,
+               bool forPlanning) const;
   void collectResidents(const InstructionGraph &graph);
   solver::Problem makeProblem(const InstructionGraph &graph,
                               MemorySpace space) const;

@@ -151,7 +151,11 @@ void ResultPlacer::borrow(BufferId buffer, Value lender) {
   std::optional<BufferId> donor = lender ? findBuffer(lender) : std::nullopt;
   while (graph.buffers[buffer].storage == Buffer::Storage::Temporary) {
     InstructionId writer = graph.buffers[buffer].producer;
-    if (donor && !canOverwrite(writer, *donor))
+    // A prefetch runs while the slice of the present trip is still read.
+    bool isPrefetch =
+        graph.instructions[writer].copies == solver::Direction::FromHost &&
+        !isa<FunctionOpInterface>(graph.block->getParentOp());
+    if (isPrefetch || (donor && !canOverwrite(writer, *donor)))
       return;
     if (donor) {
       waitForReaders(writer, *donor);

@@ -16,6 +16,8 @@ using namespace mlir::ebb;
 static constexpr double kWellUnder = 0.9;
 static constexpr unsigned kMaxReplans = 3, kMaxRechoices = 2, kMaxMisses = 6,
                           kMaxLoosenings = 3;
+/// How many compiles it may take to refuse a budget.
+static constexpr unsigned kMaxCompiles = 3;
 
 static double getMeasuredTemporaries(const Trial &trial) {
   return static_cast<double>(std::max<int64_t>(trial.reading->temporaries, 1));
@@ -31,7 +33,7 @@ static int64_t toBytes(double bytes) {
 
 const Trial &AimSearch::getBest() const {
   auto rank = [&](const Trial &trial) {
-    return std::tuple(trial.reading->isRefused,
+    return std::tuple(trial.reading->isRefused, isOverHost(trial),
                       std::max(trial.reading->getPeak(), budget),
                       !trial.isPlain, trial.nanoseconds);
   };
@@ -46,6 +48,7 @@ LogicalResult AimSearch::measure(Trial &trial) {
     return failure();
   trial.reading = *reading;
   measured.push_back(trial);
+  compiled.insert(reading->id);
   // Frees the other modules: for a fixed budget, they cannot become the best.
   const Trial *best = &getBest();
   for (Trial &other : measured)
@@ -78,7 +81,8 @@ bool AimSearch::mayPlainBeLower(const Reading &reading) const {
           getTemporaries(plain) < 4 * static_cast<double>(reading.temporaries));
 }
 
-FailureOr<Trial> AimSearch::tryAim(const Aim &aim) {
+FailureOr<Trial> AimSearch::tryAim(Aim aim) {
+  aim.hostBytes = hostAim;
   FailureOr<Trial> trial = plain;
   if (!aim.goal || *aim.goal < plain.peak)
     trial = subject.plan(aim);
@@ -107,7 +111,23 @@ Aim AimSearch::aimAt(int64_t goal) {
   return {goal, goal};
 }
 
+bool AimSearch::correctHost(const Trial &trial) {
+  if (!isOverHost(trial) || trial.isPlain || hostAim == 0)
+    return false;
+  int64_t excess = trial.reading->hostBytes - hostBudget;
+  // Plans that stay below the old aim may have had room to spare under it.
+  int64_t used = std::min(hostAim, trial.hostPeak);
+  hostAim = ++numHostMisses > 2
+                ? 0
+                : std::max<int64_t>(used - excess * numHostMisses, 0);
+  least.reset();
+  otherWay.reset();
+  return true;
+}
+
 std::optional<Aim> AimSearch::correct(const Aim &aim, const Trial &trial) {
+  if (correctHost(trial))
+    return aim.goal ? aimAt(*aim.goal) : Aim();
   if (trial.hasOtherWay && aim.goal && !least && !otherWay)
     otherWay = {aim.goal, aim.goal, std::nullopt, nullptr, !trial.isSplit};
   lastGoal = aim.goal.value_or(0);
@@ -248,11 +268,29 @@ FailureOr<int64_t> AimSearch::findPlainPeak() {
 
 FailureOr<Trial> AimSearch::findLeast() {
   FailureOr<Trial> lowest = tryAim({});
+  while (succeeded(lowest) && correctHost(*lowest))
+    lowest = tryAim({});
   if (failed(lowest))
     return failure();
   if (mayPlainBeLower(*lowest->reading) && failed(measure(plain)))
     return failure();
   return getBest();
+}
+
+FailureOr<bool> AimSearch::isHopeless() {
+  if (accuracy == Accuracy::Exact || isReachable || hasFit() ||
+      compiled.size() + 1 < kMaxCompiles)
+    return false;
+  FailureOr<Trial> lowest = tryAim({});
+  if (failed(lowest))
+    return failure();
+  if (!lowest->reading || lowest->reading->isRefused ||
+      lowest->reading->getPeak() > budget)
+    return compiled.size() >= kMaxCompiles;
+  // That plan is slow. The search comes back to it if it finds no other.
+  measured.pop_back();
+  isReachable = true;
+  return false;
 }
 
 FailureOr<Trial> AimSearch::findWithin(int64_t bytes) {
@@ -267,6 +305,11 @@ FailureOr<Trial> AimSearch::findWithin(int64_t bytes) {
   if (plain.reading && (accuracy != Accuracy::Exact || isWithin(plain)))
     aim = hasFit() ? loosen() : tighten(*aim, plain);
   while (aim) {
+    FailureOr<bool> stops = isHopeless();
+    if (failed(stops))
+      return failure();
+    if (*stops)
+      break;
     FailureOr<Trial> trial = tryAim(*aim);
     if (failed(trial))
       return failure();

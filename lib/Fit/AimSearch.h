@@ -38,6 +38,8 @@ struct Aim {
   /// Without a goal: a peak that is low enough. If the least peak without
   /// splitting is within it, that plan is taken, since it is often far faster.
   int64_t enough = 0;
+  /// The most that the plan may hold on the host.
+  int64_t hostBytes = 0;
 };
 
 /// One module that the search has tried.
@@ -49,6 +51,7 @@ struct Trial {
   /// The peak and the time by ebb's analysis of the rewritten module.
   int64_t peak = kNoPlan;
   solver::Cost nanoseconds = 0;
+  int64_t hostPeak = 0;
   /// The solver's own figure, and whether that is within what it was asked for.
   int64_t plannedPeak = 0;
   bool reachedAim = false;
@@ -97,6 +100,13 @@ public:
       : subject(subject), accuracy(accuracy), plain(std::move(plain)),
         resident(resident) {}
 
+  /// Holds the host's measured bytes to `limit`, and lets plans take `aim`
+  /// there.
+  void setHostBudget(int64_t limit, int64_t aim) {
+    hostBudget = limit;
+    hostAim = aim;
+  }
+
   /// Returns the measured peak of the module as written. That is an estimate if
   /// the compiler refuses the module and states no size.
   FailureOr<int64_t> findPlainPeak();
@@ -106,7 +116,12 @@ public:
 
 private:
   /// Plans, and measures the result if that can tell something new.
-  FailureOr<Trial> tryAim(const Aim &aim);
+  FailureOr<Trial> tryAim(Aim aim);
+  /// Whether the search should end without a fit. Before its last compile it
+  /// tries the least peak, and it goes on freely only if that fits.
+  FailureOr<bool> isHopeless();
+  /// If `trial` holds too much on the host, lowers `hostAim` and returns true.
+  bool correctHost(const Trial &trial);
   bool isWorthMeasuring(const Trial &trial) const;
   LogicalResult measure(Trial &trial);
   /// Whether the module as written may measure less than `reading`.
@@ -129,7 +144,11 @@ private:
   int64_t guessLooserGoal() const;
   const Trial &getBest() const;
   bool isWithin(const Trial &trial) const {
-    return !trial.reading->isRefused && trial.reading->getPeak() <= budget;
+    return !trial.reading->isRefused && !isOverHost(trial) &&
+           trial.reading->getPeak() <= budget;
+  }
+  bool isOverHost(const Trial &trial) const {
+    return trial.reading && trial.reading->hostBytes > hostBudget;
   }
   bool hasFit() const { return !measured.empty() && isWithin(getBest()); }
   double getTemporaries(const Trial &trial) const {
@@ -142,8 +161,12 @@ private:
   int64_t resident;
   /// 0 while the search is for the least peak.
   int64_t budget = 0;
+  int64_t hostBudget = INT64_MAX, hostAim = 0;
 
   std::vector<Trial> measured;
+  /// The modules that the outside measure has seen.
+  DenseSet<int64_t> compiled;
+  bool isReachable = false;
   /// The aim to go back to if the way that looked better leads nowhere.
   std::optional<Aim> otherWay;
   /// Set once the search has turned to the least peak.
@@ -154,7 +177,7 @@ private:
   int64_t lastLooserGoal = 0;
   /// These two count only the tries for the present goal.
   unsigned numReplans = 0, numRechoices = 0;
-  unsigned numMisses = 0, numProbes = 0, numLoosenings = 0;
+  unsigned numMisses = 0, numProbes = 0, numLoosenings = 0, numHostMisses = 0;
 };
 
 } // namespace mlir::ebb

@@ -6,10 +6,13 @@ ebb_add_library(EbbFit
   FitSession.cpp
   LeanForm.cpp
   Loops/Alternatives.cpp
+  Loops/MeasureReversal.cpp
   Loops/Residuals.cpp
   Loops/Reversal.cpp
   Loops/ScanChoice.cpp
   Loops/SharedStacks.cpp
+  Offload/Prefetch.cpp
+  Offload/PrefetchChoice.cpp
   Planner.cpp
   PreparedModule.cpp
   Rewriter.cpp

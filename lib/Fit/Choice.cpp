@@ -8,15 +8,20 @@
 #include "Fit/Choice.h"
 
 #include "Fit/Loops/ScanChoice.h"
+#include "Fit/Offload/PrefetchChoice.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
 
 static constexpr StringLiteral kDecidedAttrName = "ebb.decided";
 
-Choices ebb::findChoices(const PeakMemory &memory) {
+Choices ebb::findChoices(const PeakMemory &memory, int64_t hostRoom) {
   Choices choices;
-  addScanChoices(memory, choices);
+  addScanChoices(memory, hostRoom, choices);
+  // A prefetched slice is part of a loop's state, which a scan would then
+  // stack.
+  if (choices.empty())
+    addPrefetchChoices(memory, choices);
   return choices;
 }
 
@@ -29,6 +34,8 @@ bool ebb::isDecided(Operation *op) {
 }
 
 void ebb::unmarkDecided(Operation *root) {
-  root->walk(
-      [](Operation *op) { op->removeDiscardableAttr(kDecidedAttrName); });
+  root->walk([](Operation *op) {
+    op->removeDiscardableAttr(kDecidedAttrName);
+    op->removeDiscardableAttr(kPrefetchAttrName);
+  });
 }

@@ -45,8 +45,9 @@ public:
 using Choices = std::vector<std::unique_ptr<Choice>>;
 
 /// Returns the choices that are not decided, of which none lies within another.
-/// An inner choice is found once the outer one has been applied.
-Choices findChoices(const PeakMemory &memory);
+/// An inner choice is found once the outer one has been applied. `hostRoom` is
+/// the host memory that an alternative may take.
+Choices findChoices(const PeakMemory &memory, int64_t hostRoom);
 
 /// Marks an op whose choice has been made. The mark is an attribute rather than
 /// a set of ops, since `prepareAgain` builds loops anew.

@@ -15,15 +15,18 @@
 
 namespace mlir::ebb {
 
+struct MemoryCurve;
+
 /// The figures of a module on its device, by ebb's own analysis.
 struct Footprint {
   int64_t peak = 0;
   solver::Cost nanoseconds = 0;
   double matrixFlops = 0;
+  int64_t hostPeak = 0;
 
   static Footprint get(const PeakMemory &memory) {
     return {memory.getPeak(), memory.getEntry().measurement.cost,
-            memory.getEntry().matrixFlops};
+            memory.getEntry().matrixFlops, memory.getHostPeak()};
   }
 
   /// Both return the increase over `base` as a share: 0.1 for 10% more.
@@ -52,6 +55,7 @@ struct Reading {
   bool isEstimate = false;
   /// The number by which the outside measure knows this module.
   int64_t id = 0;
+  int64_t hostBytes = 0;
 
   int64_t getPeak() const { return resident + temporaries; }
 };
@@ -62,12 +66,22 @@ struct LoopChange {
   int64_t bytesBefore, bytesAfter;
   /// How many times the forward loop runs again.
   size_t numLevels;
+  /// The stacks on the host, which `bytesAfter` leaves out.
+  int64_t hostBytes = 0;
+  LocationAttr loc = {};
+};
+
+/// The values of one source line that spend some time on the host.
+struct OffloadChange {
+  size_t count = 0;
+  int64_t bytes = 0;
 };
 
 /// A loop over chunks.
 struct SplitChange {
   /// The largest value that it cuts, as that was before.
   std::string sourceLine;
+  LocationAttr loc;
   RankedTensorType type;
   int64_t dimension = 0, bytes = 0;
   /// That dimension has `numParts` equal parts, and a chunk has `chunkSize`.
@@ -87,6 +101,7 @@ struct Changes {
   /// How many more times instructions run, by the name of their root op, and by
   /// its source line.
   std::map<std::string, size_t> clonesByName, clonesByLine;
+  std::map<std::string, OffloadChange> offloadsByLine;
   SmallVector<LoopChange> loops;
   SmallVector<SplitChange, 0> splits;
   /// What led to those splits.
@@ -104,6 +119,8 @@ struct FitResult {
     Budget,
     /// The arguments, results and constants alone are over the budget.
     Resident,
+    /// The module as written holds more on the host than it may.
+    HostBudget,
     /// A lower peak would take more work than `max-work` allows.
     MaxWork,
     /// The search found no plan with a lower peak.
@@ -120,6 +137,7 @@ struct FitResult {
   std::optional<int64_t> budget;
   /// The budget in ebb's own figures. It differs under an outside measure.
   std::optional<int64_t> modelBudget;
+  std::optional<int64_t> hostBudget;
 
   bool isMet = false;
   Stop stop = Stop::Budget;
@@ -132,10 +150,17 @@ struct FitResult {
   Footprint before, after;
   /// What an outside measure gave for the result.
   std::optional<Reading> reading;
-  /// The memory over time before the fit; see `sampleMemory`.
-  std::vector<int64_t> memoryBefore;
+  /// The memory over time before the fit.
+  std::shared_ptr<const MemoryCurve> memoryBefore;
   /// After a miss, the analysis of the lowest module found.
   std::shared_ptr<const PeakMemory> lowest;
+  /// After a miss, a larger host budget with which ebb's own analysis meets the
+  /// budget, if one was found.
+  struct WithHost {
+    int64_t hostBudget, peak;
+  };
+  std::optional<WithHost> withHost;
+  bool hasTriedHost = false;
   /// With `keepsProblem`, the search that planned the entry, as JSON.
   std::string problem;
 };

@@ -12,6 +12,8 @@
 #include "Fit/Rewriter.h"
 #include "Fit/SpareWorkspace.h"
 #include "Model/Sharding.h"
+#include "Model/Sizes.h"
+#include "Model/StableHLOModel.h"
 #include "Prepare/AsRun.h"
 #include "Prepare/ProtectDecisions.h"
 #include "Prepare/ShardRegions.h"
@@ -20,6 +22,7 @@
 #include "Solver/ProblemFile.h"
 #include "Solver/Progress.h"
 #include "ebb/Dialect/Ebb.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -46,6 +49,7 @@ static FailureOr<Trial> analyze(std::shared_ptr<Candidate> candidate,
   Trial trial;
   trial.peak = footprint.peak;
   trial.nanoseconds = footprint.nanoseconds;
+  trial.hostPeak = footprint.hostPeak;
   trial.plannedPeak = candidate->plan.entry.peak;
   trial.isPlain = !candidate->source;
   trial.isSplit = candidate->source && candidate->source->isSplit();
@@ -69,7 +73,15 @@ static Changes listChanges(const Candidate &candidate) {
   for (const auto &[block, part] : candidate.plan.parts) {
     const InstructionGraph &graph =
         candidate.source->getMemory().getSchedule(block).graph;
-    for (solver::Step step : part.steps) {
+    for (solver::Step step : part.withCopies) {
+      if (step.kind == solver::Step::Kind::ToHost) {
+        const Buffer &buffer =
+            graph.buffers[solver::getCopiedValue(*part.problem, step)];
+        OffloadChange &offload =
+            changes.offloadsByLine[getSourceLine(buffer.value.getLoc())];
+        ++offload.count;
+        offload.bytes += buffer.size;
+      }
       if (step.kind != solver::Step::Kind::Recompute)
         continue;
       Operation *root = graph.instructions[step.node].root;
@@ -80,8 +92,27 @@ static Changes listChanges(const Candidate &candidate) {
   return changes;
 }
 
+/// Returns why a plan cannot put anything on the host, or nothing if it can.
+static std::optional<StringRef> findObstacleToHost(ModuleOp module,
+                                                   const Machine &machine) {
+  if (!machine.hasHost())
+    return "the card has no memory apart from the host's, or lacks "
+           "\"host_bytes_per_second\"";
+  if (!containsOp(module, isStableHLO))
+    return "only StableHLO has a host memory space, and the module has none of "
+           "its ops";
+  return std::nullopt;
+}
+
 std::unique_ptr<FitSession> FitSession::create(ModuleOp module,
                                                const FitOptions &options) {
+  if (options.hostBudget) {
+    if (std::optional<StringRef> obstacle =
+            findObstacleToHost(module, options.machine)) {
+      emitError(module.getLoc()) << "cannot use a host budget: " << *obstacle;
+      return nullptr;
+    }
+  }
   std::unique_ptr<FitSession> session(new FitSession(options));
   auto written = std::make_shared<Candidate>();
   written->module = module = module.clone();
@@ -104,7 +135,7 @@ std::unique_ptr<FitSession> FitSession::create(ModuleOp module,
 FailureOr<Trial> FitSession::rewrite(std::shared_ptr<PreparedModule> source,
                                      ModulePlan plan) const {
   for (const auto &[block, part] : plan.parts)
-    if (llvm::Error error = solver::checkPlan(*part.problem, part.steps))
+    if (llvm::Error error = solver::checkPlan(*part.problem, part.withCopies))
       return emitError(block->getParentOp()->getLoc())
              << "internal error: the plan is not valid: "
              << llvm::toString(std::move(error));
@@ -231,32 +262,34 @@ FailureOr<Trial> FitSession::planForm(PreparedModule &form, Aim aim) {
 
 FailureOr<Trial> FitSession::planWhole(const Aim &aim) {
   if (aim.goal && !aim.forChoices)
-    return leastWhole->candidate ? planSteps(leastWhole->candidate->source, aim)
-                                 : Trial();
+    return forms->leastWhole->candidate
+               ? planSteps(forms->leastWhole->candidate->source, aim)
+               : Trial();
   if (aim.start && aim.forSteps)
-    return planForm(aim.start->source->getChanges().isLean ? *lean->module
-                                                           : *prepared,
+    return planForm(aim.start->source->getChanges().isLean
+                        ? *forms->lean->module
+                        : *forms->prepared,
                     aim);
 
-  FailureOr<Trial> written = planForm(*prepared, aim);
+  FailureOr<Trial> written = planForm(*forms->prepared, aim);
   if (failed(written) || !options.planner.recompute ||
       (written->reachedAim && written->nanoseconds <= plain.nanoseconds &&
        !written->hadChoices))
     return written;
-  if (!lean) {
-    FailureOr<LeanForm> created = LeanForm::create(*prepared);
+  if (!forms->lean) {
+    FailureOr<LeanForm> created = LeanForm::create(*forms->prepared);
     if (failed(created))
       return failure();
-    lean = *created;
+    forms->lean = *created;
   }
   int64_t room = aim.goal.value_or(std::min(written->peak, plain.peak)) -
-                 prepared->getMemory().getResidentBytes();
-  if (lean->savedBytes <= room / 32 &&
-      lean->waitingBytes <= room / (written->reachedAim ? 8 : 32) &&
-      !lean->isFaster)
+                 forms->prepared->getMemory().getResidentBytes();
+  if (forms->lean->savedBytes <= room / 32 &&
+      forms->lean->waitingBytes <= room / (written->reachedAim ? 8 : 32) &&
+      !forms->lean->isFaster)
     return written;
 
-  FailureOr<Trial> other = planForm(*lean->module, aim);
+  FailureOr<Trial> other = planForm(*forms->lean->module, aim);
   if (failed(other))
     return failure();
   return isBetter(*other, *written) ? other : written;
@@ -267,10 +300,10 @@ FailureOr<Trial> FitSession::planSplit(const Aim &aim) {
   int64_t peak = aim.forChoices.value_or(*aim.goal);
   bool keepsRecipe = aim.start && (aim.forSteps || !aim.forChoices);
   return planWithinWork([&](solver::Cost margin) -> FailureOr<Trial> {
-    splits->setMargin(margin);
+    forms->splits->setMargin(margin);
     FailureOr<std::shared_ptr<PreparedModule>> source =
-        splits->choose(std::min(peak, aim.forSteps.value_or(peak)),
-                       keepsRecipe ? aim.start->source.get() : nullptr);
+        forms->splits->choose(std::min(peak, aim.forSteps.value_or(peak)),
+                              keepsRecipe ? aim.start->source.get() : nullptr);
     if (failed(source))
       return failure();
     return *source ? planSteps(*source, aim) : Trial();
@@ -278,25 +311,26 @@ FailureOr<Trial> FitSession::planSplit(const Aim &aim) {
 }
 
 FailureOr<Trial> FitSession::planLeast(int64_t enough) {
-  FailureOr<Trial> lowest = leastWhole ? *leastWhole : planWhole({});
+  FailureOr<Trial> lowest =
+      forms->leastWhole ? *forms->leastWhole : planWhole({});
   if (failed(lowest))
     return failure();
-  leastWhole = *lowest;
-  if (splits && lowest->peak <= enough) {
+  forms->leastWhole = *lowest;
+  if (forms->splits && lowest->peak <= enough) {
     lowest->hasOtherWay = true;
     return lowest;
   }
-  if (least)
-    return *least;
+  if (forms->least)
+    return *forms->least;
 
-  if (splits) {
+  if (forms->splits) {
     bool wasLimited = false;
     int64_t peak = std::min(lowest->peak, plain.peak);
     FailureOr<Trial> split =
         planWithinWork([&](solver::Cost margin) -> FailureOr<Trial> {
-          splits->setMargin(margin);
+          forms->splits->setMargin(margin);
           FailureOr<std::shared_ptr<PreparedModule>> source =
-              splits->chooseLeast(peak, wasLimited);
+              forms->splits->chooseLeast(peak, wasLimited);
           if (failed(source))
             return failure();
           wasLimited |= margin > 0;
@@ -315,7 +349,7 @@ FailureOr<Trial> FitSession::planLeast(int64_t enough) {
   }
   limitedByWork |=
       !lowest->candidate || lowest->candidate->plan.entry.limitedByCost;
-  least = *lowest;
+  forms->least = *lowest;
   return lowest;
 }
 
@@ -327,20 +361,23 @@ static bool pays(solver::Cost time, const Trial &whole) {
 FailureOr<Trial> FitSession::plan(const Aim &aim) {
   if (aim.goal && *aim.goal < plain.candidate->memory->getResidentBytes())
     return Trial();
-  if (!prepared) {
-    prepared = PreparedModule::create(*plain.candidate->module, options.entry,
-                                      options.machine, options.planner);
-    if (!prepared)
+  forms = &formsByHostBytes[aim.hostBytes];
+  if (!forms->prepared) {
+    PlannerOptions planner = options.planner;
+    planner.hostBudget = aim.hostBytes;
+    forms->prepared = PreparedModule::create(
+        *plain.candidate->module, options.entry, options.machine, planner);
+    if (!forms->prepared)
       return failure();
     if (options.split)
-      splits.emplace(prepared);
+      forms->splits.emplace(forms->prepared);
   }
   if (!aim.goal)
     return planLeast(aim.enough);
-  if (!splits || aim.splits)
-    return splits && *aim.splits ? planSplit(aim) : planWhole(aim);
+  if (!forms->splits || aim.splits)
+    return forms->splits && *aim.splits ? planSplit(aim) : planWhole(aim);
 
-  if (splits->isNeededFor(*aim.goal))
+  if (forms->splits->isNeededFor(*aim.goal))
     return planSplit(aim);
 
   FailureOr<Trial> whole = planWhole(aim);
@@ -350,7 +387,7 @@ FailureOr<Trial> FitSession::plan(const Aim &aim) {
   // is no bound for a split either.
   whole->hasOtherWay = true;
   if (whole->reachedAim &&
-      (splits->isVast() ||
+      (forms->splits->isVast() ||
        (!pays(plain.nanoseconds, *whole) &&
         whole->candidate->source->getChanges().loops.empty())))
     return whole;
@@ -367,39 +404,121 @@ FailureOr<Trial> FitSession::plan(const Aim &aim) {
 
 FailureOr<Reading> FitSession::measure(const Trial &trial) {
   const PeakMemory &memory = *trial.candidate->memory;
-  if (!options.measure)
-    return Reading{memory.getResidentBytes(),
+  if (!options.measure) {
+    Reading own = {memory.getResidentBytes(),
                    trial.peak - memory.getResidentBytes()};
+    own.hostBytes = trial.hostPeak;
+    return own;
+  }
   OwningOpRef<ModuleOp> fitted =
       trial.isPlain ? nullptr : finish(*trial.candidate);
   return options.measure->measure(*fitted, memory);
 }
 
+AimSearch FitSession::startSearch() {
+  return {*this,
+          options.measure ? options.measure->getAccuracy()
+                          : AimSearch::Accuracy::Exact,
+          plain, plain.candidate->memory->getResidentBytes()};
+}
+
+static bool isMet(const Reading &reading, const FitResult &result) {
+  return !reading.isRefused &&
+         reading.getPeak() <= result.budget.value_or(INT64_MAX) &&
+         reading.hostBytes <= result.hostBudget.value_or(INT64_MAX);
+}
+
 FailureOr<Trial> FitSession::search(Budget budget, FitResult &result) {
-  const PeakMemory &present = *plain.candidate->memory;
-  AimSearch search(*this,
-                   options.measure ? options.measure->getAccuracy()
-                                   : AimSearch::Accuracy::Exact,
-                   plain, present.getResidentBytes());
-  FailureOr<int64_t> plainPeak =
-      budget.isPercent() ? search.findPlainPeak() : plain.peak;
+  AimSearch search = startSearch();
+  FailureOr<int64_t> plainPeak = plain.peak;
+  if (budget.isPercent() ||
+      (options.hostBudget && options.hostBudget->isPercent()))
+    plainPeak = search.findPlainPeak();
   if (failed(plainPeak))
     return failure();
   result.budget = budget.resolve(*plainPeak);
-  if (!result.budget)
-    return search.findLeast();
-  if (*result.budget < present.getArgumentBytes() && !options.bestEffort)
+  if (options.hostBudget)
+    result.hostBudget = options.hostBudget->resolve(*plainPeak);
+  if (result.budget &&
+      *result.budget < plain.candidate->memory->getArgumentBytes() &&
+      !options.bestEffort)
     return plain;
-  return search.findWithin(*result.budget);
+  auto run = [&](AimSearch &any) {
+    return result.budget ? any.findWithin(*result.budget) : any.findLeast();
+  };
+  if (!result.hostBudget)
+    return run(search);
+
+  AimSearch onDevice = search;
+  search.setHostBudget(*result.hostBudget, *result.hostBudget);
+  FailureOr<Trial> best = run(search);
+  if (failed(best) || best->isPlain || !isMet(*best->reading, result))
+    return best;
+  // Both searches are heuristic, and a host budget must never cost time.
+  onDevice.setHostBudget(*result.hostBudget, 0);
+  FailureOr<Trial> other = run(onDevice);
+  if (failed(other))
+    return failure();
+  auto rank = [&](const Trial &trial) {
+    return std::pair(result.budget ? 0 : trial.reading->getPeak(),
+                     trial.nanoseconds);
+  };
+  return isMet(*other->reading, result) && rank(*other) <= rank(*best) ? other
+                                                                       : best;
+}
+
+LogicalResult FitSession::tryHost(const Trial &lowest, FitResult &result) {
+  if (!result.budget || !lowest.reading || !options.planner.recompute ||
+      *result.budget <= lowest.reading->resident ||
+      lowest.reading->getPeak() <= *result.budget ||
+      findObstacleToHost(*plain.candidate->module, options.machine))
+    return success();
+  result.hasTriedHost = true;
+  llvm::SaveAndRestore wasLimited(limitedByWork);
+  // The budget in ebb's own figures, if those are off by as much as before.
+  int64_t resident = plain.candidate->memory->getResidentBytes();
+  double scale =
+      static_cast<double>(std::max<int64_t>(lowest.peak - resident, 1)) /
+      static_cast<double>(std::max<int64_t>(lowest.reading->temporaries, 1));
+  int64_t goal =
+      resident +
+      solver::scaleCost(*result.budget - lowest.reading->resident, scale);
+
+  // A few times what is missing leaves a plan some freedom. If that is not
+  // enough, a plan without a limit shows how much is.
+  int64_t modest =
+      std::max(lowest.hostPeak, result.hostBudget.value_or(0)) +
+      std::min(4 * std::max<int64_t>(lowest.peak - goal, 1), plain.peak);
+  for (int64_t hostBytes : {modest, kMaxBytes}) {
+    Aim aim = {goal, goal};
+    aim.hostBytes = hostBytes;
+    FailureOr<Trial> trial = plan(aim);
+    formsByHostBytes.erase(hostBytes);
+    if (failed(trial))
+      return failure();
+    if (!trial->reachedAim || trial->hostPeak <= lowest.hostPeak)
+      continue;
+    int64_t temporaries = solver::scaleCost(trial->peak - resident, 1 / scale);
+    result.withHost = {
+        hostBytes == modest ? modest : trial->hostPeak + trial->hostPeak / 16,
+        std::min(lowest.reading->resident + temporaries, *result.budget)};
+    break;
+  }
+  return success();
 }
 
 LogicalResult FitSession::keepProblem(const Trial &best, FitResult &result) {
   // The module as written has no plan, so one is made to be shown.
   FailureOr<Trial> shown = best;
+  auto planFor = [&](std::optional<int64_t> goal) {
+    Aim aim = {goal, goal};
+    aim.hostBytes = result.hostBudget.value_or(0);
+    return plan(aim);
+  };
   if (best.isPlain && best.peak <= result.budget)
-    shown = plan({result.budget, result.budget});
+    shown = planFor(result.budget);
   if (succeeded(shown) && (shown->isPlain || !shown->candidate))
-    shown = plan({});
+    shown = planFor(std::nullopt);
   if (failed(shown))
     return failure();
   llvm::raw_string_ostream os(result.problem);
@@ -411,7 +530,8 @@ LogicalResult FitSession::keepProblem(const Trial &best, FitResult &result) {
   if (shown->candidate)
     write(shown->candidate->source->getPlanner(), shown->candidate->plan);
   else
-    write(prepared->getPlanner(), prepared->getPlanner().plan(result.budget));
+    write(forms->prepared->getPlanner(),
+          forms->prepared->getPlanner().plan(result.budget));
   return success();
 }
 
@@ -435,11 +555,14 @@ LogicalResult FitSession::useSpareMemory(FittedModule &fitted) const {
   return success();
 }
 
-static FitResult::Stop findStop(const FitResult &result, int64_t resident) {
+static FitResult::Stop findStop(const FitResult &result,
+                                const Reading &reading) {
   if (result.budget && result.isMet)
     return FitResult::Stop::Budget;
-  if (result.budget && *result.budget < resident)
+  if (result.budget && *result.budget < reading.resident)
     return FitResult::Stop::Resident;
+  if (result.hostBudget && *result.hostBudget < reading.hostBytes)
+    return FitResult::Stop::HostBudget;
   return result.limitedByWork ? FitResult::Stop::MaxWork
                               : FitResult::Stop::LeastPeak;
 }
@@ -450,6 +573,9 @@ FailureOr<FittedModule> FitSession::fit(Budget budget) {
   FailureOr<Trial> best = search(budget, result);
   if (succeeded(best) && best->reading && options.keepsProblem &&
       failed(keepProblem(*best, result)))
+    return failure();
+  if (succeeded(best) && best->reading && !isMet(*best->reading, result) &&
+      failed(tryHost(*best, result)))
     return failure();
   if (options.planner.progress)
     options.planner.progress->clear();
@@ -464,16 +590,15 @@ FailureOr<FittedModule> FitSession::fit(Budget budget) {
       getShardedNote(present.getContexts().getEntry()->getParentOp());
   result.before = Footprint::get(present);
   result.after = Footprint::get(memory);
-  result.memoryBefore = sampleMemory(present);
+  result.memoryBefore = traceMemory(present);
   result.modelBudget = options.measure ? best->goal : result.budget;
   if (options.measure)
     result.reading = best->reading;
 
   Reading reading = best->reading.value_or(Reading{present.getResidentBytes()});
-  result.isMet = !reading.isRefused &&
-                 reading.getPeak() <= result.budget.value_or(INT64_MAX);
+  result.isMet = isMet(reading, result);
   result.limitedByWork = limitedByWork && !(result.isMet && result.budget);
-  result.stop = findStop(result, reading.resident);
+  result.stop = findStop(result, reading);
   if (!result.isMet)
     result.lowest = {best->candidate, &memory};
 

@@ -32,6 +32,9 @@ struct FitOptions {
   Machine machine;
   std::string entry;
   PlannerOptions planner = {};
+  /// Without one, plans put nothing on the host, and the module's own use of it
+  /// has no limit.
+  std::optional<Budget> hostBudget = {};
   /// As for `markPure`.
   ArrayRef<std::string> pureTargets = {};
   Repeats repeatCollectives = Repeats::Reshards;
@@ -82,8 +85,11 @@ private:
   FailureOr<Trial> rewrite(std::shared_ptr<PreparedModule> source,
                            ModulePlan plan) const;
 
-  /// Sets the budget of `result`, and returns the best trial for it.
+  AimSearch startSearch();
+  /// Sets the budgets of `result`, and returns the best trial for them.
   FailureOr<Trial> search(Budget budget, FitResult &result);
+  /// After a miss, finds out whether more host memory would help.
+  LogicalResult tryHost(const Trial &lowest, FitResult &result);
   LogicalResult keepProblem(const Trial &best, FitResult &result);
   LogicalResult useSpareMemory(FittedModule &fitted) const;
 
@@ -91,11 +97,17 @@ private:
   Trial plain;
   bool hadSpareBytes = false;
 
-  /// Computed when a budget first needs them.
-  std::shared_ptr<PreparedModule> prepared;
-  std::optional<LeanForm> lean;
-  std::optional<SplitSearch> splits;
-  std::optional<Trial> leastWhole, least;
+  /// What plans share if they may hold the same on the host. Each part is
+  /// computed when a budget first needs it.
+  struct Forms {
+    std::shared_ptr<PreparedModule> prepared;
+    std::optional<LeanForm> lean;
+    std::optional<SplitSearch> splits;
+    std::optional<Trial> leastWhole, least;
+  };
+  std::map<int64_t, Forms> formsByHostBytes;
+  /// Those of the aim that is being planned.
+  Forms *forms = nullptr;
   bool limitedByWork = false;
 };
 

@@ -7,7 +7,9 @@
 
 #include "Fit/Planner.h"
 
+#include "Analysis/Copies.h"
 #include "Fit/Stages.h"
+#include "Solver/Offload/GapPicker.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -18,6 +20,21 @@ static int64_t getLargestSize(const solver::Problem &problem) {
   for (const solver::Value &value : problem.values)
     largest = std::max(largest, value.size);
   return largest;
+}
+
+/// Says which values of `problem` may go to the host, and how fast.
+static void allowOffloading(const InstructionGraph &graph,
+                            const Machine &machine, solver::Problem &problem) {
+  problem.link = getHostLink(machine);
+  for (auto [buffer, value] : llvm::zip_equal(graph.buffers, problem.values))
+    value.canOffload = value.size > 0 && !buffer.isScratch &&
+                       !buffer.isUnreduced &&
+                       !graph.instructions[buffer.producer].copies &&
+                       canCopyToHost(buffer.value.getType());
+}
+
+static solver::Variant getFigures(const Solution &solution) {
+  return {solution.peak, solution.cost, /*held=*/0, solution.hostPeak};
 }
 
 Planner::Planner(const PeakMemory &memory, PlannerOptions options,
@@ -55,6 +72,8 @@ Planner::Planner(const PeakMemory &memory, PlannerOptions options,
     for (auto [node, instruction] :
          llvm::zip_equal(sub.problem.nodes, schedule.graph.instructions))
       node.repeatable &= canHideClone(schedule.graph, instruction);
+    if (options.getHostRoom(memory) > 0)
+      allowOffloading(schedule.graph, memory.getMachine(), sub.problem);
     addVariants(schedule, sub.problem);
     for (const Alternatives *part : alternatives)
       if (part->getOp()->getBlock() == computation.block)
@@ -63,6 +82,13 @@ Planner::Planner(const PeakMemory &memory, PlannerOptions options,
     // The first of some alternatives need not be what is written.
     solver::Measurement first = solver::measure(sub.problem, schedule.order);
     sub.plans.push_back({schedule.order, first.peak, first.cost});
+    if (solver::hasCopyNodes(sub.problem) && !computation.sites.empty())
+      sub.plans.front() = solver::overlapCopies(sub.problem, schedule.order);
+    sub.hasCopies = solver::hasCopyNodes(sub.problem);
+    for (const Instruction &instruction : schedule.graph.instructions)
+      for (Block *callee :
+           memory.getCalleeUse(schedule.graph, instruction).blocks)
+        sub.hasCopies |= getSubproblem(callee).hasCopies;
     if (getsPlans(computation))
       addPlans(sub);
     // With no barrier to stop it, XLA may compute two large values in one
@@ -88,8 +114,7 @@ void Planner::addVariants(const Schedule &schedule, solver::Problem &problem) {
     CalleeUse use = memory.getCalleeUse(schedule.graph, instruction);
     node.variants.front() = PeakMemory::getVariant(
         instruction, use, llvm::map_to_vector(use.blocks, [&](Block *callee) {
-          const Solution &first = getSubproblem(callee).plans.front();
-          return solver::Variant{first.peak, first.cost};
+          return getFigures(getSubproblem(callee).plans.front());
         }));
 
     SmallVector<int64_t> budgets;
@@ -99,8 +124,7 @@ void Planner::addVariants(const Schedule &schedule, solver::Problem &problem) {
     llvm::sort(budgets, std::greater<>());
     for (int64_t budget : budgets) {
       auto callees = llvm::map_to_vector(use.blocks, [&](Block *callee) {
-        const Solution &solution = pick(getSubproblem(callee).plans, budget);
-        return solver::Variant{solution.peak, solution.cost};
+        return getFigures(pick(getSubproblem(callee).plans, budget));
       });
       solver::Variant variant =
           PeakMemory::getVariant(instruction, use, callees);
@@ -116,6 +140,7 @@ solver::SearchOptions Planner::getSearchOptions(const Subproblem &sub,
   solver::Cost present = sub.plans[0].cost;
   solver::Cost base = &sub == &subproblems.back() ? options.baseCost : present;
   search.maxCost = std::max(solver::scaleCost(base, options.maxWork), present);
+  search.hostBudget = options.getHostRoom(memory);
   search.reorder = options.reorder;
   search.recompute = options.recompute;
   search.effort = effort * options.effort;
@@ -128,6 +153,8 @@ solver::SearchOptions Planner::getSearchOptions(const Subproblem &sub,
 
 void Planner::addPlans(Subproblem &sub) {
   solver::SearchOptions search = getSearchOptions(sub, calleeEffort / 2);
+  // A caller adds up what its callees take on the host.
+  search.hostBudget /= 2;
   Solution present = sub.plans.front();
   Solution least = solver::minimizePeak(sub.problem, present.plan, search);
   if (least.peak >= present.peak)
@@ -142,12 +169,19 @@ void Planner::addPlans(Subproblem &sub) {
   sub.plans.push_back(std::move(least));
 }
 
-Solution Planner::planCallee(const Subproblem &sub, int64_t budget) const {
-  const Solution &known = pick(sub.plans, budget);
-  if (known.cost <= sub.plans.front().cost || known.peak >= budget)
+Solution Planner::planCallee(const Subproblem &sub, Room room) const {
+  auto plans = llvm::filter_to_vector<0>(sub.plans, [&](const Solution &any) {
+    return any.hostPeak <= room.host;
+  });
+  const Solution &known = pick(plans, room.device);
+  if (known.cost <= sub.plans.front().cost || known.peak >= room.device)
     return known;
-  return solver::minimizeCost(sub.problem, known.plan, budget,
-                              getSearchOptions(sub, calleeEffort));
+  solver::SearchOptions search = getSearchOptions(sub, calleeEffort);
+  search.hostBudget = room.host;
+  Solution found =
+      solver::minimizeCost(sub.problem, known.plan, room.device, search);
+  // The search starts from the runs alone, and may not find the same copies.
+  return found.peak <= room.device && found.cost <= known.cost ? found : known;
 }
 
 ModulePlan Planner::plan(std::optional<int64_t> budget, const ModulePlan *start,
@@ -158,9 +192,10 @@ ModulePlan Planner::plan(std::optional<int64_t> budget, const ModulePlan *start,
                  getSearchOptions(entry, start ? 0.4 : 1)};
   result.task.options.maxCost -= margin;
   result.entry = solver::solve(entry.problem, result.task);
-  DenseMap<Block *, int64_t> budgets;
-  budgets[memory.getContexts().getEntryBlock()] =
-      std::max(budget.value_or(0), result.entry.peak);
+  DenseMap<Block *, Room> budgets;
+  budgets[memory.getContexts().getEntryBlock()] = {
+      std::max(budget.value_or(0), result.entry.peak),
+      options.getHostRoom(memory)};
 
   // Callers come first, so all the sites of a callee are known by its turn.
   for (const Computation &computation :
@@ -168,7 +203,8 @@ ModulePlan Planner::plan(std::optional<int64_t> budget, const ModulePlan *start,
     auto found = budgets.find(computation.block);
     if (found == budgets.end())
       continue;
-    int64_t limit = found->second;
+    Room room = found->second;
+    int64_t limit = room.device;
     const Subproblem &sub = getSubproblem(computation.block);
     bool isEntry = computation.sites.empty();
     const InstructionGraph &graph = memory.getSchedule(computation.block).graph;
@@ -177,26 +213,33 @@ ModulePlan Planner::plan(std::optional<int64_t> budget, const ModulePlan *start,
         llvm::any_of(graph.instructions, [&](const Instruction &instruction) {
           return isHeldBack(graph, instruction, limit);
         });
-    if (!isEntry && !needsBarriers &&
+    if (!isEntry && !needsBarriers && !sub.hasCopies &&
         (sub.plans.size() == 1 || sub.plans[0].peak <= limit))
       continue;
     solver::Plan plan =
-        isEntry ? result.entry.plan : planCallee(sub, limit).plan;
+        isEntry ? result.entry.plan : planCallee(sub, room).plan;
 
     solver::Measurement measured = solver::measure(sub.problem, plan);
-    for (auto [step, inUse] : llvm::zip_equal(plan, measured.memory)) {
+    for (auto [index, step] : llvm::enumerate(plan)) {
+      if (!step.isRun())
+        continue;
       const Instruction &instruction = graph.instructions[step.node];
       CalleeUse use = memory.getCalleeUse(graph, instruction);
-      int64_t workspace =
-          sub.problem.nodes[step.node].variants[step.variant].workspace;
-      int64_t left = std::max<int64_t>(limit - inUse, 0) + workspace -
-                     instruction.workspace + use.overlap;
+      solver::Variant variant =
+          sub.problem.nodes[step.node].variants[step.variant];
+      int64_t onHost =
+          measured.hostMemory.empty() ? 0 : measured.hostMemory[index];
+      Room left = {std::max<int64_t>(limit - measured.memory[index], 0) +
+                       variant.workspace - instruction.workspace + use.overlap,
+                   std::max<int64_t>(room.host - onHost, 0) + variant.host};
       for (Block *callee : use.blocks) {
-        int64_t &tightest = budgets.try_emplace(callee, left).first->second;
-        tightest = std::min(tightest, left);
+        Room &tightest = budgets.try_emplace(callee, left).first->second;
+        tightest = {std::min(tightest.device, left.device),
+                    std::min(tightest.host, left.host)};
       }
     }
-    result.parts[computation.block] = {&sub.problem, std::move(plan)};
+    result.parts[computation.block] = {&sub.problem, solver::getRuns(plan),
+                                       plan};
   }
   return result;
 }
@@ -219,12 +262,13 @@ solver::Cost Planner::getCost(const ModulePlan &plan) const {
   DenseMap<Block *, solver::Cost> costs;
   for (const auto &[block, part] : llvm::reverse(plan.parts)) {
     const InstructionGraph &graph = memory.getSchedule(block).graph;
-    solver::Cost sum = 0;
+    solver::Cost sum = solver::measure(*part.problem, part.withCopies).cost;
     for (solver::Step step : part.steps) {
       const Instruction &instruction = graph.instructions[step.node];
       CalleeUse use = memory.getCalleeUse(graph, instruction);
       solver::Variant variant =
           part.problem->nodes[step.node].variants[step.variant];
+      sum -= variant.cost;
       if (llvm::any_of(use.blocks,
                        [&](Block *any) { return costs.contains(any); }))
         variant = PeakMemory::getVariant(

@@ -20,7 +20,8 @@ struct ModulePlan {
   struct Part {
     /// Owned by the planner.
     const solver::Problem *problem;
-    solver::Plan steps;
+    /// The runs alone, and the whole plan.
+    solver::Plan steps, withCopies;
   };
 
   /// The computations that change. The entry is always one.
@@ -41,6 +42,12 @@ struct PlannerOptions {
   /// As in `solver::SearchOptions`.
   double effort = 1;
   solver::Progress *progress = nullptr;
+  /// The most that the module may hold on the host, with what it has there now.
+  int64_t hostBudget = 0;
+
+  int64_t getHostRoom(const PeakMemory &memory) const {
+    return std::max<int64_t>(hostBudget - memory.getHostPeak(), 0);
+  }
 };
 
 /// A loop or a call is one node of its caller's problem. So that the caller can
@@ -85,6 +92,12 @@ private:
     solver::Problem problem;
     /// A few plans, from the present one to that of the least peak found.
     std::vector<solver::Solution> plans;
+    /// Whether it or a callee has copies, which only a plan overlaps with work.
+    bool hasCopies = false;
+  };
+
+  struct Room {
+    int64_t device, host;
   };
 
   Subproblem &getSubproblem(Block *block) {
@@ -94,8 +107,8 @@ private:
   void addPlans(Subproblem &sub);
   solver::SearchOptions getSearchOptions(const Subproblem &sub,
                                          double effort) const;
-  /// Returns the cheapest plan found for a callee within `budget`.
-  solver::Solution planCallee(const Subproblem &sub, int64_t budget) const;
+  /// Returns the cheapest plan found for a callee within `room`.
+  solver::Solution planCallee(const Subproblem &sub, Room room) const;
 
   const PeakMemory &memory;
   PlannerOptions options;

@@ -14,7 +14,7 @@ using namespace mlir;
 using namespace mlir::ebb;
 
 /// How deeply nested choices are still made.
-static constexpr unsigned kMaxDepth = 5;
+static constexpr unsigned kMaxDepth = 6;
 
 std::shared_ptr<PreparedModule>
 PreparedModule::create(ModuleOp module, StringRef entryName,
@@ -37,8 +37,9 @@ LogicalResult PreparedModule::analyze(StringRef entryName,
 
 const Choices &PreparedModule::getChoices() {
   if (!choices) {
-    choices = options.recompute && depth < kMaxDepth ? findChoices(*memory)
-                                                     : Choices();
+    choices = options.recompute && depth < kMaxDepth
+                  ? findChoices(*memory, options.getHostRoom(*memory))
+                  : Choices();
     if (choices->empty())
       unmarkDecided(*module);
   }

@@ -60,6 +60,8 @@ private:
 
   /// The latest computation of each value, after the barriers that it passed.
   DenseMap<Value, Value> current;
+  /// The same for the copies on the host.
+  DenseMap<BufferId, Value> onHost;
   /// The barrier's results for the handles of the step that is being written.
   llvm::SmallDenseMap<Value, Value> handles;
   /// For a result of one of the program's barriers, its new operand and result.
@@ -196,6 +198,8 @@ ValueRange BlockWriter::writeBarrier(const Stage &stage) {
   SmallVector<Value> operands;
   for (BufferId buffer : stage.buffers)
     operands.push_back(lookup(schedule.graph.buffers[buffer].value));
+  for (BufferId buffer : stage.hostCopies)
+    operands.push_back(onHost.at(buffer));
   for (auto [step, value] : stage.handles) {
     // The handle may be fused, and so not written yet.
     for (Operation *op :
@@ -208,24 +212,41 @@ ValueRange BlockWriter::writeBarrier(const Stage &stage) {
     return {};
 
   Operation *root =
-      schedule.graph.instructions[part.steps[stage.begin].node].root;
+      stage.begin == stage.end
+          ? schedule.graph.exit.root
+          : schedule.graph.instructions[part.steps[stage.begin].node].root;
   Operation *barrier = module.barriers.build(builder, root->getLoc(), operands);
   for (auto [buffer, result] : llvm::zip(stage.buffers, barrier->getResults()))
     current[schedule.graph.buffers[buffer].value] = result;
+  for (auto [buffer, result] :
+       llvm::zip(stage.hostCopies,
+                 barrier->getResults().drop_front(stage.buffers.size())))
+    onHost[buffer] = result;
   return barrier->getResults().take_back(stage.handles.size());
 }
 
 void BlockWriter::run() {
   for (const Stage &stage :
-       cutIntoStages(schedule.graph, *part.problem, part.steps,
+       cutIntoStages(schedule.graph, *part.problem, part.withCopies,
                      module.memory.getMachine().getHabits())) {
     ValueRange hidden = writeBarrier(stage);
+    for (BufferId buffer : stage.fetches) {
+      Value value = schedule.graph.buffers[buffer].value;
+      current[value] = buildCopy(builder, value.getLoc(), onHost.at(buffer),
+                                 MemorySpace::Device);
+    }
     size_t next = 0;
+    const auto *store = stage.stores.begin();
     for (size_t step = stage.begin; step < stage.end; ++step) {
       for (; next < hidden.size() && stage.handles[next].first == step; ++next)
         handles[stage.handles[next].second] = hidden[next];
       writeInstruction(schedule.graph.instructions[part.steps[step].node]);
       handles.clear();
+      for (; store != stage.stores.end() && store->first == step; ++store) {
+        Value value = schedule.graph.buffers[store->second].value;
+        onHost[store->second] = buildCopy(builder, value.getLoc(),
+                                          lookup(value), MemorySpace::Host);
+      }
     }
   }
   writeInstruction(schedule.graph.exit);

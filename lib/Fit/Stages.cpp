@@ -12,6 +12,8 @@
 #include "Solver/PlanCheck.h"
 #include "llvm/ADT/SetVector.h"
 
+#include <map>
+
 using namespace mlir;
 using namespace mlir::ebb;
 
@@ -21,9 +23,8 @@ static constexpr unsigned kKernelsPerStage = 4;
 /// A constant or an argument under this size is not worth hiding from XLA.
 static constexpr int64_t kLargeBytes = 4096;
 
-/// Tokens and tuples stay out of barriers. So does host memory, which XLA
-/// traces from the copy out to the copy back, and a sum that is not reduced
-/// yet.
+/// Tokens and tuples stay out of barriers, and so does a sum that is not
+/// reduced yet. Host memory passes only those that start or end its own copies.
 static bool canPass(const Buffer &buffer) {
   Type type = buffer.value.getType();
   return buffer.space == MemorySpace::Device && !buffer.isUnreduced &&
@@ -96,6 +97,9 @@ bool ebb::isHeldBack(const InstructionGraph &graph,
 
 bool ebb::canHideClone(const InstructionGraph &graph,
                        const Instruction &instruction) {
+  // No compiler merges two copies.
+  if (instruction.copies == solver::Direction::FromHost)
+    return true;
   auto mustStay = [&](BufferId id) {
     const Buffer &buffer = graph.buffers[id];
     return buffer.space != MemorySpace::Device || buffer.isUnreduced;
@@ -137,6 +141,12 @@ private:
   /// start.
   bool mustWaitFor(size_t step, const DenseSet<InstructionId> &others) const;
   bool readsPartialSum(size_t step, const DenseSet<InstructionId> &among) const;
+  /// Takes the steps that are no runs out of `whole`, and notes what they do.
+  void separateCopies(const solver::Problem &problem,
+                      const solver::Plan &whole);
+  bool startsFetch(size_t step) const {
+    return getInstruction(step).copies == solver::Direction::FromHost;
+  }
   void findCuts();
   /// Whether the barrier before the step `begin` holds every step in place, and
   /// not only clones and fills.
@@ -148,8 +158,14 @@ private:
   void collectOperands(Stage &stage, size_t previousBegin);
 
   const InstructionGraph &graph;
-  const solver::Plan &plan;
+  /// The runs.
+  solver::Plan plan;
   const Habits &habits;
+  /// For each place between two runs, and for the end, the copies there. Each
+  /// is the start of a stage, unless it has only stores.
+  std::map<size_t, Stage> copies;
+  /// Per step, if it starts a copy, the step before which that ends.
+  DenseMap<size_t, size_t> copyEnds;
   /// Per step, the last step before it that ran the same instruction.
   std::vector<std::optional<size_t>> previousRuns;
   /// Per step, its results with the last step that reads each.
@@ -164,26 +180,73 @@ private:
 
 StageCutter::StageCutter(const InstructionGraph &graph,
                          const solver::Problem &problem,
-                         const solver::Plan &plan, const Habits &habits)
-    : graph(graph), plan(plan), habits(habits), results(plan.size()) {
+                         const solver::Plan &whole, const Habits &habits)
+    : graph(graph), plan(solver::getRuns(whole)), habits(habits),
+      results(plan.size()) {
   std::vector<std::optional<size_t>> latestRuns(graph.instructions.size());
   for (auto [index, step] : llvm::enumerate(plan))
     previousRuns.push_back(std::exchange(latestRuns[step.node], index));
-  solver::Measurement measured = solver::measure(problem, plan);
+  separateCopies(problem, whole);
+
+  // For each step of the whole plan, the last run up to it.
+  std::vector<size_t> runs;
+  size_t numRuns = 0;
+  for (solver::Step step : whole)
+    runs.push_back((numRuns += step.isRun()) - 1);
+  runs.push_back(numRuns);
+
+  solver::Measurement measured = solver::measure(problem, whole);
   temporaryBytes = measured.peak - problem.resident;
-  for (const solver::Lifetime &lifetime : measured.lifetimes) {
+  for (auto [value, first, last] : measured.lifetimes) {
+    if (!whole[first].isRun())
+      continue;
+    solver::Lifetime lifetime = {value, runs[first], runs[last]};
     results[lifetime.first].push_back(lifetime);
-    if (!habits.reusesFewBuffers || lifetime.last == plan.size())
+    if (!habits.reusesFewBuffers || last == whole.size() ||
+        !whole[last].isRun())
       continue;
     const Instruction &reader = getInstruction(lifetime.last);
-    int64_t size = problem.values[lifetime.value].size;
     if (getTraits(reader.root).kind == OpKind::Elementwise &&
-        problem.nodes[plan[lifetime.last].node].inPlaceBytes > 0 &&
-        measured.memory[lifetime.last] + size > measured.peak &&
+        problem.nodes[whole[last].node].inPlaceBytes > 0 &&
+        measured.memory[last] + problem.values[value].size > measured.peak &&
         llvm::any_of(reader.inputs, [&](solver::Input input) {
           return input.value == lifetime.value && input.reusable;
         }))
-      reused[lifetime.value].push_back(lifetime);
+      reused[value].push_back(lifetime);
+  }
+}
+
+void StageCutter::separateCopies(const solver::Problem &problem,
+                                 const solver::Plan &whole) {
+  using Kind = solver::Step::Kind;
+  // For each buffer, the step of `whole` that started its last copy, and where.
+  DenseMap<BufferId, std::pair<solver::Step, size_t>> starts;
+  size_t place = 0;
+  for (solver::Step step : whole) {
+    if (step.isRun()) {
+      if (problem.nodes[step.node].copies)
+        starts[problem.nodes[step.node].results.front()] = {step, place};
+      ++place;
+      continue;
+    }
+    BufferId buffer = solver::getCopiedValue(problem, step);
+    if (step.kind == Kind::ToHost) {
+      copies[place].stores.emplace_back(place - 1, buffer);
+    } else if (step.kind == Kind::FromHost) {
+      copies[place].fetches.push_back(buffer);
+      if (habits.reorders &&
+          !llvm::is_contained(copies[place].hostCopies, buffer))
+        copies[place].hostCopies.push_back(buffer);
+    } else if (auto [start, begin] = starts.at(buffer);
+               start.kind == Kind::ToHost) {
+      copies[place].hostCopies.push_back(buffer);
+    } else if (start.isRun() || begin < place) {
+      copies[place].buffers.push_back(buffer);
+      if (start.isRun())
+        copyEnds[begin] = place;
+    }
+    if (step.kind != Kind::Wait)
+      starts[buffer] = {step, place};
   }
 }
 
@@ -215,6 +278,11 @@ bool StageCutter::hasResultOf(size_t step, int64_t bytes) const {
 
 bool StageCutter::isFill(size_t step) const {
   const Instruction &instruction = getInstruction(step);
+  // XLA takes the fill of a stack on the host for a mere allocation.
+  if (llvm::any_of(instruction.results, [&](BufferId result) {
+        return graph.buffers[result].space == MemorySpace::Host;
+      }))
+    return false;
   if (OpModel::get(instruction.root).getFillValue(instruction.root))
     return true;
   auto isSplat = [&](solver::Input input) {
@@ -249,10 +317,19 @@ bool StageCutter::readsPartialSum(size_t step,
 void StageCutter::findCuts() {
   DenseSet<InstructionId> inStage;
   unsigned numKernels = 0;
+  auto needsBarrier = [&](size_t place) {
+    auto found = copies.find(place);
+    return found != copies.end() &&
+           !(found->second.buffers.empty() &&
+             found->second.hostCopies.empty() && found->second.fetches.empty());
+  };
   for (size_t step = 0; step < plan.size(); ++step) {
     OpKind kind = getTraits(getInstruction(step).root).kind;
-    bool isKernel = habits.reorders && kind == OpKind::Kernel;
-    if (step == 0 || (isClone(step) && !isClone(step - 1)) ||
+    bool isKernel = habits.reorders && kind == OpKind::Kernel &&
+                    !getInstruction(step).copies;
+    if (step == 0 || needsBarrier(step) ||
+        (habits.reorders && startsFetch(step) && !startsFetch(step - 1)) ||
+        (isClone(step) && !isClone(step - 1)) ||
         inStage.contains(plan[step].node) ||
         (isFill(step) && !isFill(step - 1)) || mustWaitFor(step, inStage) ||
         (isKernel && numKernels >= kKernelsPerStage) ||
@@ -269,14 +346,31 @@ void StageCutter::findCuts() {
     inStage.insert(plan[step].node);
     numKernels += isKernel;
     stages.back().end = step + 1;
+    if (auto found = copies.find(step + 1); found != copies.end())
+      llvm::append_range(stages.back().stores, found->second.stores);
+  }
+  if (needsBarrier(plan.size())) {
+    Stage &last = stages.emplace_back();
+    last.begin = last.end = plan.size();
   }
 }
 
 SmallVector<Value> StageCutter::findHandles(size_t step, size_t begin) const {
   const Instruction &instruction = getInstruction(step);
   llvm::SmallSetVector<Value, 2> handles;
-  bool isHeld = isClone(step) || isFill(step) ||
-                (pinsAll(begin) && hasResultOf(step, kLargeBytes));
+  if (startsFetch(step)) {
+    for (solver::Input input : instruction.inputs)
+      if (const Buffer &buffer = graph.buffers[input.value];
+          pinsAll(begin) && buffer.space == MemorySpace::Host)
+        return {buffer.value};
+    return {};
+  }
+  bool isOnDevice = llvm::all_of(instruction.results, [&](BufferId result) {
+    return graph.buffers[result].space == MemorySpace::Device;
+  });
+  bool isHeld =
+      isClone(step) || isFill(step) ||
+      (pinsAll(begin) && isOnDevice && hasResultOf(step, kLargeBytes));
   if (Value fill =
           OpModel::get(instruction.root).getFillValue(instruction.root))
     handles.insert(fill);
@@ -292,6 +386,9 @@ SmallVector<Value> StageCutter::findHandles(size_t step, size_t begin) const {
 void StageCutter::addAnchors(BufferSet &operands, size_t previousBegin,
                              size_t begin) const {
   for (size_t step = begin; step-- > previousBegin;) {
+    // To pass the result of a copy would end it.
+    if (copyEnds.lookup(step) > begin)
+      continue;
     bool found = false;
     for (const solver::Lifetime &lifetime : results[step]) {
       const Buffer &buffer = graph.buffers[lifetime.value];
@@ -309,11 +406,18 @@ void StageCutter::addAnchors(BufferSet &operands, size_t previousBegin,
 void StageCutter::collectOperands(Stage &stage, size_t previousBegin) {
   BufferSet operands;
   DenseSet<BufferId> madeHere;
+  if (auto found = copies.find(stage.begin); found != copies.end()) {
+    operands.insert_range(found->second.buffers);
+    stage.hostCopies = found->second.hostCopies;
+    stage.fetches = found->second.fetches;
+    madeHere.insert_range(stage.fetches);
+  }
   for (size_t step = stage.begin; step < stage.end; ++step) {
     SmallVector<Value> handles = findHandles(step, stage.begin);
     for (Value handle : handles)
       stage.handles.emplace_back(step, handle);
-    bool passesReused = handles.empty() && needsReusedInput(step, stage.begin);
+    bool passesReused = handles.empty() && !startsFetch(step) &&
+                        needsReusedInput(step, stage.begin);
     for (solver::Input input : getInstruction(step).inputs) {
       const Buffer &buffer = graph.buffers[input.value];
       if ((pinsAll(stage.begin) || isClone(step)) && buffer.isComputed() &&

@@ -18,7 +18,7 @@
 namespace mlir::ebb {
 
 struct Stage {
-  /// The steps of the plan, from `begin` up to but not including `end`.
+  /// The runs of the plan, from `begin` up to but not including `end`.
   size_t begin = 0, end = 0;
   /// The buffers that pass the barrier. All later readers use its results.
   SmallVector<BufferId> buffers;
@@ -29,14 +29,23 @@ struct Stage {
   ///   %fill = broadcast_in_dim %b#1
   ///   %other = add %x, %zero
   SmallVector<std::pair<size_t, Value>> handles;
+
+  /// The buffers whose copies on the host pass the barrier. That ends a copy to
+  /// the host, and holds back one from it.
+  SmallVector<BufferId> hostCopies;
+  /// The buffers that start to come back just after the barrier.
+  SmallVector<BufferId> fetches;
+  /// The buffers that start for the host, each with the step that it follows.
+  SmallVector<std::pair<size_t, BufferId>> stores;
 };
 
 /// Whether a barrier can make a clone of `instruction` differ from it.
 bool canHideClone(const InstructionGraph &graph,
                   const Instruction &instruction);
 
-/// Cuts `plan` before each run of clones and each large fill. For a machine
-/// that picks its own order within a stage, it also cuts every few kernels.
+/// Cuts `plan` before each run of clones and each large fill, and where a copy
+/// ends or starts from the host. For a machine that picks its own order within
+/// a stage, it also cuts every few kernels. The last stage may have no steps.
 std::vector<Stage> cutIntoStages(const InstructionGraph &graph,
                                  const solver::Problem &problem,
                                  const solver::Plan &plan,

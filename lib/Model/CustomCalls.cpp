@@ -98,6 +98,9 @@ int64_t ebb::countBatchDimensions(Operation *op) {
 }
 
 Mobility ebb::getCustomCallMobility(Operation *op) {
+  // Its effect only keeps XLA from moving or merging it.
+  if (getCustomCallTarget(op) == kCopyTarget)
+    return Mobility::Repeatable;
   auto effect = op->getAttrOfType<BoolAttr>("has_side_effect");
   if (effect && effect.getValue())
     return Mobility::Effect;

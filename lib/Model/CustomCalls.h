@@ -12,6 +12,9 @@
 
 namespace mlir::ebb {
 
+/// The target that copies its operand between the device and the host.
+inline constexpr StringLiteral kCopyTarget = "annotate_device_placement";
+
 /// Returns the `call_target_name` of a `stablehlo.custom_call`, and nothing for
 /// any other op.
 StringRef getCustomCallTarget(Operation *op);

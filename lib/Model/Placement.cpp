@@ -9,9 +9,14 @@
 
 #include "Model/CustomCalls.h"
 #include "Model/Sizes.h"
+#include "Model/StableHLORows.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
+
+static constexpr StringLiteral kHostKind = "pinned_host",
+                               kKindKey = "mhlo.memory_kind",
+                               kPlacementKey = "_xla_buffer_placement";
 
 SmallVector<BlockArgument> ebb::findDonors(FunctionOpInterface entry) {
   ArrayRef<Type> types = entry.getResultTypes();
@@ -48,18 +53,42 @@ SmallVector<BlockArgument> ebb::findDonors(FunctionOpInterface entry) {
 static MemorySpace parseSpace(DictionaryAttr attributes, StringRef key) {
   auto kind = attributes ? attributes.getAs<StringAttr>(key) : nullptr;
   // "unpinned_host" is the default memory of a CPU, so it is the device's.
-  return kind && kind == "pinned_host" ? MemorySpace::Host
-                                       : MemorySpace::Device;
+  return kind && kind == kHostKind ? MemorySpace::Host : MemorySpace::Device;
 }
 
 MemorySpace ebb::getDeclaredSpace(DictionaryAttr attributes) {
-  return parseSpace(attributes, "mhlo.memory_kind");
+  return parseSpace(attributes, kKindKey);
 }
 
 std::optional<MemorySpace> ebb::getDestinationSpace(Operation *op) {
-  if (getCustomCallTarget(op) != "annotate_device_placement")
+  if (getCustomCallTarget(op) != kCopyTarget)
     return std::nullopt;
   return parseSpace(
       op->getAttrOfType<DictionaryAttr>("mhlo.frontend_attributes"),
-      "_xla_buffer_placement");
+      kPlacementKey);
+}
+
+Value ebb::buildCopy(OpBuilder &builder, Location loc, Value value,
+                     MemorySpace space) {
+  NamedAttribute placement = builder.getNamedAttr(
+      kPlacementKey,
+      builder.getStringAttr(space == MemorySpace::Host ? kHostKind : "device"));
+  return buildStableHLOOp(
+      builder, loc, "custom_call", value, value.getType(),
+      {{"call_target_name", builder.getStringAttr(kCopyTarget)},
+       {"has_side_effect", builder.getBoolAttr(true)},
+       {"mhlo.frontend_attributes", builder.getDictionaryAttr(placement)}});
+}
+
+bool ebb::canCopyToHost(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && tensor.hasStaticShape() && !tensor.getEncoding() &&
+         isa<IntegerType, FloatType, ComplexType>(tensor.getElementType()) &&
+         tensor.getNumElements() > 1 &&
+         getPackedByteSize(type) == getByteSize(type);
+}
+
+void ebb::declareOnHost(FunctionOpInterface function, unsigned argument) {
+  function.setArgAttr(argument, kKindKey,
+                      StringAttr::get(function.getContext(), kHostKind));
 }

@@ -26,6 +26,20 @@ MemorySpace getDeclaredSpace(DictionaryAttr attributes);
 /// Returns the space that `op` copies its operand to, if that is what it does.
 std::optional<MemorySpace> getDestinationSpace(Operation *op);
 
+inline bool isCopyTo(Operation *op, MemorySpace space) {
+  return getDestinationSpace(op) == space;
+}
+
+/// Builds the op of StableHLO that copies `value` to `space`.
+Value buildCopy(OpBuilder &builder, Location loc, Value value,
+                MemorySpace space);
+
+/// Whether XLA can copy a value of `type` to the host.
+bool canCopyToHost(Type type);
+
+/// Makes an argument of `function` one that is in host memory.
+void declareOnHost(FunctionOpInterface function, unsigned argument);
+
 } // namespace mlir::ebb
 
 #endif // EBB_LIB_MODEL_PLACEMENT_H

@@ -279,7 +279,7 @@ static void addCustomCall(Operation *op, DimensionRule &rule) {
   StringRef target = getCustomCallTarget(op);
   if (target == "mhlo.topk")
     addTopK(op, rule);
-  else if (isElementwiseCall(target))
+  else if (isElementwiseCall(target) || target == kCopyTarget)
     addElementwise(op, rule);
   else
     addLeading(rule, countBatchDimensions(op));

@@ -8,9 +8,9 @@
 #include "Partition/Partition.h"
 
 #include "Analysis/Describe.h"
+#include "Analysis/MemorySpaces.h"
 #include "Model/Attributes.h"
 #include "Model/CustomCalls.h"
-#include "Model/Placement.h"
 #include "Model/Sharding.h"
 #include "Model/StableHLOModel.h"
 #include "Model/UserMarks.h"
@@ -30,13 +30,17 @@ public:
       : entry(entry), mesh(mesh), annotations(mesh) {}
 
   /// Returns the op that keeps the function from being partitioned, or null.
-  Operation *analyze();
+  Operation *analyze(const CallContexts &contexts);
   void write();
 
 private:
   /// Returns an op within `op` that must be left to XLA, or null. A region
   /// around it is manual for `numManual` devices.
   Operation *findGlobalOp(Operation *op, int64_t numManual);
+  /// Whether the owner of `use` takes each device's shard with no collective.
+  bool readsAsItLies(OpOperand &use) const;
+  /// Returns an op at which a value on the host would have to be resharded.
+  Operation *findMovedHostValue(const MemorySpaces &spaces) const;
   void writeRun(ArrayRef<Operation *> run, Operation *end, bool isFirst);
   Sharding getAtEdge(Value value) const {
     return mesh.keepWholeAxes(annotations.get(value));
@@ -65,7 +69,7 @@ static bool isPlain(Operation *op) {
       traits.control == Control::Opaque)
     return false;
   if (isStableHLOOp(op, "custom_call"))
-    return isKnownFunction(getCustomCallTarget(op));
+    return isKnownFunction(getCustomCallTarget(op)) || getDestinationSpace(op);
   // These bits depend on how the op is partitioned.
   if (isStableHLOOp(op, "rng_bit_generator") ||
       (traits.mobility == Mobility::Effect && !isCollective(op)))
@@ -111,17 +115,43 @@ Operation *Partitioner::findGlobalOp(Operation *op, int64_t numManual) {
   return nullptr;
 }
 
-/// XLA moves such a value by patterns that the edge of a region would break.
-static Operation *findHostValue(FunctionOpInterface entry) {
-  for (ArrayAttr all : {entry.getAllArgAttrs(), entry.getAllResultAttrs()})
-    if (all && llvm::any_of(all.getAsRange<DictionaryAttr>(), [](auto any) {
-          return getDeclaredSpace(any) == MemorySpace::Host;
-        }))
-      return entry;
+bool Partitioner::readsAsItLies(OpOperand &use) const {
+  Operation *op = use.getOwner();
+  unsigned index = use.getOperandNumber();
+  Sharding wanted;
+  if (auto found = shardedOps.find(op); found != shardedOps.end())
+    wanted = found->second.getOperandSharding(index);
+  else if (op == &entry->getRegion(0).front().back() || isManualRegion(op))
+    wanted = mesh.keepWholeAxes(annotations.get(use));
+  else if (op != &op->getBlock()->back())
+    wanted = annotations.get(op->getResult(index));
+  else if (isManualRegion(op->getParentOp()))
+    wanted = annotations.getReturned(op->getParentOp(), index);
+  else
+    wanted = annotations.get(op->getParentOp()->getResult(index));
+  return wanted == annotations.get(use.get());
+}
+
+Operation *Partitioner::findMovedHostValue(const MemorySpaces &spaces) const {
+  auto isOnHost = [&](Value value) {
+    return spaces.get(value) == MemorySpace::Host;
+  };
   Operation *found = nullptr;
   entry->walk([&](Operation *op) {
-    if (getDestinationSpace(op) == MemorySpace::Host)
-      found = op;
+    bool isGlobal =
+        globalOps.contains(entry->getRegion(0).findAncestorOpInRegion(*op));
+    for (OpOperand &use : op->getOpOperands())
+      if (isOnHost(use.get()) && (isGlobal || !readsAsItLies(use)))
+        found = op;
+    auto sharded = shardedOps.find(op);
+    for (OpResult result : op->getResults())
+      if (isOnHost(result) &&
+          (isGlobal || (sharded != shardedOps.end() &&
+                        sharded->second
+                                .getReshard(getRuleOperands(op).size() +
+                                            result.getResultNumber())
+                                .countGathers() != 0U)))
+        found = op;
   });
   return found;
 }
@@ -140,9 +170,7 @@ static void simplifyReshard(Operation *op, const Annotations &annotations) {
     op->erase();
 }
 
-Operation *Partitioner::analyze() {
-  if (Operation *op = findHostValue(entry))
-    return op;
+Operation *Partitioner::analyze(const CallContexts &contexts) {
   if (Operation *op = annotations.read(entry))
     return op;
   if (Value value = annotations.findUnevenValue())
@@ -164,7 +192,8 @@ Operation *Partitioner::analyze() {
       return found;
     globalOps.insert(&op);
   }
-  return nullptr;
+  MemorySpaces spaces(contexts);
+  return spaces.usesHost() ? findMovedHostValue(spaces) : nullptr;
 }
 
 //===----------------------------------------------------------------------===//
@@ -328,7 +357,7 @@ void ebb::partition(const CallContexts &contexts) {
   if (!mesh)
     return refuse("its devices are not those of one mesh");
   Partitioner partitioner(entry, *mesh);
-  if (Operation *op = partitioner.analyze())
+  if (Operation *op = partitioner.analyze(contexts))
     return refuse("only XLA can partition " + describe(op));
   partitioner.write();
   module->setDiscardableAttr(EbbDialect::kPartitionedAttrName,

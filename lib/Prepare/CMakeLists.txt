@@ -11,6 +11,7 @@ ebb_add_library(EbbPrepare
   RemoteCalls.cpp
   Scatters.cpp
   ShardRegions.cpp
+  SinkCopies.cpp
   SmallReductions.cpp
   StackConstraints.cpp
   WholeProducts.cpp

@@ -9,6 +9,7 @@
 
 #include "Analysis/LoopPairs.h"
 #include "Model/Attributes.h"
+#include "Model/Placement.h"
 #include "Model/Sharding.h"
 #include "Model/StableHLOAttributes.h"
 #include "Model/StableHLOModel.h"
@@ -230,8 +231,9 @@ static void mergeEqualOps(Block &block,
       for (Block &inner : region)
         mergeEqualOps(inner, repeatable);
     // A result that the op allocates may be overwritten, so it cannot be
-    // shared.
-    if (!repeatable.contains(&op) || hasEffect<MemoryEffects::Allocate>(&op))
+    // shared. Nor does XLA merge two copies to or from the host.
+    if (!repeatable.contains(&op) || hasEffect<MemoryEffects::Allocate>(&op) ||
+        getDestinationSpace(&op))
       continue;
     if (Attribute mark =
             op.removeDiscardableAttr(EbbDialect::kRecomputedAttrName))

@@ -11,6 +11,7 @@
 #include "Model/Attributes.h"
 #include "Model/DecisionMarks.h"
 #include "Model/DimensionRule.h"
+#include "Model/Placement.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -43,7 +44,8 @@ static SmallVector<Operation *> findProducers(Value value, int64_t maxBytes,
   for (size_t next = 0; next < ops.size(); ++next) {
     Operation *op = ops[next];
     auto isRepeatable = [](Operation *any) {
-      return getTraits(any).mobility == Mobility::Repeatable;
+      return getTraits(any).mobility == Mobility::Repeatable &&
+             !getDestinationSpace(any);
     };
     if (!isDisposable(op) || containsOp(op, std::not_fn(isRepeatable)) ||
         DimensionRule(op).getFactors().empty())

@@ -18,6 +18,7 @@
 #include "Prepare/LoopBody.h"
 #include "Prepare/MergeBranches.h"
 #include "Prepare/ProtectDecisions.h"
+#include "Prepare/SinkCopies.h"
 #include "Prepare/StackConstraints.h"
 
 using namespace mlir;
@@ -27,7 +28,8 @@ using namespace mlir::ebb;
 static LogicalResult exposeSavedValues(ModuleOp module, StringRef entryName) {
   if (failed(mergeBranches(module, entryName)))
     return failure();
-  return runInTurn(module, entryName, {removeStackConstraints, alignStacks});
+  return runInTurn(module, entryName,
+                   {removeStackConstraints, alignStacks, sinkCopies});
 }
 
 OwningOpRef<ModuleOp> ebb::prepare(ModuleOp module, StringRef entryName,
@@ -95,6 +97,12 @@ static void mergeEqualReads(const CallContexts &contexts) {
       if (!isNew)
         read->slice.replaceAllUsesWith(first->second);
     }
+    DenseMap<Value, Operation *> fetches;
+    for (Operation &op : *computation.block)
+      if (isCopyTo(&op, MemorySpace::Device))
+        if (auto [first, isNew] = fetches.try_emplace(op.getOperand(0), &op);
+            !isNew)
+          op.replaceAllUsesWith(first->second);
   }
 }
 

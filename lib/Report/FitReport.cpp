@@ -55,6 +55,8 @@ static void printLoops(raw_ostream &os, ArrayRef<LoopChange> loops) {
     os << "ebb-fit: the loop" << (loop.sourceLine.empty() ? "" : " at ")
        << loop.sourceLine << " keeps " << formatBytes(loop.bytesAfter)
        << " in place of " << formatBytes(loop.bytesBefore) << " of stacks";
+    if (loop.hostBytes > 0)
+      os << ", with " << formatBytes(loop.hostBytes) << " on the host";
     if (loop.numLevels > 0)
       os << ", and its trips run up to " << loop.numLevels << " more time"
          << (loop.numLevels > 1 ? "s" : "");
@@ -103,6 +105,29 @@ static void printSplits(raw_ostream &os, ArrayRef<SplitChange> splits) {
        << (numLeft > 1 ? "s" : "") << "\n";
 }
 
+static void printOffloads(raw_ostream &os, const FitResult &result) {
+  OffloadChange all;
+  std::map<std::string, size_t> counts;
+  for (const auto &[line, offload] : result.changes.offloadsByLine) {
+    all.count += counts[line] = offload.count;
+    all.bytes += offload.bytes;
+  }
+  if (all.count > 0) {
+    os << "ebb-fit: offloaded " << all.count << " (" << formatBytes(all.bytes)
+       << ")";
+    if (counts.count("") == 0)
+      printCommonest(os << " at ", counts);
+    else
+      os << "\n";
+  }
+  if (result.after.hostPeak == 0)
+    return;
+  os << "ebb-fit: host peak " << formatBytes(result.after.hostPeak);
+  if (result.hostBudget)
+    os << " (host budget " << formatBytes(*result.hostBudget) << ")";
+  os << "\n";
+}
+
 void ebb::printSummary(raw_ostream &os, const FitResult &result) {
   os << "ebb-fit: ";
   if (!result.devices.empty())
@@ -132,8 +157,10 @@ void ebb::printSummary(raw_ostream &os, const FitResult &result) {
      << " matrix flops\n";
   printSplits(os, result.changes.splits);
   printLoops(os, result.changes.loops);
+  printOffloads(os, result);
   if (result.changes.clonesByName.empty()) {
-    if (result.changes.loops.empty() && result.changes.splits.empty())
+    if (result.changes.loops.empty() && result.changes.splits.empty() &&
+        result.changes.offloadsByLine.empty())
       os << "ebb-fit: recomputed no instruction; the new order is enough\n";
     return;
   }
@@ -178,6 +205,17 @@ void ebb::emitMiss(const FitResult &result, double maxWork, bool bestEffort) {
     return;
   }
 
+  if (result.stop == FitResult::Stop::HostBudget) {
+    Location loc = getSourceLocation(lowest.getContexts().getEntry().getLoc());
+    (bestEffort ? emitWarning(loc) : emitError(loc))
+        << "cannot fit the host budget of "
+        << formatExactBytes(*result.hostBudget) << ": the program itself holds "
+        << formatExactBytes(result.reading ? result.reading->hostBytes
+                                           : lowest.getHostPeak())
+        << " on the host, and the budget covers that too";
+    return;
+  }
+
   PeakExplanation explanation = explainPeak(lowest);
   Location loc = getSourceLocation(explanation.path.back()->getLoc());
   InFlightDiagnostic message = bestEffort ? emitWarning(loc) : emitError(loc);
@@ -190,6 +228,13 @@ void ebb::emitMiss(const FitResult &result, double maxWork, bool bestEffort) {
               ? " stopped the search; a higher one may go lower"
               : " did not stop the search");
   attachExplanation(message, lowest, explanation);
+  if (result.withHost)
+    message.attachNote() << "with host-budget=" << result.withHost->hostBudget
+                         << " (" << formatBytes(result.withHost->hostBudget)
+                         << ") the peak would be about "
+                         << formatBytes(result.withHost->peak);
+  else if (result.hasTriedHost)
+    message.attachNote() << "no host budget was found to meet it either";
 }
 
 static StringRef getName(FitResult::Stop stop) {
@@ -198,6 +243,8 @@ static StringRef getName(FitResult::Stop stop) {
     return "budget";
   case FitResult::Stop::Resident:
     return "resident";
+  case FitResult::Stop::HostBudget:
+    return "host-budget";
   case FitResult::Stop::MaxWork:
     return "max-work";
   case FitResult::Stop::LeastPeak:
@@ -211,6 +258,7 @@ static void writeFootprint(llvm::json::OStream &json,
   json.attribute("peak_bytes", footprint.peak);
   json.attribute("estimated_nanoseconds", footprint.nanoseconds);
   json.attribute("matrix_flops", footprint.matrixFlops);
+  json.attribute("host_peak_bytes", footprint.hostPeak);
 }
 
 static void writeChanges(llvm::json::OStream &json, const Changes &changes) {
@@ -227,7 +275,14 @@ static void writeChanges(llvm::json::OStream &json, const Changes &changes) {
       json.value(llvm::json::Object{{"source", toUTF8(loop.sourceLine)},
                                     {"stack_bytes_before", loop.bytesBefore},
                                     {"stack_bytes_after", loop.bytesAfter},
+                                    {"host_bytes", loop.hostBytes},
                                     {"reruns", loop.numLevels}});
+  });
+  json.attributeArray("offloads", [&] {
+    for (const auto &[line, offload] : changes.offloadsByLine)
+      json.value(llvm::json::Object{{"source", toUTF8(line)},
+                                    {"count", offload.count},
+                                    {"bytes", offload.bytes}});
   });
   json.attributeArray("splits", [&] {
     for (const SplitChange &split : changes.splits)
@@ -245,6 +300,7 @@ static void writeResult(llvm::json::OStream &json, const FitResult &result) {
   json.attribute("target", result.target);
   json.attribute("entry", toUTF8(result.entry));
   json.attribute("budget_bytes", result.budget);
+  json.attribute("host_budget_bytes", result.hostBudget);
   json.attribute("met", result.isMet);
   json.attribute("stopped_by", getName(result.stop));
   writeFootprint(json, result.after);
@@ -258,8 +314,14 @@ static void writeResult(llvm::json::OStream &json, const FitResult &result) {
                     /*devices=*/{}, /*withFrames=*/true);
     json.attributeEnd();
   }
+  if (result.withHost)
+    json.attribute(
+        "with_host",
+        llvm::json::Object{{"host_budget_bytes", result.withHost->hostBudget},
+                           {"peak_bytes", result.withHost->peak}});
   if (result.reading)
     json.attribute("measured", llvm::json::Object{
+                                   {"host_bytes", result.reading->hostBytes},
                                    {"id", result.reading->id},
                                    {"peak_bytes", result.reading->getPeak()}});
 }

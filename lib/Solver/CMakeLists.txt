@@ -5,6 +5,10 @@ add_library(EbbSolver STATIC
   GreedyOrder.cpp
   MinCut.cpp
   Moves.cpp
+  Offload/CopyPlacer.cpp
+  Offload/ExactCopies.cpp
+  Offload/GapPicker.cpp
+  Offload/OffloadSearch.cpp
   Offsets.cpp
   ParallelWalks.cpp
   PlanCheck.cpp

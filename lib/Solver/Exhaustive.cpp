@@ -212,7 +212,8 @@ static bool isTiny(const Problem &problem) {
     numResults += node.results.size();
     auto numReusable =
         llvm::count_if(node.inputs, [](Input input) { return input.reusable; });
-    if (node.partner || node.variants.size() > 8 || numReusable > 4)
+    if (node.partner || node.variants.size() > 8 || numReusable > 4 ||
+        llvm::any_of(node.variants, [](Variant any) { return any.host > 0; }))
       return false;
   }
   return problem.nodes.size() <= kMaxNodes && numResults <= kMaxValues;

@@ -22,6 +22,14 @@ struct Lifetime {
   size_t last;
 };
 
+/// A copy that a step starts. It must be over before the step `end` runs, or if
+/// that is `start`, before the next.
+struct Transfer {
+  size_t start, end;
+  Direction direction;
+  Cost duration;
+};
+
 struct Measurement {
   Bytes peak = 0;
   Cost cost = 0;
@@ -30,21 +38,32 @@ struct Measurement {
   /// The memory in use while each step runs.
   std::vector<Bytes> memory;
   std::vector<Lifetime> lifetimes;
+
+  /// The same for the host. `hostMemory` is empty if the host is not used.
+  Bytes hostPeak = 0;
+  std::vector<Bytes> hostMemory;
+  std::vector<Transfer> transfers;
+  /// How long each step waits for copies, which `cost` includes. Empty if there
+  /// are no transfers.
+  std::vector<Cost> waits;
 };
 
 /// Names the first rule of the problem that `plan` breaks. This and `measure`
 /// share no code with the search, so that they can judge it.
 llvm::Error checkPlan(const Problem &problem, const Plan &plan);
 
-/// Returns the lifetimes in a valid plan, in order of `first`.
+/// Returns the lifetimes in a valid plan, in order of `first`. A value that
+/// comes back from the host starts a new one.
 std::vector<Lifetime> findLifetimes(const Problem &problem, const Plan &plan);
 
 /// Returns the memory and the cost of a valid plan.
 Measurement measure(const Problem &problem, const Plan &plan);
 
-/// Measures a plan whose lifetimes are already known.
+/// Measures a plan whose lifetimes are already known, and its transfers, which
+/// are in order of their starts.
 Measurement measure(const Problem &problem, const Plan &plan,
-                    std::vector<Lifetime> lifetimes);
+                    std::vector<Lifetime> lifetimes,
+                    std::vector<Transfer> transfers = {});
 
 } // namespace mlir::ebb::solver
 

@@ -8,9 +8,11 @@
 #ifndef EBB_LIB_SOLVER_PROBLEM_H
 #define EBB_LIB_SOLVER_PROBLEM_H
 
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVector.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -30,6 +32,8 @@ using Cost = int64_t;
 struct Value {
   Bytes size = 0;
   NodeId producer = 0;
+  /// Whether a plan may copy it to the host and back.
+  bool canOffload = false;
 };
 
 struct Input {
@@ -46,6 +50,25 @@ struct Variant {
   /// Memory that this step takes and leaves taken, or if negative, that it
   /// releases. It is 0 unless the node has a partner.
   Bytes held = 0;
+  /// Host memory that it takes. That counts for the whole of the plan.
+  Bytes host = 0;
+};
+
+enum class Direction : uint8_t { ToHost, FromHost };
+
+/// Carries one copy at a time in each direction, in the order of their starts.
+struct HostLink {
+  /// 0 if there is no host.
+  double bytesPerCost = 0;
+  Cost latency = 0;
+  /// How many copies may have started and not been waited for.
+  size_t maxPending = SIZE_MAX;
+
+  Cost getCost(Bytes bytes) const {
+    return latency +
+           static_cast<Cost>(std::min(
+               std::ceil(static_cast<double>(bytes) / bytesPerCost), 0x1p48));
+  }
 };
 
 struct Node {
@@ -65,6 +88,10 @@ struct Node {
   bool isDecision = false;
   /// A node that runs in the same variant as this one. Neither is repeatable.
   std::optional<NodeId> partner;
+  /// Set if the node is itself a copy. Its cost is then time on the link, and
+  /// it has one result and one variant. It keeps its inputs until a `Wait`; if
+  /// none follows, the step itself waits.
+  std::optional<Direction> copies;
 
   Cost getLeastCost() const {
     Cost least = variants.front().cost;
@@ -83,6 +110,7 @@ struct Problem {
   std::vector<ValueId> outputs;
   /// Memory that is taken from start to end.
   Bytes resident = 0;
+  HostLink link;
 };
 
 struct Step {
@@ -91,15 +119,26 @@ struct Step {
     Compute,
     /// A later run, whose results take the place of the earlier ones.
     Recompute,
+    /// Starts to copy a value to the host. The value stays until the `Wait`.
+    ToHost,
+    /// Takes memory for a value that is on the host, and starts to copy it
+    /// back.
+    FromHost,
+    /// Waits for the end of the copy of a value.
+    Wait,
   };
 
   NodeId node = 0;
+  /// For the last three kinds, which result of the node they concern.
   uint32_t variant = 0;
   Kind kind = Kind::Compute;
 
-  /// The kind follows from the place in a plan, so it does not count.
+  bool isRun() const { return kind <= Kind::Recompute; }
+
+  /// The kind of a run follows from its place in a plan, so it does not count.
   bool operator==(const Step &other) const {
-    return node == other.node && variant == other.variant;
+    return node == other.node && variant == other.variant &&
+           (isRun() ? other.isRun() : kind == other.kind);
   }
 };
 
@@ -107,11 +146,36 @@ struct Step {
 /// of its inputs.
 using Plan = std::vector<Step>;
 
-/// Gives each step the kind that follows from its place in `plan`.
+/// Returns the value of a step that is no run.
+inline ValueId getCopiedValue(const Problem &problem, Step step) {
+  return problem.nodes[step.node].results[step.variant];
+}
+
+inline Step makeCopyStep(const Problem &problem, Step::Kind kind,
+                         ValueId value) {
+  NodeId node = problem.values[value].producer;
+  const auto &results = problem.nodes[node].results;
+  return {node,
+          static_cast<uint32_t>(llvm::find(results, value) - results.begin()),
+          kind};
+}
+
+inline Plan getRuns(Plan plan) {
+  llvm::erase_if(plan, [](Step step) { return !step.isRun(); });
+  return plan;
+}
+
+inline bool hasCopyNodes(const Problem &problem) {
+  return llvm::any_of(problem.nodes,
+                      [](const Node &node) { return node.copies.has_value(); });
+}
+
+/// Gives each run the kind that follows from its place in `plan`.
 inline void assignKinds(const Problem &problem, Plan &plan) {
   std::vector<Step::Kind> next(problem.nodes.size(), Step::Kind::Compute);
   for (Step &step : plan)
-    step.kind = std::exchange(next[step.node], Step::Kind::Recompute);
+    if (step.isRun())
+      step.kind = std::exchange(next[step.node], Step::Kind::Recompute);
 }
 
 /// Returns the plan that runs each node once, in the listed order.

@@ -38,9 +38,14 @@ void writeProblem(llvm::raw_ostream &os, const Problem &problem,
 void writeSolution(llvm::raw_ostream &os, const Problem &problem,
                    const Solution &solution, double costUnit = 1);
 
+/// The names of the kinds of steps that are no runs, from `ToHost` on. The
+/// first two also name the directions.
+inline constexpr llvm::StringLiteral kCopyNames[] = {"to_host", "from_host",
+                                                     "wait"};
+
 /// The name and the version of the format.
 inline constexpr llvm::StringLiteral kProblemFormat = "ebb-problem";
-inline constexpr int64_t kProblemVersion = 1;
+inline constexpr int64_t kProblemVersion = 2;
 
 } // namespace mlir::ebb::solver
 

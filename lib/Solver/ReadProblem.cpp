@@ -76,9 +76,12 @@ private:
   void readResults(const Place &place, NodeId id);
   void readInputs(const Place &place, Node &node);
   void readNode(const Place &place, Node &node);
+  void readCopying(const Place &place, Node &node);
+  void readLink(const Place &link);
   void checkPartner(const Place &place, NodeId id);
   void checkOrder(const Place &place, NodeId id);
   void readSearch(const Place &search);
+  Step readStep(const Place &place);
   void readStart(const Place &start);
 
   ProblemFile file;
@@ -192,7 +195,7 @@ Variant Reader::readVariant(const Place &place) {
   if (!isObject(place))
     return {};
   return {readSize(place["workspace"]), readCost(place["cost"]),
-          readSize(place["held"], -kMaxTotal)};
+          readSize(place["held"], -kMaxTotal), readSize(place["host"])};
 }
 
 //===----------------------------------------------------------------------===//
@@ -265,6 +268,50 @@ void Reader::readNode(const Place &place, Node &node) {
   node.repeatable = readFlag(place["repeatable"]) && !node.isDecision;
   if (Place partner = place["partner"])
     node.partner = readNodeId(partner);
+  readCopying(place, node);
+}
+
+void Reader::readCopying(const Place &place, Node &node) {
+  if (node.variants.front().host > 0)
+    fail(place["host"], "only a node's other variants can take host memory");
+  if (Place copies = place["copies"]) {
+    std::optional<StringRef> name = copies.value->getAsString();
+    if (name != kCopyNames[0] && name != kCopyNames[1])
+      fail(copies, R"(expected "to_host" or "from_host")");
+    if (node.results.size() != 1 || node.variants.size() != 1 || node.partner ||
+        node.variants[0].workspace > 0 || node.inPlaceBytes > 0)
+      fail(copies, "a copy has one size and one variant, and no partner, "
+                   "workspace or in_place");
+    node.copies =
+        name == kCopyNames[0] ? Direction::ToHost : Direction::FromHost;
+    return;
+  }
+  Place flags = place["offload"];
+  const json::Array *list = flags ? flags.value->getAsArray() : nullptr;
+  if (list && list->size() != node.results.size())
+    return fail(flags, "expected a flag for each size");
+  for (auto [index, result] : llvm::enumerate(node.results))
+    problem.values[result].canOffload =
+        readFlag(list ? flags.at(index) : flags);
+}
+
+void Reader::readLink(const Place &link) {
+  Place rate = link["size_per_cost"];
+  double number = rate ? rate.value->getAsNumber().value_or(0) : 0;
+  if (number <= 0 || !std::isfinite(number))
+    fail(rate, "expected a number above 0");
+  problem.link.bytesPerCost = number * file.costUnit;
+  if (Place latency = link["latency"])
+    problem.link.latency = readUnits(latency);
+  if (Place most = link["max_pending"])
+    problem.link.maxPending = std::max<int64_t>(readInteger(most, 1), 1);
+  // Each value may travel, so all the copies must add up like the costs.
+  if (error.empty() &&
+      static_cast<double>(totalSize) / problem.link.bytesPerCost +
+              static_cast<double>(problem.link.latency) *
+                  static_cast<double>(problem.values.size()) >
+          static_cast<double>(kMaxTotal))
+    fail(link, "is too slow: the costs of the copies add up to too much");
 }
 
 void Reader::checkPartner(const Place &place, NodeId id) {
@@ -343,19 +390,36 @@ void Reader::checkVersion(const Place &root) {
       format && format.value->getAsString() != kProblemFormat)
     fail(format, "expected \"" + kProblemFormat + "\"");
   if (Place version = root["version"];
-      version && readInteger(version) != kProblemVersion)
-    fail(version, "this ebb reads version " + Twine(kProblemVersion) + " only");
+      version &&
+      (readInteger(version) < 1 || readInteger(version) > kProblemVersion))
+    fail(version,
+         "this ebb reads versions 1 to " + Twine(kProblemVersion) + " only");
+}
+
+Step Reader::readStep(const Place &place) {
+  if (!place.value->getAsObject())
+    return {readNodeId(place)};
+  for (auto [name, kind] : llvm::zip_equal(
+           kCopyNames, std::array{Step::Kind::ToHost, Step::Kind::FromHost,
+                                  Step::Kind::Wait}))
+    if (Place value = place[name])
+      if (ValueId id = readValueId(value); error.empty())
+        return makeCopyStep(problem, kind, id);
+  fail(place,
+       R"(expected a node, or "to_host", "from_host" or "wait" with a value)");
+  return {};
 }
 
 void Reader::readStart(const Place &start) {
   task.start.clear();
   forEach(start["schedule"],
-          [&](const Place &node) { task.start.push_back({readNodeId(node)}); });
+          [&](const Place &step) { task.start.push_back(readStep(step)); });
   forEach(start["variants"], [&](const Place &variant) {
     if (variant.index >= task.start.size())
       return fail(variant, "there are more variants than steps");
-    task.start[variant.index].variant =
-        std::min<int64_t>(readInteger(variant), UINT32_MAX);
+    if (task.start[variant.index].isRun())
+      task.start[variant.index].variant =
+          std::min<int64_t>(readInteger(variant), UINT32_MAX);
   });
   if (!error.empty())
     return;
@@ -363,11 +427,13 @@ void Reader::readStart(const Place &start) {
   if (llvm::Error broken = checkPlan(problem, task.start))
     return fail(start, llvm::toString(std::move(broken)));
   Cost cost = 0;
-  for (Step step : task.start) {
+  for (Step step : getRuns(task.start)) {
     cost += problem.nodes[step.node].variants[step.variant].cost;
     if (cost > 16 * kMaxTotal)
       return fail(start, "costs more than 2^60");
   }
+  if (measure(problem, getRuns(task.start)).hostPeak > task.options.hostBudget)
+    fail(start, "takes more than the host budget");
 }
 
 void Reader::readSearch(const Place &search) {
@@ -376,6 +442,7 @@ void Reader::readSearch(const Place &search) {
     if (budget.value->getAsString() != "min")
       task.budget = readInteger(budget);
   }
+  task.options.hostBudget = readInteger(search["host_budget"]);
   if (Place cap = search["max_cost"]) {
     file.hasMaxCost = true;
     task.options.maxCost = readUnits(cap);
@@ -408,6 +475,8 @@ llvm::Expected<ProblemFile> Reader::read(const Place &root) {
     checkOrder(node, node.index);
   });
 
+  if (Place link = root["link"]; link && isObject(link))
+    readLink(link);
   problem.resident = readSize(root["resident"]);
   llvm::DenseSet<ValueId> outputs;
   forEach(root["outputs"], [&](const Place &output) {

@@ -11,6 +11,7 @@
 #include "Solver/Checkpoints.h"
 #include "Solver/Exhaustive.h"
 #include "Solver/GreedyOrder.h"
+#include "Solver/Offload/OffloadSearch.h"
 #include "Solver/PlanCheck.h"
 #include "Solver/Progress.h"
 #include "llvm/ADT/STLExtras.h"
@@ -43,7 +44,7 @@ static void improveByCheckpoints(const Problem &problem, const Task &task,
     solution = std::move(refined);
 }
 
-Solution solver::solve(const Problem &problem, const Task &task) {
+Solution solver::solveOnDevice(const Problem &problem, const Task &task) {
   if (Measurement start = measure(problem, task.start);
       task.rank(start.peak, start.cost) <=
       task.rank(getLowerBound(problem), getLeastCost(problem)))
@@ -61,6 +62,13 @@ Solution solver::solve(const Problem &problem, const Task &task) {
     solution.peak = measure(problem, solution.plan).peak;
   }
   return solution;
+}
+
+Solution solver::solve(const Problem &problem, const Task &task) {
+  if (task.options.hostBudget > 0 || hasCopyNodes(problem))
+    return solveWithCopies(problem, task);
+  return solveOnDevice(problem,
+                       {getRuns(task.start), task.budget, task.options});
 }
 
 Bytes solver::getLowerBound(const Problem &problem) {
@@ -81,7 +89,7 @@ Bytes solver::getLowerBound(const Problem &problem) {
 Cost solver::getLeastCost(const Problem &problem) {
   Cost cost = 0;
   for (const Node &node : problem.nodes)
-    cost += node.getLeastCost();
+    cost += node.copies ? 0 : node.getLeastCost();
   return cost;
 }
 

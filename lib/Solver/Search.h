@@ -23,6 +23,8 @@ class Progress;
 struct SearchOptions {
   /// The most that a plan may cost.
   Cost maxCost = Cost(1) << 61;
+  /// The host memory that a plan may take.
+  Bytes hostBudget = 0;
   bool reorder = true;
   bool recompute = true;
   /// Scales the number of moves, which otherwise depends only on the size of
@@ -54,12 +56,17 @@ struct Solution {
   /// Whether the search turned down a lower peak because of `maxCost`.
   bool limitedByCost = false;
   size_t numMoves = 0;
+  Bytes hostPeak = 0;
 };
 
 /// Returns the cheapest plan found whose peak is within the budget. If it finds
 /// none, or there is no budget, returns the plan with the least peak found, and
 /// the least cost for that.
 Solution solve(const Problem &problem, const Task &task);
+
+/// As `solve`, but adds no copies. The problem must have no copy nodes, and the
+/// task must start from runs alone.
+Solution solveOnDevice(const Problem &problem, const Task &task);
 
 inline Solution minimizeCost(const Problem &problem, const Plan &start,
                              Bytes budget, const SearchOptions &options = {}) {

@@ -233,7 +233,8 @@ void Timeline::unlink(StepId step) {
 
 void Timeline::accountForRead(ValueId value, size_t index, int sign) {
   const auto &list = reads[value];
-  auto [size, producer] = problem->values[value];
+  Bytes size = problem->values[value].size;
+  NodeId producer = problem->values[value].producer;
   const Read &read = list[index];
   bool hasLater = index + 1 < list.size();
   // Most values are computed once, and most reads are not the last.
@@ -256,6 +257,7 @@ void Timeline::accountForRun(StepId step, int sign) {
   const Node &node = problem->nodes[slot.step.node];
   const Variant &variant = node.variants[slot.step.variant];
   totals.cost += sign * variant.cost;
+  totals.hostBytes += sign * variant.host;
   totals.numSteps += sign;
   Bytes growth = slot.allocated + std::min<Bytes>(variant.held, 0);
   totals.areaChange -=

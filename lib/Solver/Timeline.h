@@ -85,6 +85,7 @@ public:
   StepId findCrowdedStep(Bytes limit, Pressure pressure, double pick);
 
   Cost getCost() const { return totals.cost; }
+  Bytes getHostBytes() const { return totals.hostBytes; }
   size_t getNumSteps() const { return totals.numSteps; }
   /// How much the uncommitted edits added to the sum of size times lifetime.
   double getAreaChange() const { return totals.areaChange; }
@@ -152,6 +153,7 @@ private:
 
   struct Totals {
     Cost cost = 0;
+    Bytes hostBytes = 0;
     size_t numSteps = 0;
     double areaChange = 0;
   };

@@ -45,7 +45,8 @@ bool Walker::isAcceptable(const Acceptance &acceptance, Cost oldCost,
   Cost cost = timeline.getCost();
   allowance +=
       pressure.excess - acceptance.price * static_cast<double>(cost - oldCost);
-  if (allowance < 0 || timeline.getNumSteps() > maxSteps)
+  if (allowance < 0 || timeline.getNumSteps() > maxSteps ||
+      timeline.getHostBytes() > options.hostBudget)
     return false;
   Timeline::Pressure next = timeline.getPressure(acceptance.limit);
   if (cost > options.maxCost && cost > oldCost) {

@@ -29,6 +29,8 @@ static void writeVariant(json::OStream &out, const Variant &variant) {
     out.attribute("workspace", variant.workspace);
   if (variant.held != 0)
     out.attribute("held", variant.held);
+  if (variant.host != 0)
+    out.attribute("host", variant.host);
 }
 
 static void writeNode(json::OStream &out, const Problem &problem,
@@ -59,6 +61,16 @@ static void writeNode(json::OStream &out, const Problem &problem,
     out.attribute("decision", true);
   if (node.partner)
     out.attribute("partner", *node.partner);
+  if (node.copies)
+    out.attribute("copies", kCopyNames[llvm::to_underlying(*node.copies)]);
+  else if (problem.link.bytesPerCost > 0 &&
+           !llvm::all_of(node.results, [&](ValueId result) {
+             return problem.values[result].canOffload;
+           }))
+    out.attributeArray("offload", [&] {
+      for (ValueId result : node.results)
+        out.value(problem.values[result].canOffload);
+    });
   if (node.variants.size() > 1)
     out.attributeArray("variants", [&] {
       for (const Variant &variant : llvm::drop_begin(node.variants))
@@ -69,20 +81,32 @@ static void writeNode(json::OStream &out, const Problem &problem,
 static void writePlan(json::OStream &out, const Problem &problem,
                       const Plan &plan) {
   out.attributeArray("schedule", [&] {
-    for (Step step : plan)
-      out.value(step.node);
+    for (Step step : plan) {
+      if (step.isRun()) {
+        out.value(step.node);
+        continue;
+      }
+      llvm::StringRef name =
+          kCopyNames[llvm::to_underlying(step.kind) -
+                     llvm::to_underlying(Step::Kind::ToHost)];
+      out.object([&] {
+        out.attribute(name, refer(problem, getCopiedValue(problem, step)));
+      });
+    }
   });
   if (llvm::any_of(problem.nodes,
                    [](const Node &node) { return node.variants.size() > 1; }))
     out.attributeArray("variants", [&] {
       for (Step step : plan)
-        out.value(step.variant);
+        out.value(step.isRun() ? step.variant : 0);
     });
 }
 
 static void writeSearch(json::OStream &out, const Problem &problem,
                         const Task &task) {
   out.attribute("budget", task.budget ? json::Value(*task.budget) : "min");
+  if (task.options.hostBudget > 0)
+    out.attribute("host_budget", task.options.hostBudget);
   out.attribute("max_cost", task.options.maxCost);
   out.attribute("reorder", task.options.reorder);
   out.attribute("recompute", task.options.recompute);
@@ -96,6 +120,8 @@ void solver::writeSolution(llvm::raw_ostream &os, const Problem &problem,
   out.object([&] {
     writePlan(out, problem, solution.plan);
     out.attribute("peak", solution.peak);
+    if (solution.hostPeak > 0)
+      out.attribute("host_peak", solution.hostPeak);
     out.attributeBegin("cost");
     if (costUnit == 1)
       out.value(solution.cost);
@@ -112,8 +138,15 @@ void solver::writeProblem(llvm::raw_ostream &os, const Problem &problem,
                           const Task &task, const Solution &found) {
   // A line for each node keeps the file easy to search and to compare.
   os << R"({"format":")" << kProblemFormat << R"(","version":)"
-     << kProblemVersion << R"(,"resident":)" << problem.resident
-     << ",\n\"nodes\":[";
+     << kProblemVersion << R"(,"resident":)" << problem.resident;
+  if (const HostLink &link = problem.link; link.bytesPerCost > 0) {
+    json::Object fields{{"size_per_cost", link.bytesPerCost},
+                        {"latency", link.latency}};
+    if (link.maxPending != SIZE_MAX)
+      fields["max_pending"] = link.maxPending;
+    os << R"(,"link":)" << json::Value(std::move(fields));
+  }
+  os << ",\n\"nodes\":[";
   llvm::StringRef separator = "\n";
   for (const Node &node : problem.nodes) {
     json::OStream out(os << std::exchange(separator, ",\n"));

@@ -13,6 +13,29 @@
 
 namespace mlir::ebb {
 
+/// Names the mistake in text that is not JSON, if it is one that people make.
+inline std::string explainBrokenJSON(llvm::StringRef text) {
+  if (text.trim().empty())
+    return "; the file is empty";
+  std::string code;
+  bool inString = false;
+  for (size_t index = 0; index < text.size(); ++index) {
+    inString ^= text[index] == '"';
+    if (inString)
+      index += text[index] == '\\';
+    else
+      code += text[index];
+  }
+  for (auto [pattern, hint] :
+       {std::pair("```", "; remove the Markdown fence"),
+        {"//|/\\*|#", "; JSON has no comments"},
+        {",[[:space:]]*[]}]", "; JSON allows no comma before ] or }"},
+        {"NaN|Infinity", "; JSON has no NaN or Infinity"}})
+    if (llvm::Regex(pattern).match(code))
+      return hint;
+  return "";
+}
+
 /// Parses a file's text. An error starts with `LINE:COLUMN`.
 inline llvm::Expected<llvm::json::Value> parseJSON(llvm::StringRef text) {
   text.consume_front("\xEF\xBB\xBF");
@@ -39,7 +62,8 @@ inline llvm::Expected<llvm::json::Value> parseJSON(llvm::StringRef text) {
     return root;
   return llvm::createStringError(
       llvm::Regex(R"(^\[([0-9]+:[0-9]+), byte=[0-9]+\]:)")
-          .sub("\\1: broken JSON:", llvm::toString(root.takeError())));
+          .sub("\\1: broken JSON:", llvm::toString(root.takeError())) +
+      explainBrokenJSON(text));
 }
 
 /// Names and paths come from the input, and need not be UTF-8 as JSON must.

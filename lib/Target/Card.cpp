@@ -55,6 +55,8 @@ llvm::Expected<Card> Card::parse(StringRef json) {
   card.linkLatencySeconds = read(object, "link_latency_seconds", false);
   card.networkBytesPerSecond = read(object, "network_bytes_per_second", true);
   card.networkLatencySeconds = read(object, "network_latency_seconds", false);
+  if (object->get("host_bytes_per_second"))
+    card.hostBytesPerSecond = read(object, "host_bytes_per_second", true);
   card.devicesPerHost = object->getInteger("devices_per_host").value_or(0);
   if (problem.empty() && card.devicesPerHost < 1)
     problem = R"("devices_per_host" must be a whole number, at least 1)";

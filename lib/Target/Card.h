@@ -33,6 +33,9 @@ struct Card {
   double linkBytesPerSecond, linkLatencySeconds;
   double networkBytesPerSecond, networkLatencySeconds;
   int64_t devicesPerHost;
+  /// Between the device and pinned host memory, in each direction. 0 if the
+  /// device has no memory apart from the host's.
+  double hostBytesPerSecond;
 };
 
 } // namespace mlir::ebb

@@ -36,7 +36,9 @@ Machine Machine::getXLA() {
   habits.fusesUpdates = true;
   habits.fusesIntoProducts = true;
   habits.updatesFromSlices = true;
+  habits.copiesSlices = true;
   habits.leastPinnedFillBytes = 4096;
+  habits.maxPendingCopies = 2;
   habits.wastedShare = 1.0 / 32;
   return {"xla", habits};
 }

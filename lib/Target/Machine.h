@@ -45,11 +45,16 @@ struct Habits {
   bool storesPartialSums = false;
   /// Only a matrix product reads through a transpose, by strides.
   bool readsByStrides = false;
+  /// A copy to or from the host and the slice of a stack that it touches are
+  /// one instruction.
+  bool copiesSlices = false;
   /// The module runs on ebb's runtime: all buffers lie in one arena, and
   /// library calls take `OpModel::getLibraryScratch`.
   bool usesRuntime = false;
   /// The size from which a barrier keeps a constant fill from running early.
   int64_t leastPinnedFillBytes = 0;
+  /// How many copies to or from the host are under way at once, at most.
+  size_t maxPendingCopies = SIZE_MAX;
   /// The share of a plan's buffers that is wasted in gaps and small copies.
   double wastedShare = 0;
 };
@@ -104,6 +109,13 @@ public:
                          Type elementType = {}) const;
   /// Estimates the time that `op` spends on the links between devices.
   double estimateLinkSeconds(Operation *op) const;
+  /// Whether the card has a link to the memory of a host.
+  bool hasHost() const { return card.hostBytesPerSecond > 0; }
+  /// The figures of a copy over that link, or else of one within the device.
+  double getCopyBytesPerSecond() const {
+    return hasHost() ? card.hostBytesPerSecond : card.bytesPerSecond / 2;
+  }
+  double getCopyLatencySeconds() const { return card.launchSeconds; }
   /// Returns the time that `ebb.cost` or a profile gives for the root of
   /// `work`, or else `estimate`, plus the times that are given for its fused
   /// ops.

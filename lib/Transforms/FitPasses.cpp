@@ -84,6 +84,13 @@ struct SearchPass : Base {
       return failure();
     options->planner.maxWork = this->maxWork;
     options->pureTargets = *this->pure;
+    if (this->hostBudget.hasValue()) {
+      llvm::Expected<Budget> budget = Budget::parse(this->hostBudget);
+      if (!budget)
+        return refuse(module)
+               << "host-budget: " << llvm::toString(budget.takeError());
+      options->hostBudget = *budget;
+    }
     if (this->repeatCollectives.hasValue())
       options->repeatCollectives =
           this->repeatCollectives ? Repeats::All : Repeats::None;

@@ -233,8 +233,8 @@ struct PrintPeaksPass : ebb::impl::PrintPeaksPassBase<PrintPeaksPass> {
   static void print(raw_ostream &os, const Schedule &schedule) {
     os << describe(schedule.graph.block) << ": peak "
        << schedule.measurement.peak;
-    if (schedule.hostPeak > 0)
-      os << ", on the host " << schedule.hostPeak;
+    if (schedule.measurement.hostPeak > 0)
+      os << ", on the host " << schedule.measurement.hostPeak;
     os << "\n";
     for (auto [step, bytes] :
          llvm::zip_equal(schedule.order, schedule.measurement.memory)) {

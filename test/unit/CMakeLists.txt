@@ -33,6 +33,7 @@ function(ebb_add_unittest name)
 endfunction()
 
 ebb_add_unittest(SolverTest
+  Solver/OffloadTest.cpp
   Solver/OffsetsTest.cpp Solver/OptimalityTest.cpp Solver/PlanCheckTest.cpp
   Solver/ProblemFileTest.cpp Solver/SearchTest.cpp Solver/TimelineTest.cpp
   LINK EbbSolver)

@@ -28,6 +28,7 @@ static llvm::Expected<Reading> readAnswer() {
   if (!fields || !fields.map("id", reading.id) ||
       !fields.map("resident_bytes", reading.resident) ||
       !fields.map("temporary_bytes", reading.temporaries) ||
+      !fields.mapOptional("host_bytes", reading.hostBytes) ||
       !fields.map("refused", reading.isRefused) ||
       !fields.map("estimate", reading.isEstimate))
     return path.getError();

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Arguments.h"
 #include "Fit/Budget.h"
 #include "Formats/FileUses.h"
 #include "Output.h"
@@ -40,6 +41,11 @@ struct Flags {
       "budget",
       cl::desc("The most memory to use: 40GiB, 1.5e9, 80% or min (default: "
                "the file's own)"),
+      cl::cat(category)};
+  cl::opt<std::string> hostBudget{
+      "host-budget",
+      cl::desc("The most host memory to use, written like --budget; the graph "
+               "needs a \"link\""),
       cl::cat(category)};
   cl::opt<std::string> effort{"effort", cl::desc("fast, default or high"),
                               cl::cat(category)};
@@ -89,6 +95,18 @@ static llvm::Error applyFlags(const Flags &flags, const Measurement &listed,
     if (task.options.reorder && listed.peak > task.budget.value_or(0) &&
         task.start == getListedOrder(file.problem))
       task.start = orderGreedily(file.problem);
+  }
+  if (flags.hostBudget.getNumOccurrences()) {
+    llvm::Expected<Budget> budget = Budget::parse(flags.hostBudget);
+    if (!budget)
+      return budget.takeError();
+    if (file.problem.link.bytesPerCost <= 0)
+      return llvm::createStringError("--host-budget needs the \"link\" of the "
+                                     "graph, which says how long a copy takes");
+    file.task.options.hostBudget = budget->resolve(listed.peak).value_or(0);
+    if (measure(file.problem, getRuns(file.task.start)).hostPeak >
+        file.task.options.hostBudget)
+      file.task.start = getListedOrder(file.problem);
   }
   if (flags.effort.getNumOccurrences())
     if (llvm::Error error =
@@ -195,8 +213,12 @@ int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   Flags flags;
   cl::HideUnrelatedOptions(flags.category);
+  llvm::BumpPtrAllocator allocator;
+  llvm::StringSaver strings(allocator);
+  SmallVector<char *> words = mendSpaces({argv, argv + argc}, strings);
   cl::ParseCommandLineOptions(
-      argc, argv, "Reorders and recomputes a graph to fit a memory budget\n");
+      static_cast<int>(words.size()), words.data(),
+      "Reorders, recomputes and offloads a graph to fit a memory budget\n");
   llvm::Expected<bool> isWritten = run(flags);
   if (!isWritten) {
     llvm::WithColor::error(llvm::errs(), "ebb-plan")

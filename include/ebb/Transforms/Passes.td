@@ -23,6 +23,8 @@ defvar effortOption = Option<"effort", "effort", "std::string", [{"default"}],
     "How long to search: fast, default or high">;
 
 defvar searchOptions = [
+  Option<"hostBudget", "host-budget", "std::string", [{""}],
+      "The most host memory to use for one device, written like a budget">,
   Option<"maxWork", "max-work", "double", "4",
       "The most that the result may cost, as a multiple of the original">,
   Option<"profile", "profile", "std::string", [{""}],
@@ -62,7 +64,7 @@ defvar cloneStatistics = [
 ];
 
 def FitPass : Pass<"ebb-fit", "::mlir::ModuleOp"> {
-  let summary = "Reorder, recompute and split until the program fits a budget";
+  let summary = "Reorder, recompute, split and offload to fit a budget";
   let description = [{
     Seeks the plan of least estimated time whose peak is within `budget`, and
     rewrites the module to follow it. Results do not change but for the order of
@@ -138,8 +140,9 @@ def TradeoffPass : Pass<"ebb-tradeoff", "::mlir::ModuleOp"> {
 def ReportPass : Pass<"ebb-report", "::mlir::ModuleOp"> {
   let summary = "Report the peak memory and what holds it";
   let description = [{
-    Prints on stderr the peak, where it falls, and the largest buffers that are
-    alive there, with their source lines and why they are alive.
+    Prints on stderr the peak, where it falls, what is alive there by buffer, by
+    path of the arguments and by JAX's names, the time by name, and what would
+    lower the peak.
 
     The web page also draws memory over the run, and lists what is recomputed.
     After a fit in the same pipeline, it adds the budget and the memory before.
@@ -149,7 +152,9 @@ def ReportPass : Pass<"ebb-report", "::mlir::ModuleOp"> {
         "Also write the report to this file as JSON; - is stdout">,
     Option<"html", "html", "std::string", [{""}],
         "Also write the report to this file as a web page; - is stdout">,
-    Option<"top", "top", "unsigned", "10", "How many buffers to print">,
+    Option<"top", "top", "unsigned", "10", "How many rows each list has">,
+    Option<"measured", "measured", "std::string", [{""}],
+        "A JSON file with a compiler's figures, to show beside ebb's own">,
     targetOption,
     cardOption,
     entryOption,

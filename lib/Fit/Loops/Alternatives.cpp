@@ -8,132 +8,13 @@
 #include "Fit/Loops/Alternatives.h"
 
 #include "Fit/Loops/Residuals.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "Solver/Search.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
 
 /// Each level runs the forward loop once more.
 static constexpr unsigned kMaxLevels = 6;
-
-//===----------------------------------------------------------------------===//
-// Measuring
-//===----------------------------------------------------------------------===//
-
-namespace {
-/// A module with one function, whose arguments stand for all that a pair reads.
-class ScratchModule {
-public:
-  explicit ScratchModule(const LoopPair &pair);
-
-  Value addArgument(Type type) { return body->addArgument(type, loc); }
-  /// Ends the function, and returns the memory that it takes beyond its
-  /// arguments and `results`, and its cost.
-  std::optional<solver::Variant> measure(ValueRange results,
-                                         const Machine &machine);
-  /// After `measure`: whether the function reads `value`.
-  bool reads(Value value) const;
-
-  OpBuilder builder;
-  IRMapping outer;
-
-private:
-  Location loc;
-  OwningOpRef<ModuleOp> module;
-  Block *body;
-  DenseMap<Value, Value> arguments;
-};
-} // namespace
-
-ScratchModule::ScratchModule(const LoopPair &pair)
-    : builder(pair.forward.op->getContext()), loc(pair.forward.op->getLoc()),
-      module(ModuleOp::create(loc)) {
-  builder.setInsertionPointToEnd(module->getBody());
-  body = func::FuncOp::create(builder, loc, "main",
-                              builder.getFunctionType({}, {}))
-             .addEntryBlock();
-  builder.setInsertionPointToEnd(body);
-  for (Operation *loop : {pair.forward.op, pair.backward.op}) {
-    for (Value value : getReadValues(loop)) {
-      if (outer.contains(value))
-        continue;
-      // Constants decide the trip counts of inner loops.
-      Operation *op = value.getDefiningOp();
-      if (op && getTraits(op).kind == OpKind::Splat)
-        builder.clone(*op, outer);
-      else
-        outer.map(value, arguments[value] = addArgument(value.getType()));
-    }
-  }
-}
-
-std::optional<solver::Variant> ScratchModule::measure(ValueRange results,
-                                                      const Machine &machine) {
-  func::ReturnOp::create(builder, loc, results);
-  cast<func::FuncOp>(body->getParentOp())
-      .setType(builder.getFunctionType(body->getArgumentTypes(),
-                                       results.getTypes()));
-  int64_t resultBytes = machine.getBytes(results);
-  pruneLoops(*body);
-  std::unique_ptr<PeakMemory> memory =
-      PeakMemory::analyze(*module, "", machine, /*forPlanning=*/true);
-  if (!memory)
-    return std::nullopt;
-  int64_t extra = memory->getPeak() - memory->getArgumentBytes() -
-                  memory->getConstantBytes() - resultBytes;
-  return solver::Variant{std::max<int64_t>(extra, 0),
-                         memory->getEntry().measurement.cost};
-}
-
-bool ScratchModule::reads(Value value) const {
-  Value argument = arguments.lookup(value);
-  return argument && !argument.use_empty();
-}
-
-/// Returns those of `results` that are state of `loop`, skipping the nulls.
-static SmallVector<Value> selectState(const CountedLoop &loop,
-                                      ArrayRef<Value> results) {
-  SmallVector<Value> state;
-  for (auto [index, value] : llvm::enumerate(results))
-    if (value && loop.isState(index))
-      state.push_back(value);
-  return state;
-}
-
-static std::optional<MeasuredReversal>
-measure(const LoopPair &pair, Reversal reversal, const Machine &machine) {
-  ScratchModule first(pair), second(pair);
-  ReversalBuilder::Forward built =
-      ReversalBuilder(pair, reversal, first.outer).buildForward(first.builder);
-  SmallVector<Value> saved = llvm::map_to_vector(built.saved, [&](Value value) {
-    return second.addArgument(value.getType());
-  });
-  SmallVector<Value> results = selectState(pair.forward, built.results);
-  llvm::append_range(results, built.saved);
-  std::optional<solver::Variant> forward = first.measure(results, machine);
-
-  results = ReversalBuilder(pair, reversal, second.outer)
-                .buildBackward(second.builder, saved);
-  std::optional<solver::Variant> backward =
-      second.measure(selectState(pair.backward, results), machine);
-  if (!forward || !backward)
-    return std::nullopt;
-
-  // What the forward loop reads may now have to wait for the backward one.
-  int64_t held = machine.getBytes(saved);
-  SmallVector<Value> alreadyHeld = getReadValues(pair.backward.op);
-  for (Value value : getReadValues(pair.forward.op))
-    if (isa<OpResult>(value) && second.reads(value) &&
-        !llvm::is_contained(alreadyHeld, value))
-      held += machine.getBytes(value);
-  forward->held = held;
-  backward->held = -held;
-  return MeasuredReversal{std::move(reversal), *forward, *backward};
-}
-
-//===----------------------------------------------------------------------===//
-// Choosing
-//===----------------------------------------------------------------------===//
 
 /// Returns the spans, `numLevels` of them, that take the least memory when a
 /// state that waits for the backward loop counts `weight` times.
@@ -206,7 +87,8 @@ static solver::Cost getCost(const MeasuredReversal &entry) {
 
 static bool isNoWorse(const MeasuredReversal &lhs,
                       const MeasuredReversal &rhs) {
-  return lhs.forward.held <= rhs.forward.held && getPeak(lhs) <= getPeak(rhs) &&
+  return lhs.forward.held <= rhs.forward.held &&
+         lhs.forward.host <= rhs.forward.host && getPeak(lhs) <= getPeak(rhs) &&
          getCost(lhs) <= getCost(rhs);
 }
 
@@ -237,19 +119,19 @@ static MeasuredReversal blend(MeasuredReversal head,
   int64_t numHead = trips - numTail;
   int64_t tailBytes = scale(tail.forward.held, numTail);
   // Trips that are left over keep one more state.
-  int64_t held =
-      tailBytes +
-      scale(head.forward.held,
-            spans.empty()
-                ? numHead
-                : llvm::divideCeilSigned(numHead, spans.back()) * spans.back());
+  int64_t numKept =
+      spans.empty()
+          ? numHead
+          : llvm::divideCeilSigned(numHead, spans.back()) * spans.back();
+  int64_t held = tailBytes + scale(head.forward.held, numKept);
   auto mix = [&](solver::Variant first, solver::Variant last) {
     return scale(first.cost, numHead) + scale(last.cost, numTail);
   };
   head.reversal.tailTrips = numTail;
   head.reversal.tailResiduals = tail.reversal.residuals;
   head.forward = {std::max(head.forward.workspace, tail.forward.workspace),
-                  mix(head.forward, tail.forward), held};
+                  mix(head.forward, tail.forward), held,
+                  scale(head.forward.host, numKept)};
   // The tail's stacks are gone by the time that the head is reversed.
   head.backward = {
       std::max(head.backward.workspace - tailBytes, tail.backward.workspace),
@@ -257,13 +139,23 @@ static MeasuredReversal blend(MeasuredReversal head,
   return head;
 }
 
+/// The fewest trips that `reversal` can apply to. A stack on the host must be
+/// filled by a loop.
+static int64_t getLeastTrips(const Reversal &reversal) {
+  return (reversal.spans.empty() ? 1 : reversal.spans.back()) *
+         (reversal.onHost.empty() ? 1 : 2);
+}
+
 /// Fills the gaps between the sizes of `kept`, in steps of a few percent.
 static void addBlends(std::vector<MeasuredReversal> &kept, int64_t trips) {
-  const std::vector<MeasuredReversal> pure = kept;
+  const auto pure =
+      llvm::filter_to_vector<0>(kept, [](const MeasuredReversal &any) {
+        return any.reversal.tailTrips == 0;
+      });
   for (const MeasuredReversal &head : pure) {
     // The time that another alternative saves, for each byte that it adds.
     auto getGain = [&](const MeasuredReversal &tail) {
-      if (!tail.reversal.spans.empty() ||
+      if (!tail.reversal.spans.empty() || tail.forward.host > 0 ||
           tail.forward.held <= head.forward.held)
         return 0.0;
       return static_cast<double>(getCost(head) - getCost(tail)) /
@@ -275,8 +167,7 @@ static void addBlends(std::vector<MeasuredReversal> &kept, int64_t trips) {
         });
     if (getGain(tail) <= 0)
       continue;
-    int64_t leastHead =
-        head.reversal.spans.empty() ? 1 : head.reversal.spans.back();
+    int64_t leastHead = getLeastTrips(head.reversal);
     int64_t each = (tail.forward.held - head.forward.held) / trips + 1;
     int64_t least = getPeak(head) / each / 16;
     for (int64_t numTail = least + 1; numTail <= trips - leastHead;
@@ -285,8 +176,76 @@ static void addBlends(std::vector<MeasuredReversal> &kept, int64_t trips) {
   }
 }
 
+/// Returns the values of which the forward loop stacks one slice at a time.
+static SmallVector<Value> getStacked(const CountedLoop &loop,
+                                     const Reversal &reversal) {
+  if (reversal.spans.empty())
+    return reversal.residuals;
+  return getYielded(loop, findNeededState(loop, reversal.residuals));
+}
+
+/// Returns which of `stacked` go to the host: the largest, up to `maxBytes` in
+/// all. Returns nothing if none does.
+static SmallVector<bool> pickForHost(ArrayRef<Value> stacked, int64_t maxBytes,
+                                     const Machine &machine) {
+  auto order = llvm::to_vector(llvm::seq(stacked.size()));
+  llvm::sort(order, [&](size_t lhs, size_t rhs) {
+    return std::pair(-machine.getBytes(stacked[lhs]), lhs) <
+           std::pair(-machine.getBytes(stacked[rhs]), rhs);
+  });
+  SmallVector<bool> onHost(stacked.size());
+  int64_t least = machine.getBytes(stacked) / 128;
+  for (size_t index : order) {
+    int64_t bytes = machine.getBytes(stacked[index]);
+    onHost[index] = least <= bytes && bytes <= maxBytes &&
+                    canCopyToHost(stacked[index].getType());
+    maxBytes -= onHost[index] ? bytes : 0;
+  }
+  return llvm::is_contained(onHost, true) ? onHost : SmallVector<bool>();
+}
+
+/// Adds the forms of `entry` that keep stacks on the host.
+static void addOffloads(const LoopPair &pair, const MeasuredReversal &entry,
+                        const PeakMemory &memory, int64_t hostRoom,
+                        std::vector<MeasuredReversal> &kept) {
+  const Machine &machine = memory.getMachine();
+  const Reversal &reversal = entry.reversal;
+  int64_t trips = pair.forward.getTrips();
+  int64_t numSlices = trips / getLeastTrips(reversal);
+  if (numSlices < 2)
+    return;
+  SmallVector<Value> stacked = getStacked(pair.forward, reversal);
+  int64_t hidden = solver::scaleCost(entry.forward.cost / numSlices,
+                                     machine.getCopyBytesPerSecond() / 1e9);
+
+  // As much as there is room for, and as much of that as the forward loop
+  // hides.
+  SmallVector<bool> last;
+  for (int64_t bytes :
+       {hostRoom / numSlices, std::min(hidden, hostRoom / numSlices)}) {
+    Reversal offloaded = reversal;
+    offloaded.onHost = pickForHost(stacked, bytes, machine);
+    if (std::exchange(last, offloaded.onHost) != offloaded.onHost &&
+        !last.empty())
+      if (auto measured = measureReversal(pair, std::move(offloaded), memory))
+        keepIfBest(kept, std::move(*measured));
+  }
+
+  // If a large stack is left for lack of room, its first trips may still fit.
+  Reversal all = reversal;
+  all.onHost = pickForHost(stacked, kMaxBytes, machine);
+  if (!reversal.spans.empty() ||
+      all.onHost == pickForHost(stacked, hostRoom / numSlices, machine))
+    return;
+  if (auto head = measureReversal(pair, std::move(all), memory))
+    if (int64_t numHead = hostRoom / (head->forward.host / trips);
+        numHead >= 2 && numHead < trips)
+      keepIfBest(kept, blend(*head, entry, trips - numHead, trips));
+}
+
 std::vector<MeasuredReversal> ebb::findReversals(const LoopPair &pair,
-                                                 const PeakMemory &memory) {
+                                                 const PeakMemory &memory,
+                                                 int64_t hostRoom) {
   const Machine &machine = memory.getMachine();
   std::vector<SmallVector<Value>> sets = findResidualSets(pair, memory);
   bool canRerun = canRerunTrips(pair, memory.getContexts());
@@ -301,8 +260,11 @@ std::vector<MeasuredReversal> ebb::findReversals(const LoopPair &pair,
   std::vector<MeasuredReversal> kept;
   for (Reversal &reversal : reversals)
     if (std::optional<MeasuredReversal> entry =
-            measure(pair, std::move(reversal), machine))
+            measureReversal(pair, std::move(reversal), memory))
       keepIfBest(kept, std::move(*entry));
+  if (hostRoom > 0)
+    for (const MeasuredReversal &entry : std::vector(kept))
+      addOffloads(pair, entry, memory, hostRoom, kept);
   addBlends(kept, pair.forward.getTrips());
   return kept;
 }

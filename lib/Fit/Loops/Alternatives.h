@@ -8,21 +8,15 @@
 #ifndef EBB_LIB_FIT_LOOPS_ALTERNATIVES_H
 #define EBB_LIB_FIT_LOOPS_ALTERNATIVES_H
 
-#include "Analysis/PeakMemory.h"
-#include "Fit/Loops/Reversal.h"
+#include "Fit/Loops/MeasureReversal.h"
 
 namespace mlir::ebb {
 
-struct MeasuredReversal {
-  Reversal reversal;
-  /// The costs of the two loops. `backward` releases what `forward` holds.
-  solver::Variant forward, backward;
-};
-
 /// Finds reversals that trade time for memory, and measures each by building it
-/// in a module of its own. None is worse in every way than another.
-std::vector<MeasuredReversal> findReversals(const LoopPair &pair,
-                                            const PeakMemory &memory);
+/// in a module of its own. None is worse in every way than another, and none
+/// takes more than `hostRoom` on the host.
+std::vector<MeasuredReversal>
+findReversals(const LoopPair &pair, const PeakMemory &memory, int64_t hostRoom);
 
 } // namespace mlir::ebb
 

@@ -20,9 +20,11 @@ using solver::MinCut;
 /// Dearer than computing anything again, and cheaper than what is impossible.
 static constexpr double kPriceOfLargeValues = 1e4;
 
-/// Whether partitioning has added `op` to bring values from other devices.
+/// Whether `op` brings a value from the host, or partitioning has added it to
+/// bring values from other devices.
 static bool isMove(Operation *op) {
-  return op->hasAttr(kReshardAttrName) && op->getNumRegions() == 0;
+  return (op->hasAttr(kReshardAttrName) && op->getNumRegions() == 0) ||
+         isCopyTo(op, MemorySpace::Device);
 }
 
 /// Whether `op` is a move, or gives the result of one another shape.
@@ -60,6 +62,7 @@ private:
 
   const StackingLoop &pair;
   const Machine &machine;
+  const MemorySpaces &spaces;
   /// The time to run each op of the body again, in order.
   llvm::MapVector<Operation *, double> costs;
   DenseSet<Value> readByBackward;
@@ -72,7 +75,7 @@ private:
 
 ResidualCutter::ResidualCutter(const StackingLoop &pair, Operation *backward,
                                const PeakMemory &memory)
-    : pair(pair), machine(memory.getMachine()) {
+    : pair(pair), machine(memory.getMachine()), spaces(memory.getSpaces()) {
   Block *body = pair.forward.carries.body;
   for (Operation &op : llvm::drop_end(*body)) {
     // A fused op is nearly free, but may come to be stored within the trip.
@@ -155,7 +158,9 @@ SmallVector<Value> ResidualCutter::cut(double price, int64_t maxBytes) const {
     if (op && followsMove(op))
       bytes *= 2;
     graph.addEdge(definition, vertex,
-                  loop.model->canStack(value.getType()) && !(op && isTied(op))
+                  loop.model->canStack(value.getType()) &&
+                          !(op && isTied(op)) &&
+                          spaces.get(value) == MemorySpace::Device
                       ? 2 * getNanoseconds(bytes) + price * bytes
                       : MinCut::kUncuttable);
     stored[value] = {definition, vertex};

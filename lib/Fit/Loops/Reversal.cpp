@@ -8,6 +8,7 @@
 #include "Fit/Loops/Reversal.h"
 
 #include "Model/Attributes.h"
+#include "Model/StableHLORows.h"
 
 using namespace mlir;
 using namespace mlir::ebb;
@@ -62,19 +63,34 @@ ReversalBuilder::Values ReversalBuilder::buildStacks(OpBuilder &builder,
 
 ReversalBuilder::Values ReversalBuilder::write(OpBuilder &builder,
                                                ValueRange stacks, Value index,
-                                               ValueRange slices) {
+                                               ValueRange slices,
+                                               ArrayRef<bool> onHost) {
   Values updated;
-  for (auto [stack, slice] : llvm::zip_equal(stacks, slices))
+  for (auto [number, stack, given] : llvm::enumerate(stacks, slices)) {
+    Value slice = given;
+    if (!onHost.empty() && onHost[number])
+      slice = buildCopy(builder, slice.getLoc(),
+                        buildReshape(builder, loc, slice, withRows(stack, 1)),
+                        MemorySpace::Host);
     updated.push_back(model.buildWrite(builder, loc, stack, index, slice));
+  }
   return updated;
 }
 
 ReversalBuilder::Values ReversalBuilder::read(OpBuilder &builder,
                                               ValueRange stacks, Value index,
-                                              TypeRange types) {
+                                              TypeRange types,
+                                              ArrayRef<bool> onHost) {
   Values slices;
-  for (auto [stack, type] : llvm::zip_equal(stacks, types))
-    slices.push_back(model.buildRead(builder, loc, stack, index, type));
+  for (auto [number, stack, type] : llvm::enumerate(stacks, types)) {
+    if (onHost.empty() || !onHost[number]) {
+      slices.push_back(model.buildRead(builder, loc, stack, index, type));
+      continue;
+    }
+    Value row = model.buildRead(builder, loc, stack, index, withRows(stack, 1));
+    slices.push_back(buildReshape(
+        builder, loc, buildCopy(builder, loc, row, MemorySpace::Device), type));
+  }
   return slices;
 }
 
@@ -93,7 +109,8 @@ ReversalBuilder::selectRerunState(const State &state) const {
 
 ReversalBuilder::Values ReversalBuilder::advance(OpBuilder &builder,
                                                  Range range, State &state,
-                                                 ArrayRef<Value> stacked) {
+                                                 ArrayRef<Value> stacked,
+                                                 ArrayRef<bool> onHost) {
   size_t numState = state.values.size();
   Values stacks = buildStacks(builder, ValueRange(stacked), range.count);
   Values ends = buildLoop(
@@ -108,7 +125,7 @@ ReversalBuilder::Values ReversalBuilder::advance(OpBuilder &builder,
                          state.isReal);
         return join(ValueRange(values).take_front(numState),
                     write(inner, carries.drop_front(numState), index,
-                          ValueRange(values).drop_front(numState)));
+                          ValueRange(values).drop_front(numState), onHost));
       });
   state.values = ValueRange(ends).take_front(numState);
   return ValueRange(ends).drop_front(numState);
@@ -116,7 +133,8 @@ ReversalBuilder::Values ReversalBuilder::advance(OpBuilder &builder,
 
 ReversalBuilder::Values
 ReversalBuilder::keepStates(OpBuilder &builder, Range range, int64_t span,
-                            int64_t count, int64_t length, State &state) {
+                            int64_t count, int64_t length, State &state,
+                            ArrayRef<bool> onHost) {
   size_t numState = state.values.size();
   Values ends = buildLoop(
       builder, pair.forward.op, count,
@@ -124,7 +142,7 @@ ReversalBuilder::keepStates(OpBuilder &builder, Range range, int64_t span,
       [&](OpBuilder &inner, Value index, ValueRange carries) {
         State now = {state.indices, carries.take_front(numState), state.isReal};
         Values stacks = write(inner, carries.drop_front(numState), index,
-                              selectRerunState(now));
+                              selectRerunState(now), onHost);
         Value base =
             model.buildIndex(inner, loc, range.offset, span, index, range.base);
         advance(inner, {base, 0, span}, now);
@@ -139,12 +157,12 @@ ReversalBuilder::Forward ReversalBuilder::buildForward(OpBuilder &builder) {
   Forward forward;
   int64_t numHead = getTail().offset;
   if (reversal.spans.empty()) {
-    forward.saved =
-        advance(builder, {{}, 0, numHead}, state, reversal.residuals);
+    forward.saved = advance(builder, {{}, 0, numHead}, state,
+                            reversal.residuals, reversal.onHost);
   } else {
     int64_t span = reversal.spans.back(), count = numHead / span;
-    forward.saved =
-        keepStates(builder, {{}, 0, numHead}, span, count, count, state);
+    forward.saved = keepStates(builder, {{}, 0, numHead}, span, count, count,
+                               state, reversal.onHost);
     if (int64_t rest = numHead % span) {
       llvm::append_range(forward.saved, selectRerunState(state));
       advance(builder, {{}, count * span, rest}, state);
@@ -164,7 +182,8 @@ ReversalBuilder::Forward ReversalBuilder::buildForward(OpBuilder &builder) {
 
 void ReversalBuilder::reverseResiduals(OpBuilder &builder, Range range,
                                        ValueRange residuals, ValueRange stacks,
-                                       Values &gradient) {
+                                       Values &gradient,
+                                       ArrayRef<bool> onHost) {
   int64_t lastTrip = pair.forward.getTrips() - 1;
   Values slices = llvm::map_to_vector(
       pair.stacks, [](const LoopPair::Stack &stack) { return stack.slice; });
@@ -176,8 +195,8 @@ void ReversalBuilder::reverseResiduals(OpBuilder &builder, Range range,
         Value number =
             model.buildIndex(inner, loc, range.offset, 1, index, range.base);
         TripBuilder forward(pair.forward, outer, inner, number);
-        for (auto [residual, value] :
-             llvm::zip_equal(residuals, read(inner, stacks, index, residuals)))
+        for (auto [residual, value] : llvm::zip_equal(
+                 residuals, read(inner, stacks, index, residuals, onHost)))
           forward.provide(residual, value);
         Values computed = forward.compute(slices, /*isReal=*/false);
 
@@ -195,7 +214,7 @@ void ReversalBuilder::reverseResiduals(OpBuilder &builder, Range range,
 
 void ReversalBuilder::reverseSpans(OpBuilder &builder, Range range,
                                    size_t level, ValueRange stacks,
-                                   Values &gradient) {
+                                   Values &gradient, ArrayRef<bool> onHost) {
   int64_t span = reversal.spans[level], count = range.count / span;
   gradient = buildLoop(
       builder, pair.backward.op, count, gradient,
@@ -205,7 +224,7 @@ void ReversalBuilder::reverseSpans(OpBuilder &builder, Range range,
             model.buildIndex(inner, loc, range.offset, span, index, range.base);
         Values next = carries;
         rerunAndReverse(inner, {base, 0, span}, level,
-                        read(inner, stacks, index, rerunTypes), next);
+                        read(inner, stacks, index, rerunTypes, onHost), next);
         return next;
       });
 }
@@ -246,14 +265,15 @@ SmallVector<Value> ReversalBuilder::buildBackward(OpBuilder &builder,
                      saved.take_back(reversal.tailResiduals.size()), gradient);
   if (reversal.spans.empty()) {
     reverseResiduals(builder, {{}, 0, numHead}, reversal.residuals,
-                     saved.take_front(reversal.residuals.size()), gradient);
+                     saved.take_front(reversal.residuals.size()), gradient,
+                     reversal.onHost);
   } else {
     size_t level = reversal.spans.size() - 1, numState = rerunState.size();
     if (int64_t rest = numHead % reversal.spans[level])
       rerunAndReverse(builder, {{}, numHead - rest, rest}, level,
                       saved.slice(numState, numState), gradient);
     reverseSpans(builder, {{}, 0, numHead}, level, saved.take_front(numState),
-                 gradient);
+                 gradient, reversal.onHost);
   }
   return buildResults(pair.backward, outer, builder, backwardState, gradient);
 }

@@ -26,6 +26,10 @@ struct Reversal {
   /// residuals of their own, to use up the room that is left.
   int64_t tailTrips = 0;
   SmallVector<Value> tailResiduals = {};
+  /// Which of the stacks that the forward loop fills, bar the tail's, are on
+  /// the host: those of the residuals, or with spans, of the state. May be
+  /// empty.
+  SmallVector<bool> onHost = {};
 };
 
 /// Writes the two loops of a pair anew, and leaves the old ones as they are.
@@ -77,27 +81,31 @@ private:
   Values buildLoop(OpBuilder &builder, Operation *original, int64_t trips,
                    ValueRange starts, LoopModel::BodyBuilder body);
   Values buildStacks(OpBuilder &builder, TypeRange types, int64_t length);
+  /// In these and the methods below, `onHost` is as in `Reversal`.
   Values write(OpBuilder &builder, ValueRange stacks, Value index,
-               ValueRange slices);
+               ValueRange slices, ArrayRef<bool> onHost = {});
   Values read(OpBuilder &builder, ValueRange stacks, Value index,
-              TypeRange types);
+              TypeRange types, ArrayRef<bool> onHost);
   Values selectRerunState(const State &state) const;
 
   /// Runs forward trips, and returns a stack for each of `stacked`.
   Values advance(OpBuilder &builder, Range range, State &state,
-                 ArrayRef<Value> stacked = {});
+                 ArrayRef<Value> stacked = {}, ArrayRef<bool> onHost = {});
   /// Runs `count` spans from the start of `range`, and returns stacks of
   /// `length` slices that hold the state before each.
   Values keepStates(OpBuilder &builder, Range range, int64_t span,
-                    int64_t count, int64_t length, State &state);
+                    int64_t count, int64_t length, State &state,
+                    ArrayRef<bool> onHost = {});
 
   /// Each of the three runs the backward trips for `range`, and updates
   /// `gradient`. They start from stacks of residuals, from stacks of states,
   /// and from the state before the first trip.
   void reverseResiduals(OpBuilder &builder, Range range, ValueRange residuals,
-                        ValueRange stacks, Values &gradient);
+                        ValueRange stacks, Values &gradient,
+                        ArrayRef<bool> onHost = {});
   void reverseSpans(OpBuilder &builder, Range range, size_t level,
-                    ValueRange stacks, Values &gradient);
+                    ValueRange stacks, Values &gradient,
+                    ArrayRef<bool> onHost = {});
   void rerunAndReverse(OpBuilder &builder, Range range, size_t numLevels,
                        ValueRange start, Values &gradient);
 

@@ -19,8 +19,9 @@ namespace {
 /// so they take the same one.
 class ScanChoice final : public Choice {
 public:
-  ScanChoice(LoopPair loops, const PeakMemory &memory)
-      : pair(std::move(loops)), reversals(findReversals(pair, memory)),
+  ScanChoice(LoopPair loops, const PeakMemory &memory, int64_t hostRoom)
+      : pair(std::move(loops)),
+        reversals(findReversals(pair, memory, hostRoom)),
         stackBytes(getStackBytes(pair, memory.getMachine())) {}
 
   Operation *getOp() const override { return pair.forward.op; }
@@ -29,7 +30,7 @@ public:
   std::vector<Key> getKeys() const override {
     std::vector<Key> keys = {{}};
     for (const auto &[reversal, forward, backward] : reversals) {
-      keys.push_back({forward.held, reversal.tailTrips});
+      keys.push_back({forward.held, forward.host, reversal.tailTrips});
       keys.back().append(reversal.spans);
     }
     return keys;
@@ -111,12 +112,15 @@ void ScanChoice::apply(unsigned alternative, const IRMapping &copy,
        llvm::concat<Value>(reversal.residuals, reversal.tailResiduals))
     residual = copy.lookup(residual);
   changes.loops.push_back({getSourceLine(own.forward.op->getLoc()), stackBytes,
-                           forward.held, reversal.spans.size()});
+                           forward.held, reversal.spans.size(), forward.host,
+                           own.forward.op->getLoc()});
   llvm::for_each(rewriteLoops(own, reversal), markDecided);
 }
 
-void ebb::addScanChoices(const PeakMemory &memory, Choices &choices) {
+void ebb::addScanChoices(const PeakMemory &memory, int64_t hostRoom,
+                         Choices &choices) {
   for (LoopPair &pair :
        findLoopPairs(memory.getContexts(), std::not_fn(isDecided)))
-    choices.push_back(std::make_unique<ScanChoice>(std::move(pair), memory));
+    choices.push_back(
+        std::make_unique<ScanChoice>(std::move(pair), memory, hostRoom));
 }

@@ -13,7 +13,8 @@
 namespace mlir::ebb {
 
 /// Adds a choice among the reversals of each outermost pair of loops.
-void addScanChoices(const PeakMemory &memory, Choices &choices);
+void addScanChoices(const PeakMemory &memory, int64_t hostRoom,
+                    Choices &choices);
 
 } // namespace mlir::ebb
 

@@ -22,7 +22,8 @@ static constexpr int64_t kResident = 500'000, kFloor = 100'000,
 
 namespace {
 /// Plans come in steps, and rewriting adds `growth` to each. The compiler takes
-/// `scale` times the temporaries, give or take `noise`.
+/// `scale` times the temporaries, give or take `noise`, and a tenth more on
+/// the host.
 struct Fake final : AimSearch::Subject {
   FailureOr<Trial> plan(const Aim &aim) override {
     ++numPlans;
@@ -32,6 +33,7 @@ struct Fake final : AimSearch::Subject {
     trial.reachedAim = trial.plannedPeak <= asked;
     trial.peak = trial.plannedPeak + growth;
     trial.nanoseconds = 3 * kTop - trial.peak;
+    trial.hostPeak = aim.hostBytes;
     return trial;
   }
 
@@ -41,8 +43,10 @@ struct Fake final : AimSearch::Subject {
     auto temporaries = static_cast<int64_t>(
         static_cast<double>(trial.peak - kResident) * scale * (1 + error));
     if (temporaries > capacity)
-      return Reading{kResident, trial.peak - kResident, true, true};
-    return Reading{kResident, temporaries};
+      return Reading{kResident, trial.peak - kResident, true, true, trial.peak};
+    return Reading{kResident,  temporaries,
+                   false,      false,
+                   trial.peak, trial.hostPeak + trial.hostPeak / 10};
   }
 
   Trial findWithin(int64_t room) {
@@ -50,13 +54,14 @@ struct Fake final : AimSearch::Subject {
     plain.peak = kResident + kTop;
     plain.isPlain = true;
     plain.nanoseconds = kTop;
-    return *AimSearch(*this, accuracy, plain, kResident)
-                .findWithin(kResident + room);
+    AimSearch search(*this, accuracy, plain, kResident);
+    search.setHostBudget(hostBudget, hostBudget);
+    return *search.findWithin(kResident + room);
   }
 
   Accuracy accuracy = Accuracy::Near;
   double scale = 1, noise = 0;
-  int64_t growth = 0, capacity = INT64_MAX;
+  int64_t growth = 0, capacity = INT64_MAX, hostBudget = 0;
   std::set<int64_t> compiled;
   int numPlans = 0;
 };
@@ -121,4 +126,28 @@ TEST(AimSearch, CorrectsItsOwnErrorWithoutACompile) {
   EXPECT_EQ(fake.findWithin(400'000).reading->temporaries, 400'000);
   EXPECT_EQ(fake.numPlans, 2);
   EXPECT_EQ(fake.compiled.size(), 1U);
+}
+
+TEST(AimSearch, RefusesAfterThreeCompiles) {
+  for (int seed = 0; seed < 300; ++seed) {
+    solver::Random random(seed);
+    Fake fake;
+    fake.scale = std::exp2(3 * random.uniform() - 1);
+    fake.noise = 0.03;
+    fake.accuracy = random.chance(50) ? Accuracy::Near : Accuracy::Far;
+    int64_t room =
+        std::llround(fake.scale * kFloor * (0.5 + 0.46 * random.uniform()));
+    EXPECT_GT(fake.findWithin(room).reading->temporaries, room) << seed;
+    EXPECT_LE(fake.compiled.size(), 3U) << seed;
+    EXPECT_EQ(fake.compiled.count(kResident + kFloor), 1U) << seed;
+  }
+}
+
+TEST(AimSearch, HoldsTheHostToItsMeasuredBudget) {
+  Fake fake;
+  fake.hostBudget = 1000;
+  Reading reading = *fake.findWithin(400'000).reading;
+  EXPECT_LE(reading.temporaries, 400'000);
+  EXPECT_LE(reading.hostBytes, 1000);
+  EXPECT_GE(reading.hostBytes, 950);
 }
