@@ -176,24 +176,45 @@ void CopySchedule::writeInPlace(InstructionId update) {
   idle.insert(root);
 }
 
-void CopySchedule::readInPlace(InstructionId copy) {
-  Operation *root = graph.instructions[copy].root;
-  auto found = copies.find(root);
-  if (found == copies.end() || found->second.isToHost)
+SmallVector<Operation *> CopySchedule::findFetches(Value value) const {
+  SmallVector<Operation *> fetches;
+  SmallVector<Value> worklist = {value};
+  while (!worklist.empty()) {
+    for (OpOperand &use : worklist.pop_back_val().getUses()) {
+      Operation *user = use.getOwner();
+      if (const HostCopy *copy = findCopy(user); copy && !copy->isToHost) {
+        fetches.push_back(user);
+        continue;
+      }
+      unsigned index = use.getOperandNumber();
+      if (user->getBlock() != graph.block || index >= user->getNumResults() ||
+          getSameBytes(user->getOpResult(index)) != use.get() ||
+          assignment.findPlace(user->getResult(index)) !=
+              assignment.getOwnPlace(value))
+        return {};
+      worklist.push_back(user->getResult(index));
+    }
+  }
+  return fetches;
+}
+
+void CopySchedule::readInPlace(InstructionId slice) {
+  Operation *root = graph.instructions[slice].root;
+  if (isUpdate(root) || !hasContiguousPart(root))
     return;
-  std::optional<InstructionId> source = findSoleSource(root->getOpOperand(0));
-  Operation *slice = source ? graph.instructions[*source].root : nullptr;
-  if (!slice || isUpdate(slice) || !hasContiguousPart(slice) ||
-      !assignment.getLaunch(root).copies.empty())
+  std::optional<PlaceId> stack = assignment.findPlace(root->getOperand(0));
+  SmallVector<Operation *> fetches = findFetches(root->getResult(0));
+  if (!stack || fetches.empty())
     return;
-  std::optional<PlaceId> stack = assignment.findPlace(slice->getOperand(0));
-  if (!stack)
-    return;
-  for (InstructionId id : llvm::seq(*source + 1, copy + 1))
+  InstructionId last = slice;
+  for (Operation *fetch : fetches)
+    last = std::max(last, ids.at(fetch));
+  for (InstructionId id : llvm::seq(slice + 1, last + 1))
     if (overlaps(getWrites(id), *stack))
       return;
-  found->second.from = {*stack, slice};
-  slices.insert(slice);
+  for (Operation *fetch : fetches)
+    copies[fetch].from = {*stack, root};
+  slices.insert(root);
 }
 
 void CopySchedule::findWaiters() {

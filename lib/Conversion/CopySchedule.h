@@ -43,7 +43,7 @@ public:
 
   /// Returns the copy that the instruction with this root starts, or null.
   const HostCopy *findCopy(Operation *root) const;
-  /// Whether `root` is a slice that a later copy reads in place.
+  /// Whether `root` is a slice that later copies read in place.
   bool isReadInPlace(Operation *root) const { return slices.contains(root); }
   /// Whether `root` has no work left: it is an update that an earlier copy has
   /// written, or a copy without elements.
@@ -57,13 +57,16 @@ private:
   }
   /// Returns the instruction whose result only `use` reads, unchanged.
   std::optional<InstructionId> findSoleSource(OpOperand &use) const;
+  /// Returns the copies to the device that read `value`, or none if anything
+  /// else reads it.
+  SmallVector<Operation *> findFetches(Value value) const;
   Places getReads(InstructionId id) const;
   Places getWrites(InstructionId id) const;
   bool overlaps(ArrayRef<PlaceId> places, PlaceId other) const;
 
   void addCopy(Operation *root);
   void writeInPlace(InstructionId update);
-  void readInPlace(InstructionId copy);
+  void readInPlace(InstructionId slice);
   void findWaiters();
 
   const InstructionGraph &graph;

@@ -134,6 +134,17 @@ HARD_CASES = {
         %r = stablehlo.reshape %old : (!row) -> !x""",
         lambda x, s: (s[2], np.stack([s[0], s[1], x])),
     ),
+    "slice is fetched twice": (
+        f"""%row = stablehlo.dynamic_slice %s, %i, %zero, %zero, sizes = [1, 8, 8] : {SLICE} -> !row
+        %far = stablehlo.reshape %row : (!row) -> !x
+        %first = {to_device("%far")}
+        %y = {dot("%x", "%first")}
+        %held:2 = stablehlo.optimization_barrier %y, %far : !x, !x
+        %second = {to_device("%held#1")}
+        %t = stablehlo.negate %s : !stack
+        %r = {dot("%held#0", "%second")}""",
+        lambda x, s: (x @ s[2] @ s[2], -s),
+    ),
     "stack is read while a slice is stored": (
         f"""%y = stablehlo.reshape %x : (!x) -> !row
         %new = {to_host("%y", "!row")}
@@ -210,7 +221,8 @@ def test_profile_and_trace(paths, device, tmp_path):
     assert "-> host" in done.stderr and "host -> " in done.stderr
 
     entries, events = (
-        json.loads(file.read_text())[key] for file, key in zip(files, ["entries", "traceEvents"], strict=True)
+        json.loads(file.read_text())[key]
+        for file, key in zip(files, ["entries", "traceEvents"], strict=True)
     )
     copied, counts = Counter(), Counter()
     for entry in entries:
