@@ -58,7 +58,7 @@ class Bundle:
         """At this width a product takes about as long as a copy."""
         text = (HERE / "host_copies.mlir").read_text()
         self.add_results("host_copies", text)
-        wide = re.sub(r"(?<=[<x:]|, )8\b|(?<=[<x])8(?=x)", str(width), text)
+        wide = re.sub(r"(?<![\d.])8(?!\d)", str(width), text)
         self.emit("copies/host_copies", wide)
 
     def add_rnn(self) -> None:
