@@ -85,6 +85,7 @@ void Splitter::split(const ChunkedRegion &region, const RegionCost &cost,
   Recipe recipe = graph.getRecipe();
   SplitChange change;
   change.sourceLine = getSourceLine(largest.getLoc());
+  change.loc = largest.getLoc();
   change.type = cast<RankedTensorType>(largest.getType());
   change.dimension = dim;
   change.bytes = cost.largestBytes;
