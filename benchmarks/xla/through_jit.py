@@ -2,7 +2,7 @@
 
 through_jit.py fit NAME BUDGET OUT   fits a workload for an H100, and writes its module to OUT
 through_jit.py refuse NAME BUDGET    the time to refuse a budget, less that of XLA's compiles
-through_jit.py state NAME BUDGET     the peaks with the optimizer's state on the device and the host
+through_jit.py state NAME BUDGET     XLA's peak with the optimizer's state on the host, and without
 through_jit.py calls                 the time of a call, as a ratio to that under `jax.jit`
 """
 
@@ -66,12 +66,16 @@ def refuse(name: str, budget: str) -> dict[str, float]:
 
 
 def move_state(name: str, budget: str) -> dict[str, int]:
-    """The step is the same both times, and the figures are XLA's."""
+    """The step is the same both times. With its state on the device, it gets the least peak."""
     step, (params, state, *batch) = training_step(MODELS[name], False)
     host = jax.device_put(0).sharding.with_memory_kind("pinned_host")
     on_host = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=host), state)
-    fitted = ebb.jit(step, budget=budget, device="h100", donate_argnums=(0, 1))
-    before, after = (fitted.lower(params, one, *batch).compile() for one in (state, on_host))
+    before, after = (
+        ebb.jit(step, budget=goal, device="h100", donate_argnums=(0, 1))
+        .lower(params, placed, *batch)
+        .compile()
+        for goal, placed in (("min", state), (budget, on_host))
+    )
     return dict(
         state=sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(state)),
         before=count_peak(before),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ebb import _progress
-from ebb._causes import find_causes
+from ebb._causes import Causes
 from ebb._configured import ConfiguredFunction
 from ebb._core.budget import Budget, format_bytes
 from ebb._core.errors import Error
@@ -128,7 +128,7 @@ def _describe_limit(program: Program, miss: Fit) -> str:
         return f"the host's memory, of which it needs {format_bytes(trial.host_bytes)}"
     if trial.resident >= trial.temporaries:
         return f"the arguments and results, which take {format_bytes(trial.resident)}"
-    sites = find_causes(program, trial, miss.lowest).call_sites
+    sites = Causes(program, trial).call_sites
     limit = f"{format_bytes(trial.temporaries)} of temporaries"
     if sites:
         limit += f", most of all at {next(iter(sites))}"

@@ -228,7 +228,7 @@ assert ebb.largest_batch(step, make_args, host_budget="4GiB", multiple_of=2**14,
 LLAMA_STATE = """
 from through_jit import move_state
 
-found = move_state("llama", "min")
+found = move_state("llama", "19GiB")
 assert found["before"] - found["after"] >= 0.8 * found["state"], found
 """
 

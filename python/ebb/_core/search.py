@@ -82,10 +82,6 @@ class Fit:
         return self.result.get("stopped_by", "budget")
 
     @property
-    def lowest(self) -> dict[str, Any] | None:
-        return self.result.get("lowest")
-
-    @property
     def with_host(self) -> dict[str, int] | None:
         return self.result.get("with_host")
 
