@@ -3,6 +3,7 @@ ebb_add_library(EbbAnalysisImpl
   BufferAssignment.cpp
   BufferLiveness.cpp
   CallContexts.cpp
+  Copies.cpp
   DependenceOrdering.cpp
   Describe.cpp
   Devices.cpp
@@ -15,7 +16,7 @@ ebb_add_library(EbbAnalysisImpl
   ModuleOrdering.cpp
   PeakExplanation.cpp
   PeakMemory.cpp
-  Recomputation.cpp
+  Place.cpp
   ResultStorage.cpp
   Routing.cpp
   Ties.cpp

@@ -7,6 +7,7 @@
 
 #include "Analysis/Describe.h"
 
+#include "Analysis/Place.h"
 #include "Model/OpModel.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -15,7 +16,7 @@ using namespace mlir;
 using namespace mlir::ebb;
 
 Location ebb::getSourceLocation(Location loc) {
-  if (auto range = loc->findInstanceOf<FileLineColRange>())
+  if (FileLineColRange range = findUserPosition(loc))
     return FileLineColLoc::get(range.getFilename(), range.getStartLine(),
                                range.getStartColumn());
   return loc;

@@ -9,14 +9,40 @@
 #define EBB_LIB_ANALYSIS_MEMORYCURVE_H
 
 #include "Analysis/PeakMemory.h"
+#include "Analysis/Place.h"
 
 namespace mlir::ebb {
 
-/// Cuts the run of the entry into `numSlices` equal times, and returns the most
-/// bytes that are alive on the device in each. A call shows its callee; a loop
-/// or a branch stays at its peak throughout.
-std::vector<int64_t> sampleMemory(const PeakMemory &memory,
-                                  size_t numSlices = 256);
+/// The run of the entry, cut into equal times. A call shows its callee; a loop
+/// or a branch stays at its peak throughout. It refers to no op, so it outlasts
+/// the module.
+struct MemoryCurve {
+  /// The moment of a slice at which the most bytes are alive on the device.
+  struct Slice {
+    int64_t bytes = 0;
+    /// The temporaries among them, each with its index in `makers`.
+    std::vector<std::pair<size_t, int64_t>> temporaries;
+    /// The op that is running. Its location is null if there is none.
+    Origin running;
+
+    /// These two are of the whole slice: the most bytes on the host, and the
+    /// share of the time in which the device waits for copies.
+    int64_t hostBytes = 0;
+    double waiting = 0;
+  };
+
+  std::vector<Slice> slices;
+  std::vector<Origin> makers;
+  int64_t residentBytes = 0;
+
+  const Slice &getPeak() const {
+    return *llvm::max_element(slices, [](const Slice &lhs, const Slice &rhs) {
+      return lhs.bytes < rhs.bytes;
+    });
+  }
+};
+
+std::shared_ptr<const MemoryCurve> traceMemory(const PeakMemory &memory);
 
 } // namespace mlir::ebb
 

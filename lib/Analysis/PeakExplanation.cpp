@@ -9,6 +9,7 @@
 
 #include "Analysis/Describe.h"
 #include "Model/LoopModel.h"
+#include "Model/Sizes.h"
 
 #include <map>
 
@@ -19,6 +20,7 @@ static LiveBuffer makeLiveBuffer(Value value, int64_t size, std::string reason,
                                  bool isResident) {
   return {size,
           value.getLoc(),
+          value,
           value.getType(),
           getOrigin(value),
           std::move(reason),
@@ -127,21 +129,49 @@ static void describeStack(LiveBuffer &buffer, Value value,
     buffer.reason += "; its loop is never rerun, since several loops read it";
 }
 
-/// Adds what `schedule` holds at its peak. Returns the callee in which the peak
-/// falls, if any.
-static Block *addTemporaries(const PeakMemory &memory, const Schedule &schedule,
-                             PeakExplanation &explanation) {
-  if (schedule.order.empty()) {
-    explanation.path.push_back(schedule.graph.exit.root);
-    return nullptr;
-  }
-  size_t now = schedule.measurement.peakStep;
-  InstructionId id = schedule.order[now].node;
-  const Instruction &instruction = schedule.graph.instructions[id];
-  const solver::Node &node = schedule.problem.nodes[id];
-  explanation.path.push_back(instruction.root);
+/// Returns the value that `value` only gives another shape, or null.
+static Value getReshapedValue(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getNumOperands() != 1 ||
+      countElements(op->getOperand(0)) != countElements(value))
+    return {};
+  OpKind kind = getTraits(op).kind;
+  return kind == OpKind::View || kind == OpKind::Rearrangement
+             ? op->getOperand(0)
+             : Value();
+}
 
-  CalleeUse use = memory.getCalleeUse(schedule.graph, instruction);
+Origin Temporary::findMaker(const CallContexts &contexts) const {
+  if (!lifetime)
+    return origin.of(getRoot());
+  Origin around = origin, maker = origin.of(getRoot());
+  bool isSlice = false;
+  for (Value value = getValue(); value;) {
+    auto result = dyn_cast<OpResult>(stripForwarding(value));
+    if (!result)
+      break;
+    Operation *op = result.getOwner();
+    unsigned index = result.getResultNumber();
+    if (isSlice && (value = getReshapedValue(result)))
+      continue;
+    maker = around.of(op);
+    value = {};
+    ArrayRef<Block *> callees = contexts.getCallees(op);
+    if (std::optional<SliceAccess> write = matchStack(op, index)) {
+      value = write->slice;
+      isSlice = true;
+    } else if (getTraits(op).control == Control::Call && callees.size() == 1 &&
+               index < callees.front()->back().getNumOperands()) {
+      value = callees.front()->back().getOperand(index);
+    }
+    around = around.enter(op);
+  }
+  return maker;
+}
+
+/// Returns the callee that holds the most, if any does.
+static Block *findHighestCallee(const PeakMemory &memory,
+                                const CalleeUse &use) {
   Block *callee = nullptr;
   int64_t highest = std::max<int64_t>(use.overlap, 0);
   for (Block *block : use.blocks) {
@@ -151,11 +181,27 @@ static Block *addTemporaries(const PeakMemory &memory, const Schedule &schedule,
       callee = block;
     }
   }
+  return callee;
+}
+
+/// Visits what `schedule` holds at the step `now`. Returns the callee that
+/// holds the rest, if any.
+static Block *visitStep(const PeakMemory &memory, const Schedule &schedule,
+                        Origin origin, size_t now,
+                        function_ref<void(const Temporary &)> visit) {
+  InstructionId id = schedule.order[now].node;
+  const Instruction &instruction = schedule.graph.instructions[id];
+  const solver::Node &node = schedule.problem.nodes[id];
+  CalleeUse use = memory.getCalleeUse(schedule.graph, instruction);
+  Block *callee = findHighestCallee(memory, use);
 
   int64_t overwritten = 0;
   for (const solver::Lifetime &lifetime : schedule.measurement.lifetimes) {
+    if (lifetime.first > now || lifetime.last < now)
+      continue;
+    const Buffer &buffer = schedule.graph.buffers[lifetime.value];
     int64_t size = schedule.problem.values[lifetime.value].size;
-    if (size == 0 || lifetime.first > now || lifetime.last < now)
+    if (size == 0 || buffer.space != MemorySpace::Device)
       continue;
     // Leave out what is listed as another buffer: an input that a result takes
     // the place of, and the results of a callee that is still at work.
@@ -166,33 +212,74 @@ static Block *addTemporaries(const PeakMemory &memory, const Schedule &schedule,
       overwritten += size;
       continue;
     }
-    if (lifetime.first == now && callee && use.overlap > 0)
-      continue;
-    bool isCarry = lifetime.first == now &&
-                   getTraits(instruction.root).control == Control::Loop;
-    const Buffer &buffer = schedule.graph.buffers[lifetime.value];
-    LiveBuffer &live = explanation.buffers.emplace_back(
-        makeLiveBuffer(buffer.value, size,
-                       buffer.isScratch ? "needed later, but XLA takes it early"
-                       : isCarry        ? "carried by the loop"
-                                        : getReason(schedule, lifetime, now),
-                       false));
-    if (size != memory.getMachine().getBytes(buffer.value))
-      live.type = {};
-    describeStack(live, buffer.value, memory.getContexts());
+    if (lifetime.first != now || !callee || use.overlap <= 0)
+      visit({schedule, origin, now, &lifetime, size});
   }
   if (instruction.workspace > 0)
-    explanation.buffers.push_back(
-        {instruction.workspace, instruction.root->getLoc(), Type(),
-         instruction.root->getName().getStringRef().str(), "its workspace",
-         false});
+    visit({schedule, origin, now, nullptr, instruction.workspace});
   return callee;
+}
+
+SmallVector<Operation *>
+ebb::visitTemporaries(const PeakMemory &memory, ArrayRef<size_t> steps,
+                      function_ref<void(const Temporary &)> visit) {
+  SmallVector<Operation *> path;
+  Origin origin;
+  for (Block *block = memory.getContexts().getEntryBlock(); block;) {
+    const Schedule &schedule = memory.getSchedule(block);
+    if (schedule.order.empty()) {
+      path.push_back(schedule.graph.exit.root);
+      break;
+    }
+    size_t now = path.size() < steps.size() ? steps[path.size()]
+                                            : schedule.measurement.peakStep;
+    path.push_back(schedule.graph.instructions[schedule.order[now].node].root);
+    block = visitStep(memory, schedule, origin, now, visit);
+    origin = origin.enter(path.back());
+  }
+  return path;
+}
+
+static LiveBuffer explain(const Temporary &temporary,
+                          const PeakMemory &memory) {
+  const auto &[schedule, origin, now, lifetime, size] = temporary;
+  Origin maker = temporary.findMaker(memory.getContexts());
+  Operation *root = temporary.getRoot();
+  if (!lifetime)
+    return {size,
+            maker.loc,
+            Value(),
+            Type(),
+            root->getName().getStringRef().str(),
+            "its workspace",
+            /*isResident=*/false,
+            /*isInUse=*/true,
+            maker};
+
+  const Buffer &buffer = schedule.graph.buffers[lifetime->value];
+  bool isCarry =
+      lifetime->first == now && getTraits(root).control == Control::Loop;
+  LiveBuffer live =
+      makeLiveBuffer(buffer.value, size,
+                     buffer.isScratch ? "needed later, but XLA takes it early"
+                     : isCarry        ? "carried by the loop"
+                                      : getReason(schedule, *lifetime, now),
+                     false);
+  live.loc = maker.loc;
+  live.maker = maker;
+  live.isInUse = !isCarry && (lifetime->first == now || lifetime->last == now);
+  if (size != memory.getMachine().getBytes(buffer.value))
+    live.type = {};
+  describeStack(live, buffer.value, memory.getContexts());
+  return live;
 }
 
 PeakExplanation ebb::explainPeak(const PeakMemory &memory) {
   PeakExplanation explanation;
-  for (Block *block = memory.getContexts().getEntryBlock(); block;)
-    block = addTemporaries(memory, memory.getSchedule(block), explanation);
+  explanation.path =
+      visitTemporaries(memory, {}, [&](const Temporary &temporary) {
+        explanation.buffers.push_back(explain(temporary, memory));
+      });
   addResidents(memory, explanation.buffers);
   // A multimap keeps buffers of one size in the order of the program.
   std::multimap<int64_t, LiveBuffer, std::greater<>> bySize;

@@ -56,6 +56,7 @@ static void appendEntries(std::string &text, const Profile &profile,
     if (withDevice)
       write("device", profile.device);
     visitSiteFields(site, write);
+    visitNameFields(site, write);
     visitTimingFields(timing, write);
     write("cycles", std::round(profile.getCycles(timing)));
     if (!site.isComputation) {
@@ -83,10 +84,14 @@ std::string formats::printProfile(const std::vector<Profile> &profiles,
 Status formats::parseSites(std::string_view text, std::vector<Site> &sites) {
   try {
     sites.clear();
-    for (const json &object : json::parse(text))
+    for (const json &object : json::parse(text)) {
       visitSiteFields(sites.emplace_back(), [&](const char *name, auto &field) {
         object.at(name).get_to(field);
       });
+      visitNameFields(sites.back(), [&](const char *name, std::string &field) {
+        field = object.value(name, "");
+      });
+    }
     return {};
   } catch (const json::exception &error) {
     return Status::error(error.what());

@@ -40,6 +40,9 @@ struct Site {
   /// The memory in use while the instruction runs, beyond its callers'.
   int64_t liveBytes = 0;
   bool isRecomputed = false;
+  /// The name of its layer, and "forward", "backward" or "recomputed". Either
+  /// may be empty.
+  std::string scope, phase;
 };
 
 /// In nanoseconds, over all the runs of a site.
@@ -89,6 +92,15 @@ void visitSiteFields(SiteType &site, Visitor &&visit) {
   visit("bytes", site.bytes);
   visit("live_bytes", site.liveBytes);
   visit("is_recomputed", site.isRecomputed);
+}
+
+/// A file may lack these fields, and planning does not read them.
+template <typename SiteType, typename Visitor>
+void visitNameFields(SiteType &site, Visitor &&visit) {
+  if (site.isComputation)
+    return;
+  visit("scope", site.scope);
+  visit("phase", site.phase);
 }
 
 template <typename TimingType, typename Visitor>

@@ -7,6 +7,7 @@
 
 #include "Formats/ProfileTables.h"
 
+#include "Formats/LayerNames.h"
 #include "Formats/Transfers.h"
 
 #include <algorithm>
@@ -111,9 +112,51 @@ static std::string describe(const Site &site) {
   std::string text = site.name;
   if (!site.detail.empty())
     text += " " + site.detail;
+  if (!site.scope.empty())
+    text += " in " + site.scope;
   if (!site.line.empty())
     text += " at " + site.line;
   return site.isRecomputed ? "[recomputed] " + text : text;
+}
+
+/// Folds repeated layers, and gives each name its costliest line.
+static Table tabulateNames(const Profile &profile) {
+  struct Group {
+    std::set<std::string> names;
+    std::map<std::string, int64_t> byPhase, byLine;
+    int64_t self = 0;
+  };
+  std::map<std::string, Group> groups;
+  for (const auto &[site, timing] : profile.entries) {
+    Group &group = groups[getNamePattern(site.scope)];
+    group.names.insert(site.scope);
+    group.byPhase[site.isRecomputed ? "recomputed" : site.phase] += timing.self;
+    group.byLine[site.line] += timing.self;
+    group.self += timing.self;
+  }
+  Table::Cells phases = {"forward", "backward", "recomputed"}, header = phases;
+  header.emplace_back("name");
+  Table table(header);
+  if (groups.size() == groups.count(""))
+    return table;
+  for (auto &[pattern, group] : groups) {
+    Table::Cells cells;
+    for (const std::string &phase : phases)
+      cells.push_back(group.byPhase[phase] ? printTime(group.byPhase[phase])
+                                           : "-");
+    const std::string &line =
+        std::max_element(group.byLine.begin(), group.byLine.end(),
+                         [](const auto &lhs, const auto &rhs) {
+                           return lhs.second < rhs.second;
+                         })
+            ->first;
+    cells.push_back(pattern.empty() ? "(no name)"
+                                    : withCount(foldNames(group.names),
+                                                group.names.size()) +
+                                          (line.empty() ? "" : " at ") + line);
+    table.add(group.self, std::move(cells));
+  }
+  return table;
 }
 
 std::string formats::printTables(const Profile &profile, size_t maxRows) {
@@ -154,7 +197,8 @@ std::string formats::printTables(const Profile &profile, size_t maxRows) {
     text += ", of which " + printTime(all.recomputed) + " (" +
             printShare(all.recomputed, all.self) + ") is recomputation";
   text += '\n';
-  for (Table *table : {&instructions, &computations, &lines})
+  Table names = tabulateNames(profile);
+  for (Table *table : {&instructions, &computations, &lines, &names})
     text += table->print(all.self, maxRows);
   return text;
 }

@@ -12,8 +12,9 @@
 
 namespace mlir::ebb::formats {
 
-/// Returns the tables by instruction, by computation and by source line. Each
-/// shows the `maxRows` rows with the most self time, and sums up the others.
+/// Returns the tables by instruction, by computation, by source line and, if
+/// any has one, by name. Each shows the `maxRows` rows with the most self time,
+/// and sums up the others.
 std::string printTables(const Profile &profile, size_t maxRows);
 
 /// Returns the table of bytes and bandwidth by link.

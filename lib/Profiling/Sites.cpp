@@ -74,8 +74,7 @@ Sites::Sites(const PeakMemory &memory, Granularity granularity,
   MLIRContext *context = memory.getContexts().getEntry().getContext();
   context->getOrLoadDialect<EbbDialect>();
   auto getLine = [&](Operation *op) {
-    return lines.contains(op) ? lines.at(op).str()
-                              : getSourceLine(op->getLoc());
+    return lines.contains(op) ? lines.at(op).str() : getSourceLine(locate(op));
   };
   CostKeys keys;
   uint32_t id = 0;
@@ -83,6 +82,12 @@ Sites::Sites(const PeakMemory &memory, Granularity granularity,
        llvm::reverse(memory.getContexts().getComputations())) {
     if (!computation.sequential || computation.opaque)
       continue;
+    SmallVector<Origin> callers;
+    for (Operation *site : computation.sites)
+      callers.push_back(origins.lookup(site->getBlock()).enter(site));
+    if (!callers.empty())
+      origins[computation.block] = mergeOrigins(callers);
+
     Operation *owner = computation.block->getParentOp();
     std::string description = describe(computation.block);
     StringRef name = description;

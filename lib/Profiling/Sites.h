@@ -9,6 +9,7 @@
 #define EBB_LIB_PROFILING_SITES_H
 
 #include "Analysis/PeakMemory.h"
+#include "Analysis/Place.h"
 #include "ebb/Dialect/Ebb.h"
 
 namespace mlir::ebb {
@@ -35,7 +36,17 @@ public:
   }
   SiteAttr lookup(Operation *root) const { return sites.lookup(root); }
 
+  /// Both return the location for a timer, from which its name is taken.
+  Location locate(Block *computation) const {
+    return computation->getParentOp()->getLoc();
+  }
+  Location locate(Operation *root) const {
+    return origins.lookup(root->getBlock()).of(root).loc;
+  }
+
 private:
+  /// A callee has one timer for all its sites, so it has what those share.
+  DenseMap<Block *, Origin> origins;
   DenseMap<PointerUnion<Block *, Operation *>, SiteAttr> sites;
 };
 

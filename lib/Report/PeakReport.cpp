@@ -11,6 +11,7 @@
 #include "Model/Sharding.h"
 #include "Model/Sizes.h"
 #include "Support/JSON.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/ScopedPrinter.h"
 
@@ -46,43 +47,130 @@ std::string ebb::describeShares(const PeakMemory &memory) {
 }
 
 std::string ebb::describeContents(const LiveBuffer &buffer) {
-  return toString(buffer.type) + (buffer.type ? " from " : "") + buffer.origin;
+  std::string name = buffer.isResident ? "" : findPlace(buffer.maker).name;
+  return toString(buffer.type) + (buffer.type ? " from " : "") + buffer.origin +
+         (name.empty() ? "" : " in ") + name;
 }
 
 static std::string describeBuffer(const LiveBuffer &buffer) {
-  std::string line = getSourceLine(buffer.loc);
+  std::string line = findPlace({buffer.loc}).line;
   return llvm::formatv("{0}{1}{2}: {3}", describeContents(buffer),
                        line.empty() ? "" : " at ", line, buffer.reason);
 }
 
-void ebb::printReport(raw_ostream &os, const PeakMemory &memory,
-                      const PeakExplanation &explanation, unsigned top) {
+static std::string describeLayer(const Layer &layer) {
+  if (layer.name.empty())
+    return layer.line.empty() ? "(no name)" : layer.line;
+  return layer.getLabel() + (layer.line.empty() ? "" : " at ") + layer.line;
+}
+
+/// Returns " (forward 3 GiB, backward 1 GiB)", or only the name of a sole
+/// phase.
+template <typename Amount, typename Formatter>
+static std::string describePhases(const std::array<Amount, kNumPhases> &amounts,
+                                  Formatter format) {
+  bool isSole = llvm::count(amounts, 0) == kNumPhases - 1;
+  if (isSole && amounts.back() > 0)
+    return {};
+  SmallVector<std::string> parts;
+  for (auto [name, amount] : llvm::zip_equal(kPhaseNames, amounts))
+    if (amount > 0)
+      parts.push_back(name.str() + (isSole ? "" : " " + format(amount)));
+  return " (" + llvm::join(parts, ", ") + ")";
+}
+
+static void printRow(raw_ostream &os, StringRef figure, StringRef text) {
+  os << llvm::formatv("{0,12}  {1}\n", figure, text);
+}
+
+static void printBuffers(raw_ostream &os, ArrayRef<LiveBuffer> buffers,
+                         unsigned top) {
+  if (buffers.empty())
+    return;
+  os << "the largest buffers there:\n";
+  for (const LiveBuffer &buffer : buffers.take_front(top))
+    printRow(os, formatBytes(buffer.size), describeBuffer(buffer));
+  if (buffers.size() <= top)
+    return;
+  int64_t rest = 0;
+  for (const LiveBuffer &buffer : buffers.drop_front(top))
+    rest += buffer.size;
+  printRow(os, formatBytes(rest),
+           "in " + std::to_string(buffers.size() - top) + " more");
+}
+
+static void printSizes(raw_ostream &os, StringRef title, ArrayRef<Layer> layers,
+                       int64_t total) {
+  if (total > 0)
+    os << title << ":\n";
+  for (const Layer &layer : layers) {
+    total -= layer.usage.getBytes();
+    printRow(os, formatBytes(layer.usage.getBytes()),
+             describeLayer(layer) +
+                 describePhases(layer.usage.bytes, formatBytes));
+  }
+  if (total > 0)
+    printRow(os, formatBytes(total), "in the rest");
+}
+
+static void printTimes(raw_ostream &os, const Attribution &attribution,
+                       unsigned top) {
+  Usage total = attribution.getTotal();
+  if (total.getNanoseconds() == 0)
+    return;
+  auto formatShare = [&](double nanoseconds) {
+    return llvm::formatv("{0:P1}", nanoseconds / total.getNanoseconds()).str();
+  };
+  os << "estimated time by name"
+     << describePhases(total.nanoseconds, formatShare) << ":\n";
+  std::vector<Layer> layers = attribution.foldByTime();
+  for (const Layer &layer : ArrayRef(layers).take_front(top))
+    printRow(os, formatShare(layer.usage.getNanoseconds()),
+             describeLayer(layer) +
+                 describePhases(layer.usage.nanoseconds, formatShare));
+  if (total.offloadedBytes + total.fetchedBytes == 0)
+    return;
+  os << "copies to the host and back, of which "
+     << formatShare(total.waitNanoseconds) << " of the time is not hidden:\n";
+  layers = attribution.foldByCopies();
+  for (const Layer &layer : ArrayRef(layers).take_front(top))
+    printRow(
+        os, formatAmount(layer.usage.offloadedBytes + layer.usage.fetchedBytes),
+        describeLayer(layer) + ", " + formatShare(layer.usage.waitNanoseconds) +
+            " not hidden");
+}
+
+void ebb::printReport(raw_ostream &os, const Findings &findings, unsigned top) {
+  const PeakMemory &memory = findings.memory;
+  const PeakExplanation &explanation = findings.explanation;
   os << "peak memory of " << describe(memory.getContexts().getEntryBlock())
      << ", target " << memory.getMachine().getName() << ": "
      << formatExactBytes(memory.getPeak()) << "\n  " << describeShares(memory)
      << "\n";
-  if (int64_t host = memory.getEntry().hostPeak)
+  if (int64_t host = memory.getHostPeak())
     os << "  and on the host: " << formatBytes(host) << "\n";
   if (std::string note = getShardedNote(memory); !note.empty())
     os << "  " << note << "\n";
   os << "the peak falls in " << describe(explanation.path.back()) << "\n";
   for (Operation *site : llvm::reverse(llvm::drop_end(explanation.path)))
     os << "  run by " << describe(site) << "\n";
+  if (top == 0)
+    return;
 
-  ArrayRef<LiveBuffer> buffers = explanation.buffers;
-  if (top == 0 || buffers.empty())
-    return;
-  os << "the largest buffers there:\n";
-  for (const LiveBuffer &buffer : buffers.take_front(top))
-    os << llvm::formatv("{0,12}  {1}\n", formatBytes(buffer.size),
-                        describeBuffer(buffer));
-  if (buffers.size() <= top)
-    return;
-  int64_t rest = 0;
-  for (const LiveBuffer &buffer : buffers.drop_front(top))
-    rest += buffer.size;
-  os << llvm::formatv("{0,12}  in {1} more\n", formatBytes(rest),
-                      buffers.size() - top);
+  printBuffers(os, explanation.buffers, top);
+  printSizes(os, "arguments by path", findings.argumentTree.cut(top),
+             findings.argumentBytes);
+  std::vector<Layer> layers = findings.attribution.foldByBytes();
+  printSizes(os, "temporaries by name", ArrayRef(layers).take_front(top),
+             findings.temporaryBytes);
+  if (findings.unmodelledBytes != 0)
+    printRow(os, formatSignedBytes(findings.unmodelledBytes),
+             findings.describeUnmodelled());
+  printTimes(os, findings.attribution, top);
+  if (!findings.advice.empty())
+    os << "what would help:\n";
+  for (const Advice &advice : findings.advice)
+    os << "  " << advice.text << "\n";
 }
 
 void ebb::writeFigures(llvm::json::OStream &json, const PeakMemory &memory) {
@@ -92,17 +180,94 @@ void ebb::writeFigures(llvm::json::OStream &json, const PeakMemory &memory) {
   json.attribute("result_bytes", memory.getResultBytes());
   json.attribute("constant_bytes", memory.getConstantBytes());
   json.attribute("temporary_bytes", getTemporaryBytes(memory));
-  json.attribute("host_peak_bytes", memory.getEntry().hostPeak);
+  json.attribute("host_peak_bytes", memory.getHostPeak());
   json.attribute("sharded", isSharded(getModule(memory)));
   if (std::string note = getShardedNote(memory); !note.empty())
     json.attribute("global_shapes", toUTF8(note));
   json.attribute("estimated_nanoseconds", memory.getEntry().measurement.cost);
 }
 
+template <typename Range, typename Writer>
+static void writeList(llvm::json::OStream &json, StringRef key, Range &&range,
+                      Writer writeFields) {
+  json.attributeArray(key, [&] {
+    for (const auto &element : range)
+      json.object([&] { writeFields(element); });
+  });
+}
+
+static int64_t toCount(double amount) {
+  return std::llround(std::min(amount, 0x1p62));
+}
+
+/// Writes the lists by name and by path, and the advice.
+static void writeNames(llvm::json::OStream &json, const Findings &findings) {
+  auto addName = [&](const Layer &layer) {
+    json.attribute("name", toUTF8(layer.name));
+    json.attribute("count", layer.count);
+    json.attribute("source", toUTF8(layer.line));
+  };
+  writeList(json, "arguments", findings.arguments,
+            [&](const NamedArgument &argument) {
+              json.attribute("path", toUTF8(argument.path));
+              json.attribute("bytes", argument.bytes);
+            });
+  constexpr size_t kNumGroups = 8;
+  writeList(json, "argument_groups", findings.argumentTree.cut(kNumGroups),
+            [&](const Layer &layer) {
+              json.attribute("name", toUTF8(layer.name));
+              json.attribute("count", layer.count);
+              json.attribute("bytes", layer.usage.getBytes());
+            });
+  const Attribution &attribution = findings.attribution;
+  writeList(json, "names", attribution.foldByBytes(), [&](const Layer &layer) {
+    addName(layer);
+    json.attribute("bytes", layer.usage.getBytes());
+    json.attributeObject("phases", [&] {
+      for (auto [name, bytes] : llvm::zip_equal(kPhaseNames, layer.usage.bytes))
+        json.attribute(name, bytes);
+    });
+    json.attribute("buffers", layer.usage.numBuffers);
+    json.attribute("largest",
+                   layer.usage.largest - findings.explanation.buffers.data());
+  });
+  json.attribute("unmodelled_bytes", findings.unmodelledBytes);
+  writeList(json, "times", attribution.foldByTime(), [&](const Layer &layer) {
+    addName(layer);
+    json.attribute("nanoseconds", toCount(layer.usage.getNanoseconds()));
+    json.attributeObject("phases", [&] {
+      for (auto [name, time] :
+           llvm::zip_equal(kPhaseNames, layer.usage.nanoseconds))
+        json.attribute(name, toCount(time));
+    });
+  });
+  writeList(
+      json, "copies", attribution.foldByCopies(), [&](const Layer &layer) {
+        addName(layer);
+        json.attribute("to_host_bytes", toCount(layer.usage.offloadedBytes));
+        json.attribute("to_device_bytes", toCount(layer.usage.fetchedBytes));
+        json.attribute("wait_nanoseconds",
+                       toCount(layer.usage.waitNanoseconds));
+      });
+  writeList(json, "advice", findings.advice, [&](const Advice &advice) {
+    json.attribute("kind", advice.kind);
+    json.attribute("bytes", advice.bytes);
+    json.attribute("subjects",
+                   llvm::json::Array(llvm::map_range(advice.subjects, toUTF8)));
+    json.attribute("text", toUTF8(advice.text));
+  });
+}
+
 void ebb::writeJSONReport(llvm::json::OStream &json, const PeakMemory &memory,
                           const PeakExplanation &explanation,
                           ArrayRef<DevicePeak> devices, bool withFrames) {
+  writeJSONReport(json, Findings(memory, explanation), devices, withFrames);
+}
 
+void ebb::writeJSONReport(llvm::json::OStream &json, const Findings &findings,
+                          ArrayRef<DevicePeak> devices, bool withFrames) {
+  const PeakMemory &memory = findings.memory;
+  const PeakExplanation &explanation = findings.explanation;
   auto addText = [&](StringRef key, StringRef text) {
     json.attribute(key, toUTF8(text));
   };
@@ -112,11 +277,12 @@ void ebb::writeJSONReport(llvm::json::OStream &json, const PeakMemory &memory,
       json.attribute("frames", llvm::json::Array(llvm::map_range(
                                    getSourceFrames(loc), toUTF8)));
   };
-  auto addList = [&](StringRef key, auto &&range, auto addFields) {
-    json.attributeArray(key, [&] {
-      for (const auto &element : range)
-        json.object([&] { addFields(element); });
-    });
+  auto addName = [&](Origin origin) {
+    ModelPlace place = findPlace(origin);
+    if (!place.name.empty())
+      addText("name", place.name);
+    if (place.phase != Phase::Other)
+      addText("phase", kPhaseNames[llvm::to_underlying(place.phase)]);
   };
   const CallContexts &contexts = memory.getContexts();
   json.object([&] {
@@ -124,29 +290,34 @@ void ebb::writeJSONReport(llvm::json::OStream &json, const PeakMemory &memory,
     addText("target", memory.getMachine().getName());
     addText("entry", contexts.getEntry().getName());
     writeFigures(json, memory);
-    addList("peak_path", explanation.path, [&](Operation *op) {
+    writeList(json, "peak_path", explanation.path, [&](Operation *op) {
       addText("op", op->getName().getStringRef());
       addSource(op->getLoc());
+      addName({op->getLoc()});
     });
-    addList("buffers", explanation.buffers, [&](const LiveBuffer &buffer) {
-      json.attribute("bytes", buffer.size);
-      addText("type", toString(buffer.type));
-      addText("origin", buffer.origin);
-      addSource(buffer.loc);
-      addText("reason", buffer.reason);
-    });
-    addList("computations",
-            llvm::make_filter_range(
-                llvm::reverse(contexts.getComputations()),
-                [](const Computation &any) { return any.sequential; }),
-            [&](const Computation &computation) {
-              addText("name", describe(computation.block));
-              json.attribute(
-                  "peak_bytes",
-                  memory.getSchedule(computation.block).measurement.peak);
-            });
+    writeList(json, "buffers", explanation.buffers,
+              [&](const LiveBuffer &buffer) {
+                json.attribute("bytes", buffer.size);
+                addText("type", toString(buffer.type));
+                addText("origin", buffer.origin);
+                addSource(buffer.loc);
+                addText("reason", buffer.reason);
+                if (!buffer.isResident)
+                  addName(buffer.maker);
+              });
+    writeNames(json, findings);
+    writeList(json, "computations",
+              llvm::make_filter_range(
+                  llvm::reverse(contexts.getComputations()),
+                  [](const Computation &any) { return any.sequential; }),
+              [&](const Computation &computation) {
+                addText("name", describe(computation.block));
+                json.attribute(
+                    "peak_bytes",
+                    memory.getSchedule(computation.block).measurement.peak);
+              });
     if (devices.size() > 1)
-      addList("devices", devices, [&](const DevicePeak &peak) {
+      writeList(json, "devices", devices, [&](const DevicePeak &peak) {
         addText("device", peak.task.device);
         addText("function", peak.task.getName());
         json.attribute("peak_bytes", peak.memory->getPeak());
@@ -164,11 +335,20 @@ void ebb::attachExplanation(InFlightDiagnostic &diagnostic,
     diagnostic.attachNote() << note;
   // The residents matter only if there is nothing else to name.
   bool hasTemporaries = getTemporaryBytes(memory) > 0;
-  unsigned left = 6;
+  Findings findings(memory, explanation);
+  std::vector<Layer> layers = findings.attribution.foldByBytes();
+  bool hasNames = !layers.empty() && !layers.front().name.empty();
+  for (const Layer &layer : ArrayRef(layers).take_front(hasNames ? 4 : 0))
+    diagnostic.attachNote()
+        << formatBytes(layer.usage.getBytes()) << " in " << describeLayer(layer)
+        << describePhases(layer.usage.bytes, formatBytes);
+  unsigned left = hasNames ? 3 : 6;
   for (const LiveBuffer &buffer : explanation.buffers)
     if (buffer.isResident != hasTemporaries && left > 0) {
       --left;
       diagnostic.attachNote()
           << formatBytes(buffer.size) << ", " << describeBuffer(buffer);
     }
+  for (const Advice &advice : findings.advice)
+    diagnostic.attachNote() << advice.text;
 }

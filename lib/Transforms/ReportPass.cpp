@@ -28,6 +28,7 @@ struct ReportPass : ebb::impl::ReportPassBase<ReportPass> {
     return declareFiles(context, [&](formats::FileUses &files) {
       if (Card::isFile(card))
         files.addInput("card=", card);
+      files.addInput("measured=", measured);
       files.addOutput("json=", json);
       files.addOutput("html=", html);
     });
@@ -38,27 +39,35 @@ struct ReportPass : ebb::impl::ReportPassBase<ReportPass> {
     FailureOr<Machine> machine = Machine::get(getOperation(), target, card);
     if (failed(machine))
       return signalPassFailure();
+    std::optional<Measured> figures;
+    if (llvm::Error error = measured.empty()
+                                ? llvm::Error::success()
+                                : readMeasured(measured).moveInto(figures)) {
+      emitError(UnknownLoc::get(&getContext())) << toString(std::move(error));
+      return signalPassFailure();
+    }
     FailureOr<std::vector<DevicePeak>> devices =
         findDevicePeaks(getOperation(), entry, *machine);
     if (failed(devices))
       return signalPassFailure();
-    const PeakMemory *memory = devices->front().memory.get();
-    PeakExplanation explanation = explainPeak(*memory);
+    std::deque<Findings> findings;
+    for (const DevicePeak &peak : *devices)
+      findings.emplace_back(*peak.memory, explainPeak(*peak.memory),
+                            figures && findings.empty() ? &*figures : nullptr);
     emitMessage(&getContext(), [&](raw_ostream &os) {
-      if (devices->size() == 1)
-        return printReport(os, *memory, explanation, top);
-      for (const DevicePeak &peak : *devices) {
-        os << "on " << peak.task.device.getValue() << ", ";
-        printReport(os, *peak.memory, explainPeak(*peak.memory), top);
+      for (auto [peak, found] : llvm::zip_equal(*devices, findings)) {
+        if (devices->size() > 1)
+          os << "on " << peak.task.device.getValue() << ", ";
+        printReport(os, found, top);
       }
     });
     auto writeJSON = [&](raw_ostream &os) {
       llvm::json::OStream stream(os, /*IndentSize=*/2);
-      writeJSONReport(stream, *memory, explanation, *devices);
+      writeJSONReport(stream, findings.front(), *devices);
       os << "\n";
     };
     auto writeHTML = [&](raw_ostream &os) {
-      writeHTMLReport(os, *devices, getAnalysis<FitHistory>());
+      writeHTMLReport(os, *devices, findings, getAnalysis<FitHistory>());
     };
     if (failed(emitFile(&getContext(), json, writeJSON)) ||
         failed(emitFile(&getContext(), html, writeHTML)))

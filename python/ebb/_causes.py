@@ -1,142 +1,181 @@
-"""What holds a peak, by argument name and by the user's source line."""
+"""What holds a peak, by the names and the source lines of the user's model."""
 
-import math
+import json
 import re
 from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import jax
-
-from ebb import _internals
-from ebb._core import opt
+from ebb._arguments import Argument, list_arguments
 from ebb._core.budget import format_bytes
+from ebb._core.opt import run_opt
 from ebb._core.search import Trial
 from ebb._program import Program
 
-_SHOWN = 8
-_FILE_LOCATION = re.compile(r'^(#loc\d* = loc\()"([^"\n]*)":\d[\d: to]*\)$', re.MULTILINE)
-_PACKAGE = re.compile(r"/(?:site|dist)-packages/([^/]+)|/lib/python3[.\dt]*/(?!site-|dist-)")
+_SHOWN, _TIMES_SHOWN = 8, 4
+MEASURED_FILE = "measured.json"
 
 
 @dataclass(frozen=True)
-class Causes:
-    """The four parts add up to XLA's peak. The rest is the model's account of it."""
+class Layer:
+    """What one name and source line take, summed over `count` repeated layers.
 
-    argument_bytes: int
-    result_bytes: int
-    constant_bytes: int
-    temporary_bytes: int
-    arguments: dict[str, int]
-    call_sites: dict[str, int]
-    # For each call site, its largest buffer.
-    examples: dict[str, str]
-    place: str
-    is_sharded: bool
+    Attributes:
+      name: A path such as "blocks/*/attention", with a star where the layers differ.
+      line: The "file:line" of the user's own code, if there is one.
+      phases: The amount by "forward", "backward", "recomputed" and "other", which is all that is
+        outside a gradient.
+    """
 
-    def __str__(self) -> str:
-        parts = {
-            "arguments": self.argument_bytes,
-            "results": self.result_bytes,
-            "constants": self.constant_bytes,
-            "temporaries": self.temporary_bytes,
-        }
-        lines = ["  " + ", ".join(f"{k} {format_bytes(v)}" for k, v in parts.items() if v)]
-        if self.arguments:
-            lines += ["arguments:", *_tabulate(self.arguments, {})]
-        if self.call_sites:
-            note = ", where what XLA shards counts whole" if self.is_sharded else ""
-            lines += [f"temporaries at the peak, in {self.place}, by ebb's model{note}:"]
-            lines += _tabulate(self.call_sites, self.examples)
-        return "\n".join(lines)
+    name: str
+    count: int
+    line: str
+    phases: dict[str, int]
+
+    @property
+    def total(self) -> int:
+        return sum(self.phases.values())
 
 
-def _tabulate(sizes: dict[str, int], notes: dict[str, str]) -> list[str]:
-    rows = [(size, f"{name}  {notes.get(name, '')}".rstrip()) for name, size in sizes.items()]
-    if rest := rows[_SHOWN:]:
-        rows[_SHOWN:] = [(sum(size for size, _ in rest), f"in {len(rest)} more")]
+def _read_layer(row: Mapping[str, Any]) -> Layer:
+    # An op without a location gets a line of the file that `ebb-opt` read.
+    line = "" if row["source"].startswith("step.mlir:") else row["source"]
+    return Layer(row["name"], row["count"], line, row.get("phases", {}))
+
+
+def _label(name: str, count: int, line: str = "") -> str:
+    folded = f"{name} \N{MULTIPLICATION SIGN} {count}" if count > 1 else name
+    return " at ".join(filter(None, (folded, line))) or "(no name)"
+
+
+def _describe_phases(phases: Mapping[str, int], format_amount: Callable[[int], str]) -> str:
+    used = [phase for phase, amount in phases.items() if amount]
+    if len(used) > 1:
+        used = [f"{phase} {format_amount(phases[phase])}" for phase in used]
+    return f" ({', '.join(used)})" if used and used != ["other"] else ""
+
+
+def _describe_layer(layer: Layer, format_amount: Callable[[int], str]) -> str:
+    label = _label(layer.name, layer.count, layer.line)
+    return label + _describe_phases(layer.phases, format_amount)
+
+
+def _tabulate(rows: Sequence[tuple[int, str]], total: int) -> list[str]:
+    rows = rows[:_SHOWN]
+    if rest := total - sum(size for size, _ in rows):
+        rows = [*rows, (rest, "in the rest")]
     return [f"{format_bytes(size):>12}  {text}" for size, text in rows]
-
-
-def _is_library(program: Program, file: str) -> bool:
-    """Whether `file` is of an installed package, other than that of the function itself."""
-    own, package = map(_PACKAGE.search, (program.traced.jaxpr.debug_info.func_src_info, file))
-    return package is not None and package[0] != (own and own[0])
-
-
-def hide_libraries(program: Program, module: str) -> str:
-    """Drops the frames of libraries, so that each op's line is the user's own."""
-    return _FILE_LOCATION.sub(
-        lambda found: found[1] + "unknown)" if _is_library(program, found[2]) else found[0], module
-    )
-
-
-def _find_user_line(program: Program, place: dict[str, Any]) -> str:
-    """An op without a location has a line of the file that `ebb-opt` read."""
-    frames = place.get("frames", [place["source"]])
-    lines = (line for line in frames if not line.startswith("step.mlir:"))
-    return next((line for line in lines if not _is_library(program, line)), "")
-
-
-def _measure_arguments(program: Program, executable: Any) -> dict[str, int]:
-    """Returns what one device holds of each argument of the function."""
-    infos = jax.tree.leaves(program.lowered.args_info)
-    if executable:
-        shardings = executable.in_tree.flatten_up_to(executable.input_shardings)
-        # JAX leaves out an argument that is not used.
-        shapes = [
-            s.shard_shape(i.shape) if s else None for s, i in zip(shardings, infos, strict=True)
-        ]
-    else:
-        # XLA has refused the module, so they count whole.
-        shapes = [info.shape for info in infos]
-    names = program.traced.jaxpr.debug_info.safe_arg_names(len(infos))
-    sizes: Counter[str] = Counter()
-    for name, info, shape in zip(names, infos, shapes, strict=True):
-        if shape is not None:
-            root = re.match(r"(?:kw)?args\[.*?\]|\w*", name)
-            size = math.prod(shape) * info.dtype.itemsize
-            sizes[(root and root[0]) or "(no name)"] += size
-    if executable and (captured := _internals.count_captured_bytes(executable)):
-        sizes["(captured arrays)"] = captured
-    return dict(sizes.most_common())
-
-
-def _is_temporary(buffer: dict[str, Any]) -> bool:
-    residents = ("arguments stay", "constants stay", "donated, ", "result ")
-    return not buffer["reason"].startswith(residents)
-
-
-def find_causes(program: Program, trial: Trial, report: dict[str, Any] | None = None) -> Causes:
-    """`report` is that of `ebb-opt` on the module of `trial`, if it is at hand."""
-    report = report or opt.report(hide_libraries(program, trial.plan.module))
-    sites: dict[str, list[dict[str, Any]]] = {}
-    for buffer in filter(_is_temporary, report["buffers"]):
-        line = _find_user_line(program, buffer)
-        sites.setdefault(line or "(no line)", []).append(buffer)
-    sizes = Counter({site: sum(b["bytes"] for b in buffers) for site, buffers in sites.items()})
-    innermost = report["peak_path"][-1]
-    line = _find_user_line(program, innermost)
-    return Causes(
-        trial.compiled.argument_bytes,
-        trial.compiled.result_bytes,
-        trial.plan.constant_bytes,
-        trial.temporaries,
-        _measure_arguments(program, trial.compiled.executable),
-        dict(sizes.most_common()),
-        {site: _describe(buffers) for site, buffers in sites.items()},
-        _shorten(innermost["op"]) + (line and f" at {line}"),
-        "global_shapes" in report,
-    )
 
 
 def _shorten(text: str) -> str:
     return text.replace("stablehlo.", "")
 
 
-def _describe(buffers: list[dict[str, Any]]) -> str:
-    largest = buffers[0]
-    text = _shorten(f"{largest['type']} from {largest['origin']}".removeprefix(" from "))
-    text += f", and {len(buffers) - 1} more" if len(buffers) > 1 else ""
-    # What follows a semicolon says why no plan can drop it.
-    return text + "".join(largest["reason"].partition(";")[1:])
+class Causes:
+    """XLA's figures for a trial, and the account that ebb's model gives of them."""
+
+    def __init__(self, program: Program, trial: Trial) -> None:
+        self.arguments: list[Argument] = list_arguments(program, trial.compiled.executable)
+        self.measured: dict[str, Any] = {
+            "title": f"{program.name} on {program.devices.name}",
+            "peak_bytes": trial.peak,
+            "result_bytes": trial.compiled.result_bytes,
+            "constant_bytes": trial.plan.constant_bytes,
+            "arguments": [
+                {"path": one.path, "name": one.name, "root": one.root, "bytes": one.bytes}
+                for one in self.arguments
+            ],
+        }
+        files = run_opt(
+            trial.plan.module,
+            f"--ebb-report=top=0 json=report.json measured={MEASURED_FILE} {program.card.option}",
+            card=program.card.contents,
+            files={MEASURED_FILE: json.dumps(self.measured).encode()},
+        )
+        self.report: dict[str, Any] = json.loads(files["report.json"])
+        self.layers = list(map(_read_layer, self.report["names"]))
+        self.times = list(map(_read_layer, self.report["times"]))
+
+    @property
+    def roots(self) -> dict[str, int]:
+        sizes: Counter[str] = Counter()
+        for argument in self.arguments:
+            found = re.match(r"(?:kw)?args\[.*?\]|\w+", argument.name)
+            sizes[found[0] if found else argument.root] += argument.bytes
+        return dict(sizes.most_common())
+
+    @property
+    def call_sites(self) -> dict[str, int]:
+        sizes: Counter[str] = Counter()
+        for layer in self.layers:
+            sizes[layer.line or layer.name or "(no line)"] += layer.total
+        return dict(sizes.most_common())
+
+    def describe_memory(self) -> list[str]:
+        """The rows add up to XLA's peak."""
+        report, modelled = self.report, sum(layer.total for layer in self.layers)
+        beyond = report["unmodelled_bytes"]
+        parts = {
+            "arguments": sum(argument.bytes for argument in self.arguments),
+            "results": self.measured["result_bytes"],
+            "constants": self.measured["constant_bytes"],
+            "temporaries": max(modelled + beyond, 0),
+        }
+        lines = ["  " + ", ".join(f"{k} {format_bytes(v)}" for k, v in parts.items() if v)]
+        if parts["arguments"]:
+            groups = [
+                (g["bytes"], _label(g["name"], g["count"])) for g in report["argument_groups"]
+            ]
+            lines += ["arguments:", *_tabulate(groups, parts["arguments"])]
+        if not modelled and not beyond:
+            return lines
+
+        innermost = report["peak_path"][-1]
+        layer = _read_layer({"name": "", "count": 1} | innermost)
+        line = "" if layer.name and "-packages/" in layer.line else layer.line
+        note = ", where what XLA shards counts whole" if "global_shapes" in report else ""
+        place = _shorten(innermost["op"]) + (layer.name and f" of {layer.name}")
+        place += line and f" at {line}"
+        lines.append(f"temporaries at the peak, in {place}, by ebb's model{note}:")
+        rows = [
+            (layer.total, f"{_describe_layer(layer, format_bytes)}: {self._describe_buffers(row)}")
+            for layer, row in zip(self.layers, report["names"], strict=True)
+        ]
+        lines += _tabulate(rows, modelled)
+        if beyond > 0:
+            lines.append(f"{format_bytes(beyond):>12}  what XLA adds to ebb's model")
+        elif beyond < 0:
+            lines.append(f"{'-' + format_bytes(-beyond):>12}  what XLA saves against ebb's model")
+        return lines
+
+    def _describe_buffers(self, row: Mapping[str, Any]) -> str:
+        largest = self.report["buffers"][row["largest"]]
+        text = _shorten(f"{largest['type']} from {largest['origin']}".removeprefix(" from "))
+        text += f", and {row['buffers'] - 1} more" if row["buffers"] > 1 else ""
+        # What follows a semicolon says why no plan can drop it.
+        return text + "".join(largest["reason"].partition(";")[1:])
+
+    def describe_time(self) -> list[str]:
+        phases: Counter[str] = Counter()
+        for layer in self.times:
+            phases.update(layer.phases)
+        if not (total := phases.total()):
+            return []
+
+        def share(nanoseconds: int) -> str:
+            return f"{nanoseconds / total:.1%}"
+
+        lines = [f"estimated time{_describe_phases(phases, share)}:"]
+        for layer in self.times[:_TIMES_SHOWN]:
+            lines.append(f"{share(layer.total):>12}  {_describe_layer(layer, share)}")
+        if copies := self.report["copies"]:
+            waits = share(sum(row["wait_nanoseconds"] for row in copies))
+            lines.append(
+                f"copies to the host and back, of which {waits} of the time is not hidden:"
+            )
+        for row in copies[:_TIMES_SHOWN]:
+            size, layer = row["to_host_bytes"] + row["to_device_bytes"], _read_layer(row)
+            label, wait = _describe_layer(layer, share), share(row["wait_nanoseconds"])
+            lines.append(f"{format_bytes(size):>12}  {label}, {wait} not hidden")
+        return lines

@@ -1,6 +1,7 @@
 """The error for a budget that is out of reach."""
 
-from ebb._causes import find_causes
+from ebb._advice import advise_on_miss, describe_advice
+from ebb._causes import Causes
 from ebb._core.budget import Budget, format_bytes, format_exact_bytes
 from ebb._core.errors import BudgetError
 from ebb._core.search import Fit
@@ -9,15 +10,25 @@ from ebb._program import Program
 
 def explain_miss(program: Program, miss: Fit, budget: Budget) -> BudgetError:
     trial = miss.trial
+    if miss.host_budget is not None and trial.host_bytes > miss.host_budget:
+        return BudgetError(
+            f"cannot fit {program.name} into a host budget of "
+            f"{format_exact_bytes(miss.host_budget)}: it needs "
+            f"{format_exact_bytes(trial.host_bytes)} there. That budget also covers the arguments "
+            "and results that are in pinned_host memory.",
+            trial.peak,
+        )
+
     goal = f" into {format_exact_bytes(miss.budget)}" if budget != Budget() else ""
     found = f"the least peak found is {format_exact_bytes(trial.peak)}"
     if trial.refusal:
         found = (
             f"XLA refuses even the least plan, of about {format_bytes(trial.peak)}: {trial.refusal}"
         )
+    causes = Causes(program, trial)
     lines = [
         f"cannot fit {program.name}{goal} on {program.devices.name}: {found}",
-        str(find_causes(program, trial, miss.lowest)),
+        *causes.describe_memory(),
     ]
     if budget.reserved:
         lines.append(
@@ -27,8 +38,11 @@ def explain_miss(program: Program, miss: Fit, budget: Budget) -> BudgetError:
     if miss.stopped_by == "resident":
         lines.append(
             f"The arguments, results and constants alone take {format_bytes(trial.resident)}, and "
-            "a budget covers them too. A donated argument lends its buffer to a result."
+            "a budget covers them too."
         )
     elif miss.stopped_by == "max-work":
-        lines.append("max_work stopped the search; a higher one may go lower.")
-    return BudgetError("\n".join(lines), trial.peak)
+        lines.append("max_work stopped the search.")
+    advice = advise_on_miss(program, miss, causes)
+    error = BudgetError("\n".join([*lines, *describe_advice(advice)]), trial.peak)
+    error.advice = advice
+    return error

@@ -1,13 +1,16 @@
 """`ebb.report`: the peak of a function, and its causes."""
 
 import html
+import json
 import os
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ebb._causes import find_causes, hide_libraries
+from ebb import _progress
+from ebb._advice import Advice, advise, describe_advice
+from ebb._causes import MEASURED_FILE, Causes, Layer
 from ebb._configured import ConfiguredFunction
 from ebb._core.budget import Budget, format_bytes, format_exact_bytes
 from ebb._core.opt import run_opt
@@ -15,6 +18,12 @@ from ebb._core.search import Fit, Trial
 from ebb._fit import fit
 from ebb._limits import explain_excess
 from ebb._program import Program
+
+# The largest size that `ebb-opt` takes.
+_MAX_BYTES = 2**60
+_HINT = (
+    'With a budget, ebb recomputes and splits temporaries; one of "min" shows how far that goes.'
+)
 
 
 class Report:
@@ -26,6 +35,12 @@ class Report:
       arguments: The bytes of each argument, by name, largest first.
       call_sites: The bytes of the temporaries that are alive at the peak, by the "file:line" that
         made them, largest first. These come from ebb's model of XLA.
+      argument_paths: The bytes of each array of the arguments, by its path in the pytree.
+      layers: Those temporaries by name and line, with repeated layers folded, largest first.
+      times: The estimated nanoseconds by name, likewise.
+      unmodelled_bytes: What XLA takes beyond the temporaries in `layers`. It can be negative.
+      host_bytes: XLA's count of what is in pinned host memory.
+      advice: What would lower the peak, the most useful first.
     """
 
     __module__ = "ebb"
@@ -35,11 +50,18 @@ class Report:
         trial = result.trial if isinstance(result, Fit) else result
         self._program, self._plan, self._tradeoff = program, trial.plan, tradeoff
         self._refusal = trial.refusal
-        self._causes = find_causes(program, trial)
+        self._causes = Causes(program, trial)
         self.peak_bytes: int = trial.peak
         self.budget_bytes: int | None = self._fit.budget if self._fit else None
-        self.arguments: dict[str, int] = self._causes.arguments
+        self.arguments: dict[str, int] = self._causes.roots
         self.call_sites: dict[str, int] = self._causes.call_sites
+        by_size = sorted(self._causes.arguments, key=lambda argument: -argument.bytes)
+        self.argument_paths: dict[str, int] = {one.path: one.bytes for one in by_size}
+        self.layers: list[Layer] = self._causes.layers
+        self.times: list[Layer] = self._causes.times
+        self.unmodelled_bytes: int = self._causes.report["unmodelled_bytes"]
+        self.host_bytes: int = trial.host_bytes
+        self.advice: list[Advice] = advise(program, trial, self._causes)
 
     def __repr__(self) -> str:
         program, count = self._program, len(self._program.devices.all)
@@ -51,6 +73,8 @@ class Report:
             lines.append(f"  fitted into {budget}, for {extra:+.1%} estimated time")
         elif self.budget_bytes is not None:
             lines.append(f"  within {format_bytes(self.budget_bytes)} as written")
+        if self.host_bytes:
+            lines.append(f"  and on the host: {format_bytes(self.host_bytes)}")
         if other := program.devices.stand_in:
             lines.append(f"  compiled for {other}, the nearest card that XLA can be told of")
         if self._refusal:
@@ -58,7 +82,10 @@ class Report:
         is_described = self.budget_bytes is not None and program.devices.described
         if is_described and (excess := explain_excess(program.devices, self.budget_bytes or 0)):
             lines.append(f"  {excess}")
-        return "\n".join([*lines, str(self._causes)])
+        lines += [*self._causes.describe_memory(), *self._causes.describe_time()]
+        if not self._fit and sum(layer.total for layer in self.layers) > self.peak_bytes / 4:
+            lines.append(_HINT)
+        return "\n".join([*lines, *describe_advice(self.advice)])
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Writes the picture as one self-contained HTML page."""
@@ -83,9 +110,21 @@ class Report:
         answers = iter(self._fit.answers if self._fit else ())
         if self._fit and self._is_fitted():
             flags += program.get_fit_flags(program.options.budget or Budget(self._fit.budget))
-        flags.append(f"--ebb-report=top=0 html=page.html {program.card.option}")
-        module = hide_libraries(program, program.text)
-        files = run_opt(module, *flags, answer=lambda _: next(answers), card=program.card.contents)
+        flags.append(
+            f"--ebb-report=top=0 html=page.html measured={MEASURED_FILE} {program.card.option}"
+        )
+        more = {
+            "budget_bytes": self.budget_bytes and min(self.budget_bytes, _MAX_BYTES),
+            "peak_bytes_before": self._fit and self._fit.result["original"].get("measured_bytes"),
+            "advice": list(map(str, self.advice)),
+        }
+        files = run_opt(
+            program.text,
+            *flags,
+            answer=lambda _: next(answers),
+            card=program.card.contents,
+            files={MEASURED_FILE: json.dumps(self._causes.measured | more).encode()},
+        )
         return files["page.html"]
 
 
@@ -100,7 +139,7 @@ def report(fun: Callable[..., Any], /, *args: Any, tradeoff: bool = False, **kwa
         to `fun`. With a budget, or a function from `ebb.jit`, the report is on the fitted one.
     """
     function = ConfiguredFunction(fun, kwargs)
-    program = function.lower(args)
-    if not function.is_fitted:
-        return Report(program, program.compile(program.plain), tradeoff)
-    return Report(program, fit(program), tradeoff)
+    with _progress.Progress(getattr(fun, "__name__", "report")):
+        program = function.lower(args)
+        result = fit(program) if function.is_fitted else program.compile(program.plain)
+        return Report(program, result, tradeoff)

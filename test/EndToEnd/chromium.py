@@ -90,6 +90,6 @@ def open_tab():
 if __name__ == "__main__":
     with open_tab() as tab:
         tab.open(sys.argv[1])
-        bottom = tab.evaluate("document.querySelector('.buffers').offsetTop - 40")
-        tab.open(sys.argv[1], height=bottom)
+        bottom = tab.evaluate("document.querySelector('.names').getBoundingClientRect().bottom | 0")
+        tab.open(sys.argv[1], height=bottom + 16)
         Path(sys.argv[2]).write_bytes(tab.screenshot())

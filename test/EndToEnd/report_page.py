@@ -1,5 +1,6 @@
 """Makes the web page of a report, and inputs for it."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -15,6 +16,12 @@ def chain_named(name):
     quoted = '"' + "".join(f"\\{byte:02X}" for byte in name) + '"'
     text = CHAIN.replace('"model.py"', quoted).replace('"x"', quoted)
     return text.replace("@main", "@" + quoted)
+
+
+def chain_scoped(name):
+    """`name` becomes a scope of each op."""
+    quoted = "".join(f"\\{byte:02X}" for byte in name)
+    return re.sub(r'loc\(("model.py".*)\)', lambda x: f'loc("jvp({quoted})/dot"({x[1]}))', CHAIN)
 
 
 def make_page(ebb, text, *flags, options=""):

@@ -20,12 +20,18 @@ def tiles(page):
 def rows(page, table):
     part = re.search(f'<div class="{table}">(.*?)</div>', page, re.DOTALL)[1]
     found = (re.findall("<td>(.*?)</td>", row) for row in part.splitlines())
-    return [list(map(unescape, cells)) for cells in found if cells]
+    return [[unescape(re.sub("<.*?>", "", x)) for x in cells] for cells in found if cells]
+
+
+def branches(page):
+    """Returns the first figure of each row of the tree, by its label."""
+    return dict(re.findall(r'%"><span>([^<]+?)(?: <small>.*?)?</span><span>([^<]*)<', page))
 
 
 def heights(page, chart, style):
     """Reads the values of a series off the picture, by the labels of its grid."""
-    part = re.search(f'<figure class="{chart}">(.*?)</figure>', page, re.DOTALL)[1]
+    parts = re.findall(f'<figure class="{chart}">(.*?)</figure>', page, re.DOTALL)
+    part = [part for part in parts if f'<path class="{style}' in part][-1]
     grid = re.findall(r'class="grid" d="M\S+ (\S+)H.*\n<text.*>(.*)</text>', part)
     (y0, value0), *_, (y1, value1) = [(float(y), float(value)) for y, value in grid]
     path = re.search(f'<path class="{style}[^"]*" d="(.*?)"', part)[1]
@@ -51,10 +57,47 @@ def test_before_and_after(ebb):
     assert not re.search(r"<script|\b(src|href)=|url\(|@import", page)
 
 
+def test_names_are_stacked(ebb):
+    page, report = make_page(ebb, TRANSFORMER), ebb.report(TRANSFORMER)
+    names = report["names"]
+    assert [(row[1], row[2]) for row in rows(page, "names")] == [
+        (name["name"], name["source"]) for name in names
+    ]
+    assert sum(name["bytes"] for name in names) == report["temporary_bytes"]
+    assert branches(page)["Temporaries"] == f"{report['temporary_bytes'] / GIB:.2f} GiB"
+    assert branches(page)["Peak"] == tiles(page)["Peak"]
+
+    # The lowest band is the largest row, on top of the arguments.
+    assert re.search(r'class="c0 band"></i>' + names[0]["name"], page)
+    top = (report["argument_bytes"] + names[0]["bytes"]) / GIB
+    assert max(heights(page, "memory", "c0")) == pytest.approx(top, abs=0.01)
+    levels = [max(heights(page, "memory", style)) for style in ("c0", "c1", "c2", "after")]
+    assert levels == sorted(set(levels))
+    times = sum(row["nanoseconds"] for row in report["times"])
+    assert times == pytest.approx(report["estimated_nanoseconds"], rel=1e-3)
+
+
+def test_the_host(ebb):
+    text = (ROOT / "test/Report/Inputs/copies.mlir").read_text()
+    page, report = make_page(ebb, text), ebb.report(text)
+    assert tiles(page)["On the host"] == "64.00 MiB"
+    assert max(heights(page, "copied", "host")) == pytest.approx(64, abs=0.1)
+    assert 'class="wait strip" d=' in page
+    copies = {row[1]: row[3:] for row in rows(page, "copies")}
+    assert copies["park"][:2] == ["64.00 MiB", "0 B"] == copies["fetch"][1::-1]
+
+    # Two products hide the first copy, and nothing hides the second, at 64 GB/s.
+    waits = {row["name"]: row["wait_nanoseconds"] for row in report["copies"]}
+    assert waits == {"park": 0, "fetch": pytest.approx(2**26 / 64, rel=0.02)}
+    share = waits["fetch"] / report["estimated_nanoseconds"]
+    assert copies["fetch"][2] == f"{share:.2%}"
+    assert "On the host" not in make_page(ebb, CHAIN)
+
+
 def test_splits(ebb):
     page = make_page(ebb, (ROOT / "test/Fit/split.mlir").read_text(), "--ebb-fit=budget=8MiB")
     value = "tensor<4099x1024xbf16>"
-    assert rows(page, "splits") == [["8.01 MiB", "model.py:1", value, "0", "3", "1"]]
+    assert rows(page, "splits") == [["8.01 MiB", "", "model.py:1", value, "0", "3", "1"]]
 
 
 def test_tradeoff(ebb, tmp_path):
@@ -76,14 +119,14 @@ def test_recomputed_by_line(ebb):
     assert expected
     # The marks are in the module, so a later run sees them too.
     for page in make_page(ebb, CHAIN, *flags), make_page(ebb, fitted):
-        assert {row[1]: row[2] for row in rows(page, "recomputed")} == expected
+        assert {row[2]: row[3] for row in rows(page, "recomputed")} == expected
         assert rows(page, "recomputed")[0][0] == "14.29%"  # One of seven equal products.
 
 
 def test_loops(ebb):
     text = (ROOT / "test/Inputs/scan.mlir").read_text()
     page = make_page(ebb, text, "--ebb-fit=budget=120KiB entry=step", options="entry=step")
-    assert rows(page, "loops") == [["101.00 KiB", "<stdin>:13", "101.00 KiB", "0"]]
+    assert rows(page, "loops") == [["101.00 KiB", "", "<stdin>:13", "101.00 KiB", "0"]]
     assert float(rows(page, "recomputed")[0][0].rstrip("%")) > 5  # It runs in every trip.
 
 
@@ -124,7 +167,7 @@ def test_each_device(ebb):
 
 def test_names_stay_text(ebb):
     plain = make_page(ebb, CHAIN, "--ebb-fit=budget=100KiB")
-    for name in MARKUP.encode(), b"a\xff\x00\n{0}", "é".encode() * 5000:
+    for name in MARKUP.replace("/", "|").encode(), b"a\xff\x00\n{0}", "é".encode() * 5000:
         page = make_page(ebb, chain_named(name), "--ebb-fit=budget=100KiB")
         assert re.findall(r"<[^\s>]*", page) == re.findall(r"<[^\s>]*", plain)
         assert len(page) < 2 * len(plain)

@@ -42,25 +42,57 @@ p, dt, th, summary { color: var(--dim); font-weight: normal; }
 dl, figcaption { display: flex; flex-wrap: wrap; gap: 4px 32px; margin: 0; }
 dd { margin: 0; font-size: 19px; font-weight: 600; }
 figure { margin: 0; }
-figcaption { gap: 0 18px; font-size: 13px; }
+figure { margin-bottom: 12px; }
+figcaption { gap: 0 18px; font-size: 13px; padding-left: 6%; }
 figcaption span { color: var(--ink); }
+figcaption i.strip { border-top-width: 5px; margin-bottom: 2px; }
 figcaption i { display: inline-block; width: 16px; margin: 0 6px 3px 0; border-top: 3px solid; }
+i.band { display: inline-block; width: 10px; height: 10px; margin: 0 6px 0 0; border: 0;
+  border-radius: 2px; background: currentColor; }
+h3 { font-size: 14px; margin: 8px 0 0; }
+ol { margin: 4px 0; padding-left: 24px; }
 svg text { fill: var(--dim); font-size: 12px; }
 svg path { stroke: currentColor; stroke-width: 1.5; fill: none; stroke-linejoin: round; }
 svg .area { fill: currentColor; fill-opacity: .22; }
 svg circle { fill: currentColor; }
 svg .grid { color: var(--rule); stroke-width: 1; }
-.after, .time { color: var(--blue); }
-.before, .flops { color: var(--grey); }
+svg .band { fill: currentColor; stroke: none; }
+svg .band:hover { filter: brightness(1.15); }
+svg .strip { stroke-width: 5; }
+.time { color: var(--blue); }
+.flops, .rest { color: var(--grey); }
+.before, .after, .host { color: var(--dim); }
+svg :is(.before, .after).area { fill: none; stroke-width: .6; }
+.forward { color: #b4bcc8; } .backward { color: #4b5666; } .again { color: #c2379b; } .wait { color: var(--red); }
+.c0 { color: #4e8fd6; } .c1 { color: #f0a04b; } .c2 { color: #5cb57a; } .c3 { color: #b583d1; }
+.c4 { color: #e3ca4f; } .c5 { color: #56bcc4; } .c6 { color: #e88fb0; } .c7 { color: #a9805f; }
+.resident { color: var(--rule); }
 .budget, .bad { color: var(--red); }
 .budget { stroke-dasharray: 7 4; border-top-style: dashed; }
-.resident { color: var(--ink); stroke-dasharray: 1 4; border-top-style: dotted; }
+.measured { color: var(--ink); stroke-dasharray: 1 4; border-top-style: dotted; }
 table { width: 100%; margin-top: 8px; border-collapse: collapse; table-layout: fixed; font-size: 13px; }
 th, td { padding: 3px 8px; text-align: left; vertical-align: top; border-bottom: 1px solid var(--rule); }
-th:first-child, :is(.recomputed, .loops, .lines) th:nth-child(3) { width: 96px; }
+th { width: 92px; }
+th:nth-child(2), th:nth-child(3), :is(.buffers, .recomputed) th:last-child,
+.splits th:nth-child(4) { width: auto; }
 th:first-child, td:first-child { text-align: right; font-variant-numeric: tabular-nums; }
 td:first-child { background: linear-gradient(to left, #3b86e038 var(--bar), transparent 0); }
 summary { padding: 4px 8px; cursor: pointer; }
+.tree, .names, .copies, .splits { overflow-x: auto; }
+:is(.names, .copies, .splits) table, .tree > * { min-width: 720px; }
+.tree { margin-top: 8px; font-size: 13px; font-variant-numeric: tabular-nums; }
+.tree details > :not(summary) { margin-left: 16px; }
+.tree :is(p, summary) { display: flex; margin: 0; padding: 0; color: var(--ink);
+  border-bottom: 1px solid var(--rule); }
+.tree summary:hover { background: #3b86e018; }
+.tree :is(p, summary)::before { content: ""; flex: 0 0 16px; padding-top: 3px; color: var(--dim); }
+.tree summary::before { content: "\25B8"; }
+.tree [open] > summary::before { content: "\25BE"; }
+.tree span { flex: 0 0 86px; padding: 3px 4px; text-align: right; white-space: nowrap; }
+.tree span:first-child { flex: 1; padding-left: 0; text-align: left; white-space: normal; }
+.tree span:nth-child(2) { background: linear-gradient(to left, #3b86e038 var(--bar), transparent 0); }
+.tree > p:first-child, .tree small { color: var(--dim); font-size: inherit; }
+.tree > p:last-child { font-weight: 600; }
 </style>
 )";
 
@@ -103,6 +135,14 @@ void html::printTiles(raw_ostream &os, ArrayRef<Tile> tiles) {
   os << "</dl>\n";
 }
 
+void html::printList(raw_ostream &os, StringRef name,
+                     ArrayRef<std::string> items) {
+  os << "<ol class=\"" << name << "\">\n";
+  for (StringRef item : items)
+    printElement(os, "li", item);
+  os << "</ol>\n";
+}
+
 //===----------------------------------------------------------------------===//
 // Tables
 //===----------------------------------------------------------------------===//
@@ -116,8 +156,12 @@ static void printRows(raw_ostream &os, ArrayRef<StringRef> header,
   for (const Row &row : rows) {
     double share = row.weight < fullWeight ? row.weight / fullWeight : 1;
     os << formatv("<tr style=\"--bar:{0:F0}%\">", 100 * share);
-    for (StringRef cell : row.cells)
-      os << "<td>" << escape(cell) << "</td>";
+    for (auto [index, cell] : llvm::enumerate(row.cells)) {
+      os << "<td>";
+      if (index == 1 && !row.band.empty())
+        os << "<i class=\"" << row.band << " band\"></i>";
+      os << escape(cell) << "</td>";
+    }
     os << "</tr>\n";
   }
   os << "</table>\n";
@@ -148,13 +192,42 @@ void html::printTable(raw_ostream &os, StringRef name,
   os << "</div>\n";
 }
 
+static void printBranch(raw_ostream &os, const Branch &branch) {
+  bool isLeaf = branch.children.empty();
+  if (!isLeaf)
+    os << (branch.isOpen ? "<details open>" : "<details>");
+  StringRef tag = isLeaf ? "p" : "summary";
+  os << formatv("<{0} style=\"--bar:{1:F0}%\"><span>{2}", tag,
+                100 * std::clamp(branch.share, 0.0, 1.0), escape(branch.label));
+  if (!branch.note.empty())
+    os << " <small>" << escape(branch.note) << "</small>";
+  os << "</span>";
+  for (StringRef cell : branch.cells)
+    os << "<span>" << escape(cell) << "</span>";
+  os << "</" << tag << ">\n";
+  for (const Branch &child : branch.children)
+    printBranch(os, child);
+  if (!isLeaf)
+    os << "</details>\n";
+}
+
+void html::printTree(raw_ostream &os, StringRef name,
+                     ArrayRef<StringRef> header, ArrayRef<Branch> roots) {
+  os << "<div class=\"tree " << name << "\">\n";
+  printBranch(os, {"", "", 0, {header.begin(), header.end()}});
+  for (const Branch &root : roots)
+    printBranch(os, root);
+  os << "</div>\n";
+}
+
 //===----------------------------------------------------------------------===//
 // Charts
 //===----------------------------------------------------------------------===//
 
-static constexpr double kWidth = 960, kHeight = 270;
-static constexpr double kLeft = 60, kRight = kWidth - 16;
-static constexpr double kTop = 10, kBottom = kHeight - 42;
+static constexpr double kWidth = 960;
+static constexpr double kLeft = 60, kRight = kWidth - 16, kTop = 10;
+
+static double getBottom(const Chart &chart) { return chart.height - 46; }
 
 namespace {
 /// Maps one coordinate of a chart's points onto the picture.
@@ -162,7 +235,7 @@ class Axis {
 public:
   Axis(const Chart &chart, double Series::Point::*coordinate, double start,
        double end, double margin)
-      : start(start), end(end) {
+      : start(start), end(end), high(chart.corner.*coordinate * margin) {
     for (const Series &series : chart.series) {
       for (const Series::Point &point : series.points) {
         low = std::min(low, point.*coordinate * margin);
@@ -179,7 +252,8 @@ public:
 
   /// Returns a few multiples of 1, 2 or 5 times a power of ten.
   SmallVector<double> getTicks() const {
-    double least = (high - low) / 8;
+    double least =
+        (high - low) / std::clamp(std::abs(end - start) / 26, 3.0, 8.0);
     double step = std::pow(10, std::floor(std::log10(least)));
     step *= least <= 2 * step ? 2 : least <= 5 * step ? 5 : 10;
     SmallVector<double> ticks;
@@ -190,7 +264,7 @@ public:
   }
 
 private:
-  double start, end, low = 0, high = 0;
+  double start, end, low = 0, high;
 };
 } // namespace
 
@@ -213,22 +287,37 @@ static void printAxes(raw_ostream &os, const Chart &chart, const Axis &x,
     printLabel(os, kLeft - 8, y.place(tick) + 4, "end", formatNumber(tick));
   }
   for (double tick : x.getTicks())
-    printLabel(os, x.place(tick), kBottom + 17, "middle", formatNumber(tick));
-  printLabel(os, (kLeft + kRight) / 2, kHeight - 6, "middle", chart.xTitle);
-  printLabel(os, -(kTop + kBottom) / 2, 14, "middle", chart.yTitle,
+    printLabel(os, x.place(tick), getBottom(chart) + 22, "middle",
+               formatNumber(tick));
+  printLabel(os, (kLeft + kRight) / 2, chart.height - 6, "middle",
+             chart.xTitle);
+  printLabel(os, -(kTop + getBottom(chart)) / 2, 14, "middle", chart.yTitle,
              " transform=\"rotate(-90)\"");
 }
 
+static StringRef getShapeClass(Series::Shape shape) {
+  return shape == Series::Shape::Area    ? " area"
+         : shape == Series::Shape::Band  ? " band"
+         : shape == Series::Shape::Strip ? " strip"
+                                         : "";
+}
+
 static void printSeries(raw_ostream &os, const Series &series, const Axis &x,
-                        const Axis &y) {
+                        const Axis &y, double bottom) {
   using Shape = Series::Shape;
   Series::Point first = series.points.front();
   os << formatv("<path class=\"{0}{1}\" d=\"M", series.style,
-                series.shape == Shape::Area ? " area" : "");
-  if (series.shape == Shape::Horizontal)
+                getShapeClass(series.shape));
+  if (series.shape == Shape::Strip)
+    for (auto [index, point] : llvm::enumerate(series.points))
+      os << (index % 2 ? formatv("H{0:F1}", x.place(point.x)).str()
+                       : formatv("{0}{1:F1} {2:F1}", index ? "M" : "",
+                                 x.place(point.x), bottom + 4)
+                             .str());
+  else if (series.shape == Shape::Horizontal)
     os << formatv("{0:F1} {1:F1}H{2:F1}", kLeft, y.place(first.y), kRight);
   else if (series.shape == Shape::Vertical)
-    os << formatv("{0:F1} {1:F1}V{2:F1}", x.place(first.x), kTop, kBottom);
+    os << formatv("{0:F1} {1:F1}V{2:F1}", x.place(first.x), kTop, bottom);
   else
     for (Series::Point point : series.points)
       os << formatv(" {0:F1},{1:F1}", x.place(point.x), y.place(point.y));
@@ -243,17 +332,25 @@ static void printSeries(raw_ostream &os, const Series &series, const Axis &x,
 }
 
 void html::printChart(raw_ostream &os, const Chart &chart) {
-  os << "<figure class=\"" << chart.name << "\">\n<figcaption>\n";
-  for (const Series &series : chart.series)
-    os << formatv("<span><i class=\"{0}\"></i>{1}</span>\n", series.style,
-                  escape(series.label));
-  os << formatv("</figcaption>\n<svg viewBox=\"0 0 {0:F0} {1:F0}\" "
-                "role=\"img\" aria-label=\"{2} against {3}\">\n",
-                kWidth, kHeight, escape(chart.yTitle), escape(chart.xTitle));
+  os << formatv("<figure class=\"{0}\">\n<svg viewBox=\"0 0 {1:F0} {2:F0}\" "
+                "role=\"img\" aria-label=\"{3} against {4}\">\n",
+                chart.name, kWidth, chart.height, escape(chart.yTitle),
+                escape(chart.xTitle));
   Axis x(chart, &Series::Point::x, kLeft, kRight, /*margin=*/1.01);
-  Axis y(chart, &Series::Point::y, kBottom, kTop, /*margin=*/1.05);
+  Axis y(chart, &Series::Point::y, getBottom(chart), kTop, /*margin=*/1.05);
   printAxes(os, chart, x, y);
   for (const Series &series : chart.series)
-    printSeries(os, series, x, y);
-  os << "</svg>\n</figure>\n";
+    printSeries(os, series, x, y, getBottom(chart));
+  os << "</svg>\n<figcaption>\n";
+  // The legend starts with the band that is drawn last, which is the lowest.
+  SmallVector<std::reference_wrapper<const Series>> listed(chart.series.begin(),
+                                                           chart.series.end());
+  std::reverse(listed.begin(), llvm::find_if(listed, [](const Series &any) {
+                 return any.shape != Series::Shape::Band;
+               }));
+  for (const Series &series : listed)
+    if (series.isInLegend)
+      os << formatv("<span><i class=\"{0}{1}\"></i>{2}</span>\n", series.style,
+                    getShapeClass(series.shape), escape(series.label));
+  os << "</figcaption>\n</figure>\n";
 }

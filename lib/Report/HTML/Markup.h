@@ -34,11 +34,28 @@ struct Tile {
 
 void printTiles(raw_ostream &os, ArrayRef<Tile> tiles);
 
+void printList(raw_ostream &os, StringRef name, ArrayRef<std::string> items);
+
 struct Row {
   /// Sets the length of the bar behind the first cell.
   double weight;
   std::vector<std::string> cells;
+  /// The style of a band, whose colour then marks the second cell.
+  std::string band = {};
 };
+
+/// A row that opens to show its children. Its cells are figures.
+struct Branch {
+  std::string label, note;
+  /// The length of the bar behind the first cell, from 0 to 1.
+  double share = 0;
+  std::vector<std::string> cells = {};
+  std::vector<Branch> children = {};
+  bool isOpen = false;
+};
+
+void printTree(raw_ostream &os, StringRef name, ArrayRef<StringRef> header,
+               ArrayRef<Branch> roots);
 
 /// Shows the first rows and folds the others away. Those beyond a few hundred,
 /// which would only slow the page, make one row whose first cell is
@@ -51,6 +68,10 @@ struct Series {
   enum class Shape : uint8_t {
     /// Filled down to zero.
     Area,
+    /// An area that hides the earlier ones, so that bands stack from the top.
+    Band,
+    /// A strip under the chart, between each pair of points.
+    Strip,
     /// With a dot at each point.
     Line,
     /// A rule across the chart, through the one point.
@@ -63,9 +84,10 @@ struct Series {
 
   Shape shape;
   /// A class of the page's style sheet.
-  StringRef style;
+  std::string style;
   std::string label;
   std::vector<Point> points;
+  bool isInLegend = true;
 };
 
 /// The axes take in zero and all the points.
@@ -73,6 +95,9 @@ struct Chart {
   StringRef name;
   std::string xTitle, yTitle;
   std::vector<Series> series;
+  /// They also take in this, so that several charts can have one scale.
+  Series::Point corner = {0, 0};
+  double height = 270;
 };
 
 void printChart(raw_ostream &os, const Chart &chart);

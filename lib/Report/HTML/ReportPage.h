@@ -9,14 +9,18 @@
 #define EBB_LIB_REPORT_HTML_REPORTPAGE_H
 
 #include "Prepare/AsRun.h"
+#include "Report/Findings.h"
 #include "Report/FitHistory.h"
+
+#include <deque>
 
 namespace mlir::ebb {
 
 /// Writes one self-contained page about the peak of each device, and how it
-/// came to be.
+/// came to be. Adds the peak before a fit to `findings`, which has one element
+/// for each device.
 void writeHTMLReport(raw_ostream &os, ArrayRef<DevicePeak> devices,
-                     const FitHistory &history);
+                     std::deque<Findings> &findings, const FitHistory &history);
 
 } // namespace mlir::ebb
 
