@@ -19,7 +19,7 @@ if(NOT MLIR_FOUND)
   message(FATAL_ERROR "Building ebb from source needs the development "
     "packages of MLIR 22, and a few others. On Debian 12:\n"
     "  apt-get install g++ libmlir-22-dev llvm-22-dev mlir-22-tools "
-    "libopenblas-pthread-dev nlohmann-json3-dev libminizip-dev zlib1g-dev\n"
+    "libopenblas-pthread-dev nlohmann-json3-dev libzip-dev\n"
     "For an MLIR elsewhere, set the variable MLIR_DIR. A built wheel needs "
     "none of these.")
 endif()

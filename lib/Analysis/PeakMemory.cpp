@@ -177,7 +177,7 @@ void PeakMemory::addHost(const InstructionGraph &graph, Schedule &schedule,
   solver::Measurement &own = schedule.measurement;
   solver::Measurement host = solver::measure(
       makeProblem(graph, MemorySpace::Host), schedule.order, own.lifetimes);
-  schedule.hostPeak = own.hostPeak = host.peak;
+  own.hostPeak = host.peak;
   own.hostMemory = std::move(host.memory);
 
   // A plan will overlap the copies of a callee with its work.

@@ -25,7 +25,7 @@ struct Schedule {
   solver::Plan order;
   /// Only the entry's peak includes its arguments and the module's constants.
   solver::Measurement measurement;
-  int64_t hostPeak = 0;
+
   /// Callees included, loops trip by trip.
   double matrixFlops = 0;
 };

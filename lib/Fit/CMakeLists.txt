@@ -11,6 +11,7 @@ ebb_add_library(EbbFit
   Loops/Reversal.cpp
   Loops/ScanChoice.cpp
   Loops/SharedStacks.cpp
+  Offload/HostBudget.cpp
   Offload/Prefetch.cpp
   Offload/PrefetchChoice.cpp
   Planner.cpp

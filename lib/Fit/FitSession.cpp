@@ -9,11 +9,10 @@
 
 #include "Analysis/Describe.h"
 #include "Analysis/MemoryCurve.h"
+#include "Fit/Offload/HostBudget.h"
 #include "Fit/Rewriter.h"
 #include "Fit/SpareWorkspace.h"
 #include "Model/Sharding.h"
-#include "Model/Sizes.h"
-#include "Model/StableHLOModel.h"
 #include "Prepare/AsRun.h"
 #include "Prepare/ProtectDecisions.h"
 #include "Prepare/ShardRegions.h"
@@ -90,18 +89,6 @@ static Changes listChanges(const Candidate &candidate) {
     }
   }
   return changes;
-}
-
-/// Returns why a plan cannot put anything on the host, or nothing if it can.
-static std::optional<StringRef> findObstacleToHost(ModuleOp module,
-                                                   const Machine &machine) {
-  if (!machine.hasHost())
-    return "the card has no memory apart from the host's, or lacks "
-           "\"host_bytes_per_second\"";
-  if (!containsOp(module, isStableHLO))
-    return "only StableHLO has a host memory space, and the module has none of "
-           "its ops";
-  return std::nullopt;
 }
 
 std::unique_ptr<FitSession> FitSession::create(ModuleOp module,
@@ -468,43 +455,12 @@ FailureOr<Trial> FitSession::search(Budget budget, FitResult &result) {
 }
 
 LogicalResult FitSession::tryHost(const Trial &lowest, FitResult &result) {
-  if (!result.budget || !lowest.reading || !options.planner.recompute ||
-      *result.budget <= lowest.reading->resident ||
-      lowest.reading->getPeak() <= *result.budget ||
+  if (!options.planner.recompute ||
       findObstacleToHost(*plain.candidate->module, options.machine))
     return success();
-  result.hasTriedHost = true;
   llvm::SaveAndRestore wasLimited(limitedByWork);
-  // The budget in ebb's own figures, if those are off by as much as before.
-  int64_t resident = plain.candidate->memory->getResidentBytes();
-  double scale =
-      static_cast<double>(std::max<int64_t>(lowest.peak - resident, 1)) /
-      static_cast<double>(std::max<int64_t>(lowest.reading->temporaries, 1));
-  int64_t goal =
-      resident +
-      solver::scaleCost(*result.budget - lowest.reading->resident, scale);
-
-  // A few times what is missing leaves a plan some freedom. If that is not
-  // enough, a plan without a limit shows how much is.
-  int64_t modest =
-      std::max(lowest.hostPeak, result.hostBudget.value_or(0)) +
-      std::min(4 * std::max<int64_t>(lowest.peak - goal, 1), plain.peak);
-  for (int64_t hostBytes : {modest, kMaxBytes}) {
-    Aim aim = {goal, goal};
-    aim.hostBytes = hostBytes;
-    FailureOr<Trial> trial = plan(aim);
-    formsByHostBytes.erase(hostBytes);
-    if (failed(trial))
-      return failure();
-    if (!trial->reachedAim || trial->hostPeak <= lowest.hostPeak)
-      continue;
-    int64_t temporaries = solver::scaleCost(trial->peak - resident, 1 / scale);
-    result.withHost = {
-        hostBytes == modest ? modest : trial->hostPeak + trial->hostPeak / 16,
-        std::min(lowest.reading->resident + temporaries, *result.budget)};
-    break;
-  }
-  return success();
+  return adviseOnHost(*this, plain.candidate->memory->getResidentBytes(),
+                      plain.peak, lowest, result);
 }
 
 LogicalResult FitSession::keepProblem(const Trial &best, FitResult &result) {

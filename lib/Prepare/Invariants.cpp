@@ -47,8 +47,15 @@ static SmallVector<Operation *> findProducers(Value value, int64_t maxBytes,
       return getTraits(any).mobility == Mobility::Repeatable &&
              !getDestinationSpace(any);
     };
+    // Each of a chain of branches or loops would otherwise get copies of all
+    // before it, with the copies that those have got.
+    Control control = getTraits(op).control;
+    auto isNested = [&](Operation *any) {
+      return any != op && getTraits(any).control == control &&
+             (control == Control::Branch || control == Control::Loop);
+    };
     if (!isDisposable(op) || containsOp(op, std::not_fn(isRepeatable)) ||
-        DimensionRule(op).getFactors().empty())
+        containsOp(op, isNested) || DimensionRule(op).getFactors().empty())
       return {};
     for (Value operand : getReadValues(op)) {
       Operation *source = operand.getDefiningOp();

@@ -300,9 +300,9 @@ static void writeResult(llvm::json::OStream &json, const FitResult &result) {
   json.attribute("target", result.target);
   json.attribute("entry", toUTF8(result.entry));
   json.attribute("budget_bytes", result.budget);
-  json.attribute("host_budget_bytes", result.hostBudget);
   json.attribute("met", result.isMet);
   json.attribute("stopped_by", getName(result.stop));
+  json.attribute("host_budget_bytes", result.hostBudget);
   writeFootprint(json, result.after);
   json.attributeObject("original",
                        [&] { writeFootprint(json, result.before); });

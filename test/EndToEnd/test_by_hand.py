@@ -161,6 +161,16 @@ def test_branches_in_a_row(ebb):
     assert ebb.fit(text, "min", WHOLE).count("\n") < 12 * text.count("\n")
 
 
+def test_a_chain_of_branches_is_not_copied_into_each(ebb):
+    def loss(weights, x):
+        for w in weights[:8]:
+            x = jnp.tanh(lax.cond(weights[0, 0, 0] > 0, jnp.matmul, lambda h, w: h @ w.T, x, w))
+        return jnp.mean(x**2)
+
+    text = lower_layers(jax.grad(loss)).as_text()
+    assert ebb.fit(text, "min").count("\n") < 12 * text.count("\n")
+
+
 def test_a_stack_that_is_carried_past_another_loop(ebb):
     def read(start, stack):
         return lax.scan(lambda h, y: (jnp.tanh(h + y.sum(0)), None), start, stack)[0]

@@ -15,8 +15,9 @@ using namespace mlir::ebb;
 using namespace mlir::ebb::solver;
 using Kind = Step::Kind;
 
-/// Times are estimates, so a copy gets half as long again if there is room.
-static Cost addMargin(Cost duration) { return duration + duration / 2; }
+/// Times are estimates, and a compiler moves work between neighbouring stages.
+/// So where there is room, a copy gets several times as long as it should need.
+static constexpr Cost kMargin = 4;
 
 //===----------------------------------------------------------------------===//
 // The runs
@@ -285,9 +286,11 @@ CopyPlacer::Simulation::Simulation(const CopyPlacer &placer,
   }
   fetches.sort([](Copy *lhs, Copy *rhs) { return lhs->needed < rhs->needed; });
   Cost due = placer.starts.back();
-  for (Copy *fetch : llvm::reverse(fetches))
-    fetch->due = due = std::min(due, placer.starts[fetch->needed]) -
-                       addMargin(fetch->duration);
+  for (Copy *fetch : llvm::reverse(fetches)) {
+    // It must also leave the link to the later ones in time.
+    due = std::min(due, placer.starts[fetch->needed]) - fetch->duration;
+    fetch->due = due - (kMargin - 1) * fetch->duration;
+  }
 }
 
 CopyPlacer::Simulation::Copy *CopyPlacer::Simulation::findBlocker() const {
@@ -409,7 +412,7 @@ Plan CopyPlacer::Simulation::run() {
     startStores();
     for (Copy *copy : active)
       if (copy->direction == Direction::ToHost &&
-          *copy->end - copy->duration + addMargin(copy->duration) <= now)
+          *copy->end + (kMargin - 1) * copy->duration <= now)
         wait(*copy);
     makeRoom();
     for (Copy *copy : late[step])

@@ -15,9 +15,11 @@
 
 #include "Solver/Offload/OffloadSearch.h"
 
+#include "Solver/GreedyOrder.h"
 #include "Solver/Offload/ExactCopies.h"
 #include "Solver/Offload/GapPicker.h"
 #include "Solver/PlanCheck.h"
+#include "llvm/ADT/MapVector.h"
 
 using namespace mlir::ebb;
 using namespace mlir::ebb::solver;
@@ -38,6 +40,57 @@ static Problem hideCopyNodes(Problem problem) {
   return problem;
 }
 
+/// Moves each update of a value on the host to just after its other inputs, as
+/// that of an optimizer's state to its gradient. It takes a fetch, the update
+/// and a store to free any memory, and the annealer moves one step at a time.
+static Plan hastenUpdates(const Problem &problem, const Plan &runs) {
+  std::vector<unsigned> numRuns(problem.nodes.size());
+  for (Step step : runs)
+    ++numRuns[step.node];
+
+  // Orders the steps as if those values were in the device's memory all along.
+  Problem resident = problem;
+  Plan early, rest;
+  for (Step step : runs) {
+    const Node &node = problem.nodes[step.node];
+    bool isReady = node.copies == Direction::FromHost && node.inputs.empty() &&
+                   node.after.empty() && numRuns[step.node] == 1;
+    (isReady ? early : rest).push_back(step);
+    for (Input input : node.inputs) {
+      Value &stored = resident.values[input.value];
+      if (node.copies == Direction::ToHost && numRuns[stored.producer] == 1) {
+        stored.size = 0;
+        resident.nodes[stored.producer].repeatable = false;
+      }
+    }
+  }
+  llvm::append_range(early, rest);
+
+  // Each fetch then goes back to the step that needs it.
+  Plan plan;
+  llvm::MapVector<NodeId, std::optional<Step>> waiting;
+  auto need = [&](NodeId node) {
+    if (auto *found = waiting.find(node);
+        found != waiting.end() && found->second)
+      plan.push_back(*std::exchange(found->second, std::nullopt));
+  };
+  for (Step step : hastenFreeSteps(resident, early)) {
+    const Node &node = problem.nodes[step.node];
+    need(step.node);
+    llvm::for_each(node.after, need);
+    for (Input input : node.inputs)
+      need(problem.values[input.value].producer);
+    if (node.copies == Direction::FromHost && node.inputs.empty())
+      waiting[step.node] = step;
+    else
+      plan.push_back(step);
+  }
+  for (NodeId node : llvm::make_first_range(waiting))
+    need(node);
+  return measure(problem, plan).peak <= measure(problem, runs).peak ? plan
+                                                                    : runs;
+}
+
 static Cost sumWaits(const Problem &problem, const Plan &plan) {
   return llvm::sum_of(measure(problem, plan).waits);
 }
@@ -47,7 +100,11 @@ namespace {
 class OffloadSearch {
 public:
   OffloadSearch(const Problem &problem, const Task &task)
-      : problem(problem), task(task), onDevice(hideCopyNodes(problem)) {}
+      : problem(problem), task(task), onDevice(hideCopyNodes(problem)),
+        start(getRuns(task.start)) {
+    if (task.options.reorder && hasCopyNodes(problem))
+      start = hastenUpdates(problem, start);
+  }
 
   Solution run();
 
@@ -61,6 +118,7 @@ private:
   const Problem &problem;
   const Task &task;
   Problem onDevice;
+  Plan start;
   std::optional<Solution> best;
   /// The runs of the last `tryBudget`.
   Solution runs;
@@ -77,7 +135,7 @@ void OffloadSearch::keepIfBest(const Solution &solution) {
 }
 
 Solution OffloadSearch::tryBudget(std::optional<Bytes> budget, double effort) {
-  Task looser = {getRuns(task.start), budget, task.options};
+  Task looser = {start, budget, task.options};
   looser.options.effort *= effort;
   runs = solveOnDevice(onDevice, looser);
   numMoves += runs.numMoves;
@@ -119,7 +177,7 @@ Solution OffloadSearch::run() {
     tryLooserBudgets(runs.peak);
   } else if (canOffload) {
     // Copies alone may reach as low, and in less time.
-    keepIfBest(addCopies(problem, getRuns(task.start), task));
+    keepIfBest(addCopies(problem, start, task));
   }
   if (canOffload)
     improveCopiesExactly(problem, task, *best);
