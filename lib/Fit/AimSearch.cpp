@@ -278,18 +278,17 @@ FailureOr<Trial> AimSearch::findLeast() {
 }
 
 FailureOr<bool> AimSearch::isHopeless() {
-  if (accuracy == Accuracy::Exact || isReachable || hasFit() ||
+  if (accuracy == Accuracy::Exact || fallback || hasFit() ||
       compiled.size() + 1 < kMaxCompiles)
     return false;
   FailureOr<Trial> lowest = tryAim({});
   if (failed(lowest))
     return failure();
-  if (!lowest->reading || lowest->reading->isRefused ||
-      lowest->reading->getPeak() > budget)
+  if (!lowest->reading || !isWithin(*lowest))
     return compiled.size() >= kMaxCompiles;
-  // That plan is slow. The search comes back to it if it finds no other.
+  // That plan is slow, so the search goes on as if it had none.
   measured.pop_back();
-  isReachable = true;
+  fallback = *lowest;
   return false;
 }
 
@@ -315,5 +314,5 @@ FailureOr<Trial> AimSearch::findWithin(int64_t bytes) {
       return failure();
     aim = correct(*aim, *trial);
   }
-  return getBest();
+  return fallback && !hasFit() ? *fallback : getBest();
 }

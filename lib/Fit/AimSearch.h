@@ -166,7 +166,8 @@ private:
   std::vector<Trial> measured;
   /// The modules that the outside measure has seen.
   DenseSet<int64_t> compiled;
-  bool isReachable = false;
+  /// The least peak, once that is known to be within the budget.
+  std::optional<Trial> fallback;
   /// The aim to go back to if the way that looked better leads nowhere.
   std::optional<Aim> otherWay;
   /// Set once the search has turned to the least peak.

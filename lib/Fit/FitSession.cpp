@@ -439,9 +439,21 @@ FailureOr<Trial> FitSession::search(Budget budget, FitResult &result) {
   AimSearch onDevice = search;
   search.setHostBudget(*result.hostBudget, *result.hostBudget);
   FailureOr<Trial> best = run(search);
-  if (failed(best) || best->isPlain || !isMet(*best->reading, result))
+  if (failed(best) || (best->isPlain && isMet(*best->reading, result)))
     return best;
-  // Both searches are heuristic, and a host budget must never cost time.
+
+  // Both searches are heuristic, and a host budget must never cost time or a
+  // fit. After a miss, the second is worth its compiles only if it looks lower.
+  if (const Reading &missed = *best->reading; !isMet(missed, result)) {
+    if (!result.budget || missed.resident >= *result.budget)
+      return best;
+    FailureOr<Trial> least = plan({});
+    if (failed(least))
+      return failure();
+    if (least->peak >=
+        best->peak - std::max<int64_t>(missed.getPeak() - *result.budget, 0))
+      return best;
+  }
   onDevice.setHostBudget(*result.hostBudget, 0);
   FailureOr<Trial> other = run(onDevice);
   if (failed(other))
@@ -450,8 +462,8 @@ FailureOr<Trial> FitSession::search(Budget budget, FitResult &result) {
     return std::pair(result.budget ? 0 : trial.reading->getPeak(),
                      trial.nanoseconds);
   };
-  return isMet(*other->reading, result) && rank(*other) <= rank(*best) ? other
-                                                                       : best;
+  bool wins = !isMet(*best->reading, result) || rank(*other) <= rank(*best);
+  return wins && isMet(*other->reading, result) ? other : best;
 }
 
 LogicalResult FitSession::tryHost(const Trial &lowest, FitResult &result) {

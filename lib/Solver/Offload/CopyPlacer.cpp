@@ -309,11 +309,12 @@ void CopyPlacer::Simulation::start(Copy &copy) {
     return;
   if (copy.source)
     wait(*copy.source);
-  // A copy node may read what another one writes.
+  // A copy node may read or overwrite what another run writes.
   if (copy.start.isRun()) {
     const Node &node = problem.nodes[copy.start.node];
     for (Copy *other : active)
-      if (llvm::is_contained(node.after, other->start.node) ||
+      if (other->value == copy.value ||
+          llvm::is_contained(node.after, other->start.node) ||
           llvm::any_of(node.inputs, [&](Input input) {
             return input.value == other->value;
           }))

@@ -10,6 +10,7 @@
 #include "Solver/ProblemFile.h"
 #include "Solver/Search.h"
 
+#include "Solver/Offload/GapPicker.h"
 #include "gtest/gtest.h"
 
 #include <deque>
@@ -200,6 +201,18 @@ TEST(Offload, OverlapsTheProblemsOwnCopies) {
   Solution tight = minimizeCost(problem, listed, 150);
   expectSound(problem, tight, 0);
   EXPECT_EQ(tight.cost, 90 + 7 * 9);
+}
+
+TEST(Offload, EndsAFetchBeforeItRunsAgain) {
+  Problem problem;
+  addNode(problem, 10, 50);
+  addNode(problem, 1, 1);
+  addNode(problem, 1, 1, {1});
+  addNode(problem, 1, 1, {0, 2});
+  problem.nodes[0].copies = Direction::FromHost;
+  Plan runs = {{0}, {1}, {2}, {0}, {3}};
+  assignKinds(problem, runs);
+  expectSound(problem, overlapCopies(problem, runs), 0);
 }
 
 TEST(Offload, SurvivesAFile) {
