@@ -152,10 +152,10 @@ Origin Temporary::findMaker(const CallContexts &contexts) const {
       break;
     Operation *op = result.getOwner();
     unsigned index = result.getResultNumber();
-    if (isSlice && (value = getReshapedValue(result)))
+    value = isSlice ? getReshapedValue(result) : Value();
+    if (value)
       continue;
     maker = around.of(op);
-    value = {};
     ArrayRef<Block *> callees = contexts.getCallees(op);
     if (std::optional<SliceAccess> write = matchStack(op, index)) {
       value = write->slice;

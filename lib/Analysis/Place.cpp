@@ -302,12 +302,10 @@ Origin ebb::mergeOrigins(ArrayRef<Origin> origins) {
   Phase phase = first.phase;
   for (const ModelPlace &place : places) {
     std::vector<std::string_view> own = formats::splitName(place.name);
-    auto isAlike = [](std::string_view lhs, std::string_view rhs) {
-      return formats::getNamePattern(lhs) == formats::getNamePattern(rhs);
-    };
-    auto ends = std::mismatch(parts.begin(), parts.end(), own.begin(),
-                              own.end(), isAlike);
-    numShared = std::min<size_t>(numShared, ends.first - parts.begin());
+    numShared = std::min({numShared, parts.size(), own.size()});
+    for (size_t i = 0; i < numShared; ++i)
+      if (formats::getNamePattern(parts[i]) != formats::getNamePattern(own[i]))
+        numShared = i;
     phase = place.phase == phase ? phase : Phase::Other;
   }
   std::set<std::string> names;

@@ -52,7 +52,8 @@ static bool fromJSON(const json::Value &value, Measured &measured,
     return false;
   int64_t sum = 0;
   for (const Measured::Argument &argument : measured.arguments) {
-    if ((sum += argument.bytes) > kMaxBytes) {
+    sum += argument.bytes;
+    if (sum > kMaxBytes) {
       path.field("arguments").report("the sizes overflow");
       return false;
     }

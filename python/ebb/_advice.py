@@ -54,7 +54,8 @@ def _spell(options: dict[str, Any]) -> str:
 
 
 def _promise(trial: Trial, saved: int) -> str:
-    return f"would lower the peak by about {format_bytes(saved)}, to {format_bytes(trial.peak - saved)}"
+    left = format_bytes(trial.peak - saved)
+    return f"would lower the peak by about {format_bytes(saved)}, to {left}"
 
 
 def _get_donation_options(program: Program, causes: Causes, roots: Sequence[str]) -> dict[str, Any]:

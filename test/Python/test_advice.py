@@ -149,7 +149,8 @@ def descend(weights, moments, x):
     moments = [(0.9 * m + g, 0.9 * v + g**2) for (m, v), g in zip(moments, grads)]
     return [w - m / jnp.sqrt(v) for w, (m, v) in zip(weights, moments)], moments
 
-w, options = shape(2048, 2048), dict(device="h100", donate_argnums=(0, 1), budget="min", split=False)
+w = shape(2048, 2048)
+options = dict(device="h100", donate_argnums=(0, 1), budget="min", split=False)
 report = ebb.report(descend, [w] * 12, [(w, w)] * 12, shape(256, 2048), **options)
 advice = get(report, "host-state")
 assert "reads moments only" in str(advice), report

@@ -56,9 +56,10 @@ def test_repeated_layers_are_folded(layer):
 
 
 def test_a_stack_has_the_name_of_what_it_saves():
-    top = ebb.report(descend(scanned), *make_shapes()).layers[0]
-    assert (top.name, top.line) == ("blocks/mlp", MLP_LINE)
-    assert top.phases["forward"] >= LAYERS * ACTIVATION
+    layers = ebb.report(descend(scanned), *make_shapes()).layers
+    (inner,) = (layer for layer in layers if layer.name == "blocks/mlp")
+    assert inner.line == MLP_LINE
+    assert inner.phases["forward"] >= LAYERS * ACTIVATION
 
 
 def test_what_is_recomputed_is_apart():

@@ -101,6 +101,7 @@ static void printHeadlines(raw_ostream &os, const Findings &findings,
 
 static void printAdvice(raw_ostream &os, const Findings &findings) {
   std::vector<std::string> items;
+  items.reserve(findings.advice.size());
   for (const Advice &advice : findings.advice)
     items.push_back(advice.text);
   if (findings.measured && findings.measured->advice)
