@@ -170,16 +170,20 @@ class _Trace:
             self.known = {index: olds[id(new)] for index, new in news if id(new) in olds}
             return result
 
-        self._leaves, self._jitted = leaves, jax.jit(step, inline=True)
+        self._leaves = leaves
         # By types, so that a trace which is not used leaves no copies behind.
         types = self._bring(lambda leaf: jax.typeof(leaf).update(memory_space=_DEVICE))
-        self.jaxpr = self._jitted.trace(types).jaxpr.jaxpr
+        self._closed, self._shapes = jax.make_jaxpr(step, return_shape=True)(types)
+        self.jaxpr = self._closed.jaxpr
 
     def _bring(self, copy: Callable[[Any], Any]) -> list[Any]:
         return [copy(leaf) if i in self.brought else leaf for i, leaf in enumerate(self._leaves)]
 
     def call(self) -> Tree:
-        return self._jitted(self._bring(lambda leaf: jax.device_put(leaf, _DEVICE)))
+        """Unlike a nested `jax.jit`, this keeps the source line and the names of each op."""
+        operands = self._bring(lambda leaf: jax.device_put(leaf, _DEVICE))
+        results = jax.core.eval_jaxpr(self.jaxpr, self._closed.consts, *operands)
+        return jax.tree.unflatten(jax.tree.structure(self._shapes), results)
 
 
 def _trace(

@@ -182,7 +182,7 @@ OWN_COPIES = {
 
 @pytest.mark.parametrize("name", OWN_COPIES)
 def test_a_step_with_its_own_copies_is_traced_as_written(name):
-    function, args = OWN_COPIES[name], (pin(normal(3, 8, 8)), X)
+    function, args = OWN_COPIES[name], (pin(normal(3, 8, 8)), jax.device_put(X, jax.devices()[0]))
     ours, theirs = ebb.jit(function, budget="1MB"), jax.jit(function)
     texts = [f.trace(*args).lower().as_text() for f in (ours, theirs)]
     assert texts[0] == texts[1]
@@ -233,6 +233,12 @@ def test_the_modes_for_debugging_work():
             with pytest.raises(FloatingPointError, match="log"):
                 step(pin(ones), -2 * ones)
             step(pin(ones), ones)
+
+
+def test_a_report_has_the_same_lines_as_on_the_device():
+    weights, x = make_args()
+    sites = [ebb.report(make_step(), w, x).call_sites for w in (weights, pin(weights))]
+    assert "steps.py" in next(iter(sites[1])) and next(iter(sites[0])) == next(iter(sites[1]))
 
 
 def test_a_cpu_counts_all_against_the_budget():

@@ -79,6 +79,17 @@ def test_the_callers_figure_for_the_host_counts():
     assert trials[0].host_bytes and fit.is_met and not fit.trial.host_bytes
 
 
+def test_host_arguments_over_the_host_budget_are_refused_at_once():
+    def compile_plan(plan):
+        compiled.append(plan)
+        assert len(compiled) <= 3
+        return Trial(plan, plan.resident, plan.temporary_bytes, host_bytes=2**31)
+
+    compiled = []
+    fit = search(MODULE, get_flags(Budget(2**35), f"{WHOLE} host-budget=1GiB", True), compile_plan)
+    assert not fit.is_met and fit.stopped_by == "host-budget"
+
+
 def test_an_error_of_the_caller_leaves_no_process(monkeypatch):
     started, start = [], opt.Popen
     monkeypatch.setattr(opt, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[0])
