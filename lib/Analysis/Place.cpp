@@ -148,7 +148,10 @@ SmallVector<std::string> Stacks::getFunctions() const {
   // The traced function is around everything, so it is the last resort.
   ArrayRef<Frame> path(user, reachesTraced ? frames.end() - 1 : user + 1);
   for (const Frame &frame : llvm::reverse(path)) {
+    // The frames of a loop's body repeat those around the loop.
     StringRef function = frame.function;
+    if (reachesTraced && function == frames.back().function)
+      continue;
     function.consume_back(".__call__");
     function = getPlainName(function);
     if (getPackage(frame) == getPackage(*user) && !function.empty() &&

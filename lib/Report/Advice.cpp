@@ -258,8 +258,10 @@ void Advisor::adviseHostState() {
     bytes += argument.bytes * (donated.contains(argument.value) ? 1 : 2);
     largest = std::max(largest, argument.bytes);
   }
-  // Adam needs two arrays on the device to update a weight.
-  int64_t saved = bytes - 2 * largest;
+  // The update may become the peak: it needs a gradient and Adam's two moments,
+  // where the temporaries were.
+  int64_t room = memory.getPeak() - memory.getResidentBytes();
+  int64_t saved = bytes - std::max<int64_t>(3 * largest - room, 0);
   std::vector<std::string> subjects(paths.begin(), paths.end());
   add({"host-state", saved, subjects,
        formatv("{0} is only read to update it; in pinned_host memory it would "

@@ -130,8 +130,8 @@ static void printTimes(raw_ostream &os, const Attribution &attribution,
                  describePhases(layer.usage.nanoseconds, formatShare));
   if (total.offloadedBytes + total.fetchedBytes == 0)
     return;
-  os << "copies to the host and back, of which "
-     << formatShare(total.waitNanoseconds) << " of the time is not hidden:\n";
+  os << "copies to the host and back, for which the step waits "
+     << formatShare(total.waitNanoseconds) << " of its time:\n";
   layers = attribution.foldByCopies();
   for (const Layer &layer : ArrayRef(layers).take_front(top))
     printRow(

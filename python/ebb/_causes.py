@@ -172,7 +172,7 @@ class Causes:
         if copies := self.report["copies"]:
             waits = share(sum(row["wait_nanoseconds"] for row in copies))
             lines.append(
-                f"copies to the host and back, of which {waits} of the time is not hidden:"
+                f"copies to the host and back, for which the step waits {waits} of its time:"
             )
         for row in copies[:_TIMES_SHOWN]:
             size, layer = row["to_host_bytes"] + row["to_device_bytes"], _read_layer(row)

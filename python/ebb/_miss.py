@@ -40,9 +40,9 @@ def explain_miss(program: Program, miss: Fit, budget: Budget) -> BudgetError:
             f"The arguments, results and constants alone take {format_bytes(trial.resident)}, and "
             "a budget covers them too."
         )
-    elif miss.stopped_by == "max-work":
-        lines.append("max_work stopped the search.")
     advice = advise_on_miss(program, miss, causes)
+    if any(one.kind == "max-work" for one in advice):
+        lines.append("max_work stopped the search.")
     error = BudgetError("\n".join([*lines, *describe_advice(advice)]), trial.peak)
     error.advice = advice
     return error

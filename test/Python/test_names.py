@@ -86,6 +86,18 @@ def test_without_scopes_the_names_are_those_of_functions():
     assert lines["first"] == f"{__file__}:{first.__code__.co_firstlineno + 1}"
 
 
+def test_the_functions_around_a_scan_are_named_once():
+    def layer(x, w):
+        return jnp.tanh(x @ w), None
+
+    def loss(weights, x):
+        return jax.lax.scan(layer, x, jnp.stack(weights))[0].sum()
+
+    names = {one.name for one in ebb.report(descend(loss), *make_shapes()).layers}
+    assert "loss/layer" in names or "layer" in names
+    assert not any("/step" in name for name in names)
+
+
 def test_arguments_are_broken_down():
     weights, x = make_shapes()
     params = {"blocks": [{"w": w} for w in weights], "scale": x}
@@ -143,7 +155,8 @@ def test_the_top_row_is_the_cause(library, attention):
     assert (top.name, top.count) == (attention, models.LAYERS)
     scores = models.LONG.batch * models.HEADS * models.LONG.tokens**2 * 4
     assert top.total >= models.LAYERS * scores
-    assert top.line.startswith(models.__file__) or (library, top.line) == ("keras", "")
+    # A Keras model is put together before it runs, so none of its lines is on the call stack.
+    assert top.line.startswith(models.__file__) or library == "keras"
 
     step, args = getattr(models, library)(models.WIDE)
     wide = ebb.report(step, *args)
