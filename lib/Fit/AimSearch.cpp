@@ -112,7 +112,8 @@ Aim AimSearch::aimAt(int64_t goal) {
 }
 
 bool AimSearch::correctHost(const Trial &trial) {
-  if (!isOverHost(trial) || trial.isPlain || hostAim == 0)
+  // No plan can free what the program itself holds there.
+  if (!isOverHost(trial) || hostAim == 0 || trial.hostPeak <= plain.hostPeak)
     return false;
   int64_t excess = trial.reading->hostBytes - hostBudget;
   // Plans that stay below the old aim may have had room to spare under it.
@@ -128,6 +129,8 @@ bool AimSearch::correctHost(const Trial &trial) {
 std::optional<Aim> AimSearch::correct(const Aim &aim, const Trial &trial) {
   if (correctHost(trial))
     return aim.goal ? aimAt(*aim.goal) : Aim();
+  if (isOverHost(trial))
+    return std::nullopt;
   if (trial.hasOtherWay && aim.goal && !least && !otherWay)
     otherWay = {aim.goal, aim.goal, std::nullopt, nullptr, !trial.isSplit};
   lastGoal = aim.goal.value_or(0);
@@ -300,6 +303,8 @@ FailureOr<Trial> AimSearch::findWithin(int64_t bytes) {
       failed(measure(plain)))
     return failure();
 
+  if (isOverHost(plain))
+    return plain;
   std::optional<Aim> aim = aimAt(budget);
   if (plain.reading && (accuracy != Accuracy::Exact || isWithin(plain)))
     aim = hasFit() ? loosen() : tighten(*aim, plain);

@@ -445,7 +445,8 @@ FailureOr<Trial> FitSession::search(Budget budget, FitResult &result) {
   // Both searches are heuristic, and a host budget must never cost time or a
   // fit. After a miss, the second is worth its compiles only if it looks lower.
   if (const Reading &missed = *best->reading; !isMet(missed, result)) {
-    if (!result.budget || missed.resident >= *result.budget)
+    if (!result.budget || missed.resident >= *result.budget ||
+        plain.hostPeak > *result.hostBudget)
       return best;
     FailureOr<Trial> least = plan({});
     if (failed(least))

@@ -156,6 +156,9 @@ private:
   void addAnchors(BufferSet &operands, size_t previousBegin,
                   size_t begin) const;
   void collectOperands(Stage &stage, size_t previousBegin);
+  /// Passes one buffer through each two barriers in a row. A stage that only
+  /// starts or ends copies makes nothing else that would keep it in its place.
+  void linkBarriers();
 
   const InstructionGraph &graph;
   /// The runs.
@@ -438,6 +441,29 @@ void StageCutter::collectOperands(Stage &stage, size_t previousBegin) {
   stage.buffers.assign(operands.begin(), operands.end());
 }
 
+void StageCutter::linkBarriers() {
+  // Of the buffers so far, the smallest of those that live longest.
+  std::optional<solver::Lifetime> thread;
+  auto rank = [&](const solver::Lifetime &lifetime) {
+    return std::pair(lifetime.last, -graph.buffers[lifetime.value].size);
+  };
+  size_t step = 0;
+  for (auto [stage, next] : llvm::zip(stages, llvm::drop_begin(stages))) {
+    for (; step < stage.begin; ++step)
+      for (const solver::Lifetime &lifetime : results[step])
+        if (canPass(graph.buffers[lifetime.value]) &&
+            !getInstruction(step).copies &&
+            !findReused(lifetime.value, step + 1) &&
+            (!thread || rank(lifetime) > rank(*thread)))
+          thread = lifetime;
+    if (!thread || thread->last < next.begin)
+      continue;
+    for (Stage *either : {&stage, &next})
+      if (!llvm::is_contained(either->buffers, thread->value))
+        either->buffers.push_back(thread->value);
+  }
+}
+
 std::vector<Stage> StageCutter::run() {
   findCuts();
   size_t previousBegin = 0;
@@ -445,6 +471,8 @@ std::vector<Stage> StageCutter::run() {
     collectOperands(stage, previousBegin);
     previousBegin = stage.begin;
   }
+  if (habits.reorders && !copies.empty())
+    linkBarriers();
   return std::move(stages);
 }
 
