@@ -87,8 +87,18 @@ static Plan hastenUpdates(const Problem &problem, const Plan &runs) {
   }
   for (NodeId node : llvm::make_first_range(waiting))
     need(node);
-  return measure(problem, plan).peak <= measure(problem, runs).peak ? plan
-                                                                    : runs;
+  // An update may raise the peak a little, but recomputing can then go far
+  // lower.
+  Measurement before = measure(problem, runs), after = measure(problem, plan);
+  auto getArea = [&](const Measurement &measured) {
+    double area = 0;
+    for (Bytes bytes : measured.memory)
+      area += static_cast<double>(bytes - problem.resident);
+    return area;
+  };
+  return after.peak <= before.peak || getArea(after) < 0.95 * getArea(before)
+             ? plan
+             : runs;
 }
 
 static Cost sumWaits(const Problem &problem, const Plan &plan) {
