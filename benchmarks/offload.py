@@ -46,7 +46,8 @@ def hiding_row(bench: Bench, name: str, fitted: Offloaded) -> Row:
     report = json.loads((bench.out / "report.json").read_text())
     planned = sum(row["wait_nanoseconds"] for row in report["copies"]) / 1e9
     hidden = [1 - waiting / played["copying"] for waiting in (played["waiting"], planned)]
-    figure = f"{hidden[0]:.1%} (the plan: {hidden[1]:.1%}); waits are {played['waiting'] / played['seconds']:.1%} of the step"
+    share = played["waiting"] / played["seconds"]
+    figure = f"{hidden[0]:.1%} (the plan: {hidden[1]:.1%}); waits are {share:.1%} of the step"
     return Row("Share of the copies hidden in XLA's schedule", name, figure)
 
 
