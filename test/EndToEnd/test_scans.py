@@ -187,9 +187,7 @@ def test_a_loop_that_prints_is_not_rerun(ebb, capsys):
 
     with pytest.raises(Refused) as error:
         ebb.fit(text, "10%", WHOLE)
-    stack = (
-        r"a stack of stablehlo.while at \S*test_scans.py:\d+: .*never rerun, since it has effects"
-    )
+    stack = r"a stack of stablehlo.while .*test_scans.py:\d+: .*never rerun, since it has effects"
     assert re.search(stack, str(error.value))
 
 

@@ -46,6 +46,7 @@ class Terminal:
             stderr=theirs,
             start_new_session=True,
             env=os.environ
+            | {"PYTHON_COLORS": "0"}
             | {"PYTHONPATH": f"{HERE}:{HERE.parents[1] / 'python'}", "TMPDIR": str(folder)},
         )
         os.close(theirs)
