@@ -56,7 +56,10 @@ static void appendEntries(std::string &text, const Profile &profile,
     if (withDevice)
       write("device", profile.device);
     visitSiteFields(site, write);
-    visitNameFields(site, write);
+    visitNameFields(site, [&](const char *name, const std::string &field) {
+      if (!field.empty())
+        write(name, field);
+    });
     visitTimingFields(timing, write);
     write("cycles", std::round(profile.getCycles(timing)));
     if (!site.isComputation) {

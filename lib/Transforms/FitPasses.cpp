@@ -84,7 +84,7 @@ struct SearchPass : Base {
       return failure();
     options->planner.maxWork = this->maxWork;
     options->pureTargets = *this->pure;
-    if (this->hostBudget.hasValue()) {
+    if (!this->hostBudget.empty()) {
       llvm::Expected<Budget> budget = Budget::parse(this->hostBudget);
       if (!budget)
         return refuse(module)

@@ -30,8 +30,7 @@ def test_host_offload(ebb):
     text = text_of(PROGRAMS["host_offload"]())
     fitted = ebb.fit_lower(text, "min")
     assert judge.difference(text, fitted) <= judge.TOLERANCE
-    placement = r'_xla_buffer_placement = "(\w+)"'
-    assert sorted(re.findall(placement, fitted)) == sorted(re.findall(placement, text))
+    assert ebb.report(fitted)["host_peak_bytes"] == ebb.report(text)["host_peak_bytes"] > 0
 
 
 def test_callbacks_run_once_and_in_order(ebb, capsys, monkeypatch):

@@ -13,7 +13,7 @@
 
 // RUN: ebb-opt %s --ebb-report -o /dev/null 2>&1 | FileCheck %s --check-prefix=SHARDS
 // SHARDS: arguments 2.12 MiB, results 128.00 KiB
-// SHARDS-NOT: estimate
+// SHARDS-NOT: global shapes
 
 // RUN: sed 's/{sdy.sharding = #sdy.sharding_per_value[^:]*:/:/' %s > %t.bare
 // RUN: ebb-opt %t.bare --ebb-report -o /dev/null 2>&1 | FileCheck %s --check-prefix=BARE
