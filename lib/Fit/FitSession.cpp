@@ -402,13 +402,6 @@ FailureOr<Reading> FitSession::measure(const Trial &trial) {
   return options.measure->measure(*fitted, memory);
 }
 
-AimSearch FitSession::startSearch() {
-  return {*this,
-          options.measure ? options.measure->getAccuracy()
-                          : AimSearch::Accuracy::Exact,
-          plain, plain.candidate->memory->getResidentBytes()};
-}
-
 static bool isMet(const Reading &reading, const FitResult &result) {
   return !reading.isRefused &&
          reading.getPeak() <= result.budget.value_or(INT64_MAX) &&
@@ -416,7 +409,11 @@ static bool isMet(const Reading &reading, const FitResult &result) {
 }
 
 FailureOr<Trial> FitSession::search(Budget budget, FitResult &result) {
-  AimSearch search = startSearch();
+  const PeakMemory &present = *plain.candidate->memory;
+  AimSearch search(*this,
+                   options.measure ? options.measure->getAccuracy()
+                                   : AimSearch::Accuracy::Exact,
+                   plain, present.getResidentBytes());
   FailureOr<int64_t> plainPeak = plain.peak;
   if (budget.isPercent() ||
       (options.hostBudget && options.hostBudget->isPercent()))
@@ -426,8 +423,7 @@ FailureOr<Trial> FitSession::search(Budget budget, FitResult &result) {
   result.budget = budget.resolve(*plainPeak);
   if (options.hostBudget)
     result.hostBudget = options.hostBudget->resolve(*plainPeak);
-  if (result.budget &&
-      *result.budget < plain.candidate->memory->getArgumentBytes() &&
+  if (result.budget && *result.budget < present.getArgumentBytes() &&
       !options.bestEffort)
     return plain;
   auto run = [&](AimSearch &any) {

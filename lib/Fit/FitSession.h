@@ -85,7 +85,6 @@ private:
   FailureOr<Trial> rewrite(std::shared_ptr<PreparedModule> source,
                            ModulePlan plan) const;
 
-  AimSearch startSearch();
   /// Sets the budgets of `result`, and returns the best trial for them.
   FailureOr<Trial> search(Budget budget, FitResult &result);
   /// After a miss, finds out whether more host memory would help.

@@ -82,9 +82,9 @@ Planner::Planner(const PeakMemory &memory, PlannerOptions options,
     // The first of some alternatives need not be what is written.
     solver::Measurement first = solver::measure(sub.problem, schedule.order);
     sub.plans.push_back({schedule.order, first.peak, first.cost});
-    if (solver::hasCopyNodes(sub.problem) && !computation.sites.empty())
-      sub.plans.front() = solver::overlapCopies(sub.problem, schedule.order);
     sub.hasCopies = solver::hasCopyNodes(sub.problem);
+    if (sub.hasCopies && !computation.sites.empty())
+      sub.plans.front() = solver::overlapCopies(sub.problem, schedule.order);
     for (const Instruction &instruction : schedule.graph.instructions)
       for (Block *callee :
            memory.getCalleeUse(schedule.graph, instruction).blocks)

@@ -189,17 +189,22 @@ HARD_CASES = {
     ),
 }
 
-
-@pytest.mark.parametrize("name", HARD_CASES)
-def test_hard_case(paths, device, name):
-    body, function = HARD_CASES[name]
-    text = f"""{TYPES}
+# A callee that parks a value of its own.
+TWICE = f"""
     func.func private @twice(%x: !x) -> !x {{
       %far = {to_host("%x")}
       %near = {to_device("%far")}
       %sum = stablehlo.add %x, %near : !x
       return %sum : !x
     }}
+"""
+
+
+@pytest.mark.parametrize("name", HARD_CASES)
+def test_hard_case(paths, device, name):
+    body, function = HARD_CASES[name]
+    text = f"""{TYPES}
+    {TWICE}
     func.func @main(%x: !x, %s: !stack {{{ON_HOST}, tf.aliasing_output = 1 : i32}}, %i: !i)
         -> (!x, !stack {{{ON_HOST}}}) {{
       {START}
@@ -265,12 +270,7 @@ def test_emitted_program(paths, device, tmp_path):
 def test_remote_call(job):
     """The caller's values are on the host, and the callee parks one of its own."""
     text = f"""{TYPES}
-    func.func private @twice(%x: !x) -> !x {{
-      %far = {to_host("%x")}
-      %near = {to_device("%far")}
-      %sum = stablehlo.add %x, %near : !x
-      return %sum : !x
-    }}
+    {TWICE}
     func.func @main(%x: !x {{{ON_HOST}}}) -> !x {{
       %y = ebb.remote_call @twice on "cpu:1" (%x) : (!x) -> !x
       return %y : !x

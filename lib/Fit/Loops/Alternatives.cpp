@@ -7,6 +7,7 @@
 
 #include "Fit/Loops/Alternatives.h"
 
+#include "Analysis/Copies.h"
 #include "Fit/Loops/Residuals.h"
 #include "Solver/Search.h"
 
@@ -216,7 +217,7 @@ static void addOffloads(const LoopPair &pair, const MeasuredReversal &entry,
     return;
   SmallVector<Value> stacked = getStacked(pair.forward, reversal);
   int64_t hidden = solver::scaleCost(entry.forward.cost / numSlices,
-                                     machine.getCopyBytesPerSecond() / 1e9);
+                                     getHostLink(machine).bytesPerCost);
 
   // As much as there is room for, and as much of that as the forward loop
   // hides.

@@ -59,10 +59,10 @@ static SmallVector<Value> buildFetches(OpBuilder &builder,
   return fetched;
 }
 
-Operation *ebb::prefetchSlices(const CountedLoop &loop) {
+void ebb::prefetchSlices(const CountedLoop &loop) {
   SmallVector<Value> fetches = findSliceFetches(loop);
   if (fetches.empty())
-    return loop.op;
+    return;
   const LoopModel &model = *loop.model;
   Location loc = loop.op->getLoc();
   OpBuilder builder(loop.op);
@@ -97,5 +97,4 @@ Operation *ebb::prefetchSlices(const CountedLoop &loop) {
   ValueRange ends = rotated->getResults().take_back(starts.size());
   replaceLoop(loop.op, buildResults(loop, none, builder, state,
                                     ends.take_front(state.size())));
-  return rotated;
 }

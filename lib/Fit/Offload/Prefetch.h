@@ -16,14 +16,14 @@ namespace mlir::ebb {
 /// can run a trip early: which slice they read depends on the counter alone.
 SmallVector<Value> findSliceFetches(const CountedLoop &loop);
 
-/// Makes each trip fetch the slices of the next, and carry them there. Returns
-/// the loop that takes the place of `loop`, which is itself if it has none.
+/// Makes each trip fetch the slices of the next, and carry them there. A
+/// loop that has such fetches is replaced.
 ///
 ///                                    %first = fetch 0
 ///   while %i {                       while %i, %slice = %first {
 ///     %slice = fetch %i        =>      %next = fetch min(%i + 1, last)
 ///     work %slice                      work %slice
-Operation *prefetchSlices(const CountedLoop &loop);
+void prefetchSlices(const CountedLoop &loop);
 
 } // namespace mlir::ebb
 
