@@ -12,7 +12,11 @@ import jax_runner
 
 # On small arrays a loop's launches take most of the time, so the usual cap would allow few chunks.
 OPTIONS = "max-work=1e4 effort=fast"
-QUICK = jax_runner.OPTIONS | {"xla_backend_optimization_level": 0}
+COMPILER_OPTIONS = jax_runner.OPTIONS | {
+    "xla_backend_optimization_level": 0,
+    # YNNPACK's fusion of a product with a sum turns infinities into NaN in some runs.
+    "xla_cpu_experimental_ynn_fusion_type": "",
+}
 
 
 def normal(*shape, seed=0):
@@ -38,7 +42,7 @@ def fit(ebb, text, budget="min", options=""):
 
 def run(lowered, text, args):
     module = jax_runner.parse(lowered, text)
-    results = jax_runner.replace(lowered, module).compile(QUICK)(*args)
+    results = jax_runner.replace(lowered, module).compile(COMPILER_OPTIONS)(*args)
     jax.effects_barrier()
     return [np.asarray(leaf) for leaf in jax.tree.leaves(results)]
 
