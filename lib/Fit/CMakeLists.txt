@@ -1,9 +1,12 @@
 ebb_add_library(EbbFit
   AimSearch.cpp
+  BarrierOperands.cpp
   Budget.cpp
+  Candidate.cpp
   Choice.cpp
   FitDevices.cpp
   FitSession.cpp
+  FormSearch.cpp
   LeanForm.cpp
   Loops/Alternatives.cpp
   Loops/MeasureReversal.cpp

@@ -8,6 +8,7 @@
 #include "Fit/Planner.h"
 
 #include "Analysis/Copies.h"
+#include "Fit/BarrierOperands.h"
 #include "Fit/Stages.h"
 #include "Solver/Offload/GapPicker.h"
 

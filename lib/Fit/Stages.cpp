@@ -7,7 +7,7 @@
 
 #include "Fit/Stages.h"
 
-#include "Model/Sizes.h"
+#include "Fit/BarrierOperands.h"
 #include "Model/StableHLOModel.h"
 #include "Solver/PlanCheck.h"
 #include "llvm/ADT/SetVector.h"
@@ -20,93 +20,12 @@ using namespace mlir::ebb;
 /// More barriers hold XLA closer to the plan, and cost it more fusions.
 static constexpr unsigned kKernelsPerStage = 4;
 
-/// A constant or an argument under this size is not worth hiding from XLA.
-static constexpr int64_t kLargeBytes = 4096;
-
-/// Tokens and tuples stay out of barriers, and so does a sum that is not
-/// reduced yet. Host memory passes only those that start or end its own copies.
-static bool canPass(const Buffer &buffer) {
-  Type type = buffer.value.getType();
-  return buffer.space == MemorySpace::Device && !buffer.isUnreduced &&
-         (isa<TensorType>(type) || type.isIntOrIndexOrFloat());
-}
-
-static bool readsPassingBuffer(const InstructionGraph &graph,
-                               const Instruction &instruction) {
-  return llvm::any_of(instruction.inputs, [&](solver::Input input) {
-    const Buffer &buffer = graph.buffers[input.value];
-    return buffer.isComputed() && canPass(buffer);
-  });
-}
-
-/// Returns the best handle for `instruction` (see `Stage::handles`), or null.
-static Value findHandle(const InstructionGraph &graph,
-                        const Instruction &instruction) {
-  SmallVector<Value> candidates;
-  for (solver::Input input : instruction.inputs)
-    if (const Buffer &buffer = graph.buffers[input.value];
-        !buffer.isComputed() && canPass(buffer))
-      candidates.push_back(buffer.value);
-  for (Operation *op : instruction.fused)
-    if (op->getNumOperands() == 0)
-      candidates.push_back(op->getResult(0));
-
-  // An index that is hidden can make a shape or a trip count unknown, and a
-  // large value that was to be fused would become a buffer.
-  auto getHarm = [&](Value value) {
-    Operation *op = value.getDefiningOp();
-    OpKind kind = op ? getTraits(op).kind : OpKind::Kernel;
-    if (value.getType().isIndex() ||
-        (llvm::is_contained(instruction.fused, op) &&
-         kind != OpKind::Placeholder && countElements(value) > 1) ||
-        (kind == OpKind::Splat &&
-         getTraits(instruction.root).control == Control::Loop))
-      return 3;
-    return kind == OpKind::Placeholder ? 2 : kind == OpKind::Splat ? 1 : 0;
-  };
-  auto *best = llvm::min_element(
-      candidates, [&](Value a, Value b) { return getHarm(a) < getHarm(b); });
-  return best == candidates.end() || getHarm(*best) == 3 ? Value() : *best;
-}
-
-/// Returns the arguments that `instruction` computes on before its root. CSE
-/// would merge that part of a clone with the original, and XLA might store it.
-static SmallVector<Value> getFusedArguments(const InstructionGraph &graph,
-                                            const Instruction &instruction) {
-  SmallVector<Value> arguments;
-  for (solver::Input input : instruction.inputs) {
-    const Buffer &buffer = graph.buffers[input.value];
-    auto computesOnIt = [&](Operation *op) {
-      return getTraits(op).kind != OpKind::View &&
-             llvm::is_contained(op->getOperands(), buffer.value);
-    };
-    if (!buffer.isComputed() && canPass(buffer) && buffer.size >= kLargeBytes &&
-        llvm::any_of(instruction.fused, computesOnIt))
-      arguments.push_back(buffer.value);
-  }
-  return arguments;
-}
-
 bool ebb::isHeldBack(const InstructionGraph &graph,
                      const Instruction &instruction, int64_t temporaryBytes) {
   return isStableHLOOp(instruction.root, "reduce_scatter") &&
          llvm::any_of(instruction.inputs, [&](solver::Input input) {
            return graph.buffers[input.value].size >= temporaryBytes / 32;
          });
-}
-
-bool ebb::canHideClone(const InstructionGraph &graph,
-                       const Instruction &instruction) {
-  // No compiler merges two copies.
-  if (instruction.copies == solver::Direction::FromHost)
-    return true;
-  auto mustStay = [&](BufferId id) {
-    const Buffer &buffer = graph.buffers[id];
-    return buffer.space != MemorySpace::Device || buffer.isUnreduced;
-  };
-  return llvm::none_of(instruction.results, mustStay) &&
-         (readsPassingBuffer(graph, instruction) ||
-          findHandle(graph, instruction));
 }
 
 namespace {
@@ -373,7 +292,7 @@ SmallVector<Value> StageCutter::findHandles(size_t step, size_t begin) const {
   });
   bool isHeld =
       isClone(step) || isFill(step) ||
-      (pinsAll(begin) && isOnDevice && hasResultOf(step, kLargeBytes));
+      (pinsAll(begin) && isOnDevice && hasResultOf(step, kLeastHiddenBytes));
   if (Value fill =
           OpModel::get(instruction.root).getFillValue(instruction.root))
     handles.insert(fill);

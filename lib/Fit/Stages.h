@@ -39,10 +39,6 @@ struct Stage {
   SmallVector<std::pair<size_t, BufferId>> stores;
 };
 
-/// Whether a barrier can make a clone of `instruction` differ from it.
-bool canHideClone(const InstructionGraph &graph,
-                  const Instruction &instruction);
-
 /// Cuts `plan` before each run of clones and each large fill, and where a copy
 /// ends or starts from the host. For a machine that picks its own order within
 /// a stage, it also cuts every few kernels. The last stage may have no steps.
