@@ -30,6 +30,19 @@ static bool isWorthStoring(double inputBytes, double bytes, size_t numReaders) {
   return (readers - 1) * inputBytes > (readers + 1) * bytes;
 }
 
+/// From this many terms, a series costs more to compute again than to store.
+static constexpr unsigned kLongSeries = 8;
+
+/// Returns how many terms of a series `op` stands for. XLA expands CHLO's
+/// special functions itself, and newer versions of JAX write them with `fma`.
+static unsigned countTerms(Operation *op) {
+  bool isSpecial =
+      llvm::is_contained({"chlo.bessel_i1e", "chlo.digamma", "chlo.erfc",
+                          "chlo.lgamma", "chlo.polygamma", "chlo.zeta"},
+                         op->getName().getStringRef());
+  return isSpecial ? kLongSeries : isStableHLOOp(op, "fma");
+}
+
 bool ebb::needsBuffer(OpOperand &operand) {
   Operation *op = operand.getOwner();
   OpKind kind = getTraits(op).kind;
@@ -95,7 +108,7 @@ static bool storesSlice(Operation *op) {
 }
 
 Fusion::Fusion(Block &block, const CallContexts &contexts,
-               const Machine &machine)
+               const Machine &machine, bool willBePinned)
     : block(block), machine(machine) {
   for (Operation &op : block) {
     OpKind kind = kinds[&op] = getTraits(&op).kind;
@@ -131,7 +144,7 @@ Fusion::Fusion(Block &block, const CallContexts &contexts,
   }
   if (machine.getHabits().storesPartialSums)
     storePartialSums();
-  limitDuplication();
+  limitDuplication(machine.getHabits().storesSeries && !willBePinned);
   if (machine.getHabits().copiesFusedOps)
     limitCopies();
 }
@@ -236,10 +249,10 @@ void Fusion::limitCopies() {
   }
 }
 
-void Fusion::limitDuplication() {
+void Fusion::limitDuplication(bool storesSeries) {
   struct Expression {
     llvm::SmallSetVector<Value, 4> inputs;
-    unsigned depth = 0;
+    unsigned depth = 0, numTerms = 0;
   };
   DenseMap<Operation *, size_t> shared = findSharedOps();
   DenseMap<Operation *, Expression> expressions;
@@ -260,9 +273,12 @@ void Fusion::limitDuplication() {
                  found != expressions.end()) {
         expression.inputs.insert_range(found->second.inputs);
         expression.depth = std::max(expression.depth, found->second.depth);
+        expression.numTerms =
+            std::max(expression.numTerms, found->second.numTerms);
       }
     }
     ++expression.depth;
+    expression.numTerms += countTerms(&op);
 
     double inputBytes = 0;
     for (Value input : expression.inputs)
@@ -270,6 +286,7 @@ void Fusion::limitDuplication() {
     bool tooCostly =
         shared.contains(&op) &&
         (expression.depth > kMaxSharedDepth ||
+         (storesSeries && expression.numTerms >= kLongSeries) ||
          isWorthStoring(inputBytes, getBytes(op.getResult(0)), shared[&op]));
     if (!tooCostly && expression.inputs.size() <= kMaxInputs) {
       expressions[&op] = std::move(expression);

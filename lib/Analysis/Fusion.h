@@ -21,7 +21,9 @@ namespace mlir::ebb {
 /// larger than it is. Like XLA, this fuses an op into all its readers or none.
 class Fusion {
 public:
-  Fusion(Block &block, const CallContexts &contexts, const Machine &machine);
+  /// `willBePinned` says that a plan will put barriers between instructions.
+  Fusion(Block &block, const CallContexts &contexts, const Machine &machine,
+         bool willBePinned);
 
   bool isRoot(Operation *op) const { return roots.contains(op); }
 
@@ -37,7 +39,7 @@ public:
 private:
   void requireBuffer(Value value, OpOperand *reader);
   DenseMap<Operation *, size_t> findSharedOps() const;
-  void limitDuplication();
+  void limitDuplication(bool storesSeries);
   void limitCopies();
   void storePartialSums();
 

@@ -38,7 +38,7 @@ public:
                const MemorySpaces &spaces, GraphOptions options)
       : ordering(ordering), contexts(ordering.getContexts()), spaces(spaces),
         options(options), machine(options.machine),
-        fusion(block, contexts, machine) {
+        fusion(block, contexts, machine, options.willBePinned) {
     graph.block = &block;
   }
 

@@ -35,6 +35,7 @@ Machine Machine::getXLA() {
   habits.hoistsScratch = true;
   habits.fusesUpdates = true;
   habits.fusesIntoProducts = true;
+  habits.storesSeries = true;
   habits.updatesFromSlices = true;
   habits.copiesSlices = true;
   habits.leastPinnedFillBytes = 4096;

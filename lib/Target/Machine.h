@@ -36,6 +36,9 @@ struct Habits {
   bool fusesUpdates = false;
   /// A matrix product computes a cheap function of an operand as it reads it.
   bool fusesIntoProducts = false;
+  /// A costly special function is stored for several readers, unless the
+  /// barriers of a plan give each reader its own.
+  bool storesSeries = false;
   /// An update in place may be computed from a slice of the buffer it updates.
   bool updatesFromSlices = false;
   /// A kernel has a copy of a fused op for each position at which it reads it.

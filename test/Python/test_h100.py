@@ -232,7 +232,15 @@ found = move_state("llama", "19GiB")
 assert found["before"] - found["after"] >= 0.8 * found["state"], found
 """
 
-NAMES = ["BUDGETS", "MESHES", "CALLBACKS", "LIMITS", "TWO_HOSTS", "CARDS"]
+EXACT_GELU = """
+import jax, ebb, steps
+
+step = steps.make_step(lambda w, x: jax.nn.gelu(x @ w, approximate=False))
+report = ebb.report(step, *steps.make_shapes(2**21), device="h100")
+assert abs(report.unmodelled_bytes) < 0.05 * report.peak_bytes, report
+"""
+
+NAMES = ["BUDGETS", "MESHES", "CALLBACKS", "LIMITS", "TWO_HOSTS", "CARDS", "EXACT_GELU"]
 
 
 @pytest.mark.parametrize("name", [*NAMES, "HOST_ARGUMENTS", "HOST_BUDGET", "LLAMA_STATE"])

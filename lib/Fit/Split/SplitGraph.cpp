@@ -24,7 +24,7 @@ SplitGraph::SplitGraph(Block &block, const CallContexts &contexts,
                        const MemorySpaces &spaces, const Machine &machine,
                        Recipe recipe, bool onlyLocal)
     : block(block), machine(machine), recipe(recipe) {
-  Fusion fusion(block, contexts, machine);
+  Fusion fusion(block, contexts, machine, /*willBePinned=*/true);
   Operation *lastEffect = nullptr;
   for (Operation &op : llvm::drop_end(block)) {
     Node &node = nodes[&op];
