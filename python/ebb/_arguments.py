@@ -1,8 +1,10 @@
 """The arrays that a step is given, by their paths, with what one device holds of each."""
 
+import inspect
 import math
 import re
 import sys
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +41,7 @@ def _find_root(program: Program, name: str, keyword: str | None) -> tuple[str, i
     return found[0], len(program.parameters) + int(found[2]) if found[2] else None
 
 
-def _restore_paths(program: Program, names: list[str]) -> list[str]:
+def _restore_nnx_paths(program: Program, names: list[str]) -> list[str]:
     """An object of NNX is passed as a list of values, and only its graph knows their paths."""
     paths = list(names)
     splits = find(program.traced.in_tree.unflatten(range(len(names))), _nnx._Split)
@@ -55,6 +57,30 @@ def _restore_paths(program: Program, names: list[str]) -> list[str]:
     return paths
 
 
+def _restore_keras_paths(program: Program, paths: list[str]) -> list[str]:
+    """Keras gives `train_step` four lists of values, and only the model knows their variables."""
+    keras = sys.modules.get("keras")
+    if not keras or program.name != "train_step" or program.function is None:
+        return paths
+    model = getattr(inspect.unwrap(program.function, stop=inspect.ismethod), "__self__", None)
+    if not isinstance(model, keras.Model):
+        return paths
+    groups = {
+        "trainable": model.trainable_variables,
+        "non_trainable": model.non_trainable_variables,
+        "optimizer": getattr(getattr(model, "optimizer", None), "variables", []),
+        "metrics": model.metrics_variables,
+    }
+    named = {
+        f"state[{i}][{j}]": f"state.{group}[{variable.path!r}]"
+        for i, (group, variables) in enumerate(groups.items())
+        for j, variable in enumerate(variables)
+    }
+    # Two variables may have one path.
+    counts = Counter(named.values())
+    return [named[path] if counts[named.get(path, "")] == 1 else path for path in paths]
+
+
 def list_arguments(program: Program, executable: Any) -> list[Argument]:
     """Leaves out those that are not used, or are on the host."""
     infos = jax.tree.leaves(program.lowered.args_info)
@@ -67,7 +93,8 @@ def list_arguments(program: Program, executable: Any) -> list[Argument]:
         # XLA has refused the module, so they count whole.
         shapes = [info.shape for info in infos]
     names = list(program.traced.jaxpr.debug_info.safe_arg_names(len(infos)))
-    paths, count = _restore_paths(program, names), len(program.devices.all)
+    paths = _restore_keras_paths(program, _restore_nnx_paths(program, names))
+    count = len(program.devices.all)
 
     _, kwargs = program.traced.in_tree.unflatten(range(len(infos)))
     keywords = {index: key for key, tree in kwargs.items() for index in jax.tree.leaves(tree)}

@@ -9,7 +9,6 @@ import jax
 
 from ebb._core.options import Options, parse_options
 from ebb._program import Program
-from ebb._selection import name_positions
 from ebb._step import Step
 from ebb._tracer import Tracer
 
@@ -31,7 +30,7 @@ class ConfiguredFunction:
         self._kwargs = {k: v for k, v in keywords.items() if k not in {*_OWN_OPTIONS, *jit_options}}
         self.options: Options = parse_options(**own)
         self._trace: Callable[..., Any]
-        self._parameters = name_positions(function)
+        self._function = function
 
         step = function if isinstance(function, Step) else None
         is_jitted = isinstance(function, Step | type(jax.jit(abs)))
@@ -48,4 +47,4 @@ class ConfiguredFunction:
 
     def lower(self, args: tuple[Any, ...]) -> Program:
         traced = self._trace(*args, **self._kwargs)
-        return Program(traced, self.options, parameters=self._parameters)
+        return Program(traced, self.options, function=self._function)

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from ebb._core.errors import Error
 from ebb._core.options import Options
 from ebb._core.search import Fit, Plan, Trial
 from ebb._devices import Devices, describe
+from ebb._selection import name_positions
 
 _log = logging.getLogger("ebb")
 
@@ -58,7 +60,7 @@ class Program:
 
     A `module`, as text or bytecode, takes the place of the function's own. The function then only
     stands in for it, with the same arguments, results, shardings and donation.
-    `parameters` names the function's positional ones, static or not.
+    `function` is what was traced. It gives the arguments their names.
     """
 
     def __init__(
@@ -67,10 +69,12 @@ class Program:
         options: Options,
         compiler_options: dict[str, Any] | None = None,
         module: str | bytes | None = None,
-        parameters: tuple[str, ...] = (),
+        function: Callable[..., Any] | None = None,
     ) -> None:
         self.name: str = traced.fun_name
-        self.traced, self.options, self.parameters = traced, options, parameters
+        self.traced, self.options, self.function = traced, options, function
+        # The positional ones, static or not.
+        self.parameters = () if function is None else name_positions(function)
         self._has_own_module = module is None
         self._compiles = 0
         _progress.tell("lowering")

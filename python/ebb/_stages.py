@@ -57,8 +57,8 @@ class _Traced(jax.stages.Traced):
     compiler: Compiler
 
     def fit(self, compiler_options: dict[str, Any] | None = None) -> tuple[Any, Any]:
-        options, parameters = self.compiler.options, self.tracer.parameters
-        program = Program(self.original, options, compiler_options, parameters=parameters)
+        options, function = self.compiler.options, self.tracer.function
+        program = Program(self.original, options, compiler_options, function=function)
         return self.compiler.compile(program)
 
     def lower(self, **options: Any) -> Any:

@@ -147,7 +147,7 @@ class Step:
             entries = self._entries.setdefault(traced.jaxpr, {})
             placement = _internals.get_placement(traced, leaves)
             if not (entry := entries.get(placement)):
-                program = Program(traced, self.options, parameters=self.tracer.parameters)
+                program = Program(traced, self.options, function=self.tracer.function)
                 _, compiled = self._compiler.compile(program)
                 direct = _internals.make_direct_call(traced, compiled)
                 entry = entries[placement] = _Entry(compiled, direct)

@@ -9,7 +9,7 @@ import jax
 
 from ebb import _equinox, _host, _nnx, _progress
 from ebb._scopes import name_modules
-from ebb._selection import Arguments, name_positions, select
+from ebb._selection import Arguments, select
 from ebb._trees import Tree
 
 T = TypeVar("T")
@@ -43,8 +43,7 @@ class Tracer:
         self.name: str = getattr(function, "__name__", None) or getattr(
             inner, "__name__", type(inner).__name__
         )
-        self._function, jit_options = function, dict(jit_options)
-        self.parameters = name_positions(function)
+        self.function, jit_options = function, dict(jit_options)
         self.static = select(function, jit_options, "static")
         self._donated = select(function, jit_options, "donate")
         self._graphs = _nnx.Graphs(jit_options)
@@ -62,7 +61,7 @@ class Tracer:
 
     def _adapt(self, as_graph: bool, places: _host.Places) -> Callable[..., Any]:
         """Returns what to trace in place of the function. It undoes `convert`."""
-        function, static, donated = self._function, self.static, self._donated
+        function, static, donated = self.function, self.static, self._donated
         graphs, out_shardings = self._graphs, self._get_options(as_graph).get("out_shardings")
 
         @functools.wraps(function)

@@ -174,6 +174,25 @@ def test_the_top_row_is_the_cause(library, attention):
         ]
         assert sum(layer.total for layer in own) >= 0.95 * sum(x.total for x in one.layers)
         assert "site-packages" not in str(one)
+        assert abs(one.unmodelled_bytes) < 0.1 * one.peak_bytes
+
+
+@pytest.mark.recipes
+@pytest.mark.parametrize(
+    "wrap",
+    [lambda step: step, jax.jit, lambda step: ebb.jit(step, budget="1GiB")],
+    ids=["plain", "jax", "ebb"],
+)
+def test_keras_variables_have_their_paths(wrap):
+    import transformers_by_library as models
+
+    step, args = models.keras(models.WIDE)
+    report = ebb.report(wrap(step), *args)
+    kernel = models.WIDTH * models.WIDE.hidden * 4
+    assert report.argument_paths["state.trainable['up_1/kernel']"] == kernel
+    velocity = f"state.optimizer['{step.__self__.optimizer.name}/up_1_kernel_velocity']"
+    assert report.argument_paths[velocity] == kernel
+    assert list(report.arguments) == ["state", "data"]
 
 
 @pytest.mark.flax
