@@ -5,7 +5,7 @@ import itertools
 import keyword
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -68,10 +68,8 @@ def open_program(file: File, options: Options, donated: Sequence[int]) -> Iterat
     with jax.enable_x64(True):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Some donated buffers were not usable")
-            traced, parameters = _trace(file, main, mesh, donated)
-            program = Program(
-                traced, options, module=to_bytecode(file.module), parameters=parameters
-            )
+            traced, function = _trace(file, main, mesh, donated)
+            program = Program(traced, options, module=to_bytecode(file.module), function=function)
         program.name = file.name
         _forget_mesh(program.lowered)
         yield program
@@ -114,8 +112,10 @@ def start_backend(file: File) -> list[Any]:
     return devices[:count]
 
 
-def _trace(file: File, main: Any, mesh: Mesh, wanted: Sequence[int]) -> tuple[Any, tuple[str, ...]]:
-    """Returns the names of the parameters too."""
+def _trace(
+    file: File, main: Any, mesh: Mesh, wanted: Sequence[int]
+) -> tuple[Any, Callable[..., Any]]:
+    """Returns the function that was traced too."""
     with file.module.context:
         dtypes = {str(mlir.dtype_to_ir_type(dtype)): dtype for dtype in _DTYPES}
     values = list(main.regions[0].blocks[0].arguments)
@@ -149,7 +149,7 @@ def _trace(file: File, main: Any, mesh: Mesh, wanted: Sequence[int]) -> tuple[An
         [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in arguments]
     )
     jitted = jax.jit(function, keep_unused=True, donate_argnums=donated)
-    return jitted.trace(*arguments.values()), tuple(arguments)
+    return jitted.trace(*arguments.values()), function
 
 
 def _is_donated(attributes: dict[str, Any]) -> bool:
