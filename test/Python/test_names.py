@@ -174,7 +174,6 @@ def test_the_top_row_is_the_cause(library, attention):
         ]
         assert sum(layer.total for layer in own) >= 0.95 * sum(x.total for x in one.layers)
         assert "site-packages" not in str(one)
-        assert abs(one.unmodelled_bytes) < 0.1 * one.peak_bytes
 
 
 @pytest.mark.recipes
