@@ -86,7 +86,11 @@ static LogicalResult readText(Input &input, StringRef bytes) {
   if (!scan.hasOps)
     return reportError(input, input.contents.size(),
                        "the input ends before its first op; is it cut off?");
-  if (scan.unclosed)
+  if (scan.nonASCII)
+    input.hint = getPosition(input, *scan.nonASCII) +
+                 ": note: this character is not ASCII; is it a non-breaking "
+                 "space or a curly quote?";
+  else if (scan.unclosed)
     input.hint = getPosition(input, *scan.unclosed) + ": note: this '" +
                  input.contents[*scan.unclosed] +
                  "' is never closed; is the input cut off?";

@@ -191,6 +191,8 @@ void Scanner::scanToken() {
   default:
     if (llvm::isAlnum(c) || c == '_')
       scanWord();
+    else if (!llvm::isASCII(c) && !result.nonASCII)
+      result.nonASCII = start;
   }
 }
 

@@ -27,6 +27,8 @@ struct Nesting {
   std::optional<Problem> problem;
   /// The innermost bracket that is still open at the end.
   std::optional<size_t> unclosed;
+  /// The first character that is not ASCII, outside strings and comments.
+  std::optional<size_t> nonASCII;
   /// Whether the text has any ops, alias definitions and locations.
   bool hasOps = false, hasAliases = false, hasLocations = false;
 };

@@ -54,6 +54,7 @@ INPUTS = {
     "exported": b"\x38\x00\x00\x00ML\xefR\x0dStableHLO_v1.13.0\x00\x01",
     "bad-bytecode": b"ML\xefR\x0dMLIR23\x00\x01",
     "colours": SMALL.replace("return", "\x1b[1mreturn\x1b[0m"),
+    "pasted": SMALL.replace("  return", "\N{NO-BREAK SPACE} return"),
     "hlo": "HloModule jit_f, entry_computation_layout={()->f32[]}\n",
     "long-line": "func.func private @f()\n"
     + with_attribute(f"[{'1, ' * 40_000}oops, {'2, ' * 40_000}3]"),
